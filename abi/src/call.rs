@@ -1,0 +1,110 @@
+//! The runtime's entry points, and the records that host code passes to them.
+//!
+//! Every field is eight bytes wide. The compiler fills the records in with `offset_of!`.
+
+use std::ffi::{c_char, c_void};
+
+/// `void (const Image *)`, from a constructor. A program without device code does not call it.
+pub const REGISTER: &str = "__ferry_register";
+/// `void (const Request *, const Launch *)`: maps, runs the region, waits for it, and unmaps.
+pub const TARGET: &str = "__ferry_target";
+/// `void (Request *)`: `target enter data`, or the start of `target data`. It replaces
+/// [`DEFAULT_DEVICE`] by the device's number, so that the region ends on the device where it began.
+pub const ENTER_DATA: &str = "__ferry_enter_data";
+/// `void (const Request *)`: `target exit data`, or the end of `target data`.
+pub const EXIT_DATA: &str = "__ferry_exit_data";
+/// `void (const Request *)`: `target update`.
+pub const UPDATE: &str = "__ferry_update";
+
+/// [`Request::device`] without a `device` clause.
+pub const DEFAULT_DEVICE: i64 = i64::MIN;
+/// [`Request::device`] when the `if` clause is false.
+pub const HOST_DEVICE: i64 = i64::MIN + 1;
+/// A field of [`Launch`] that the program leaves open.
+pub const UNSPECIFIED: i64 = i64::MIN;
+
+/// The device program of one executable or shared library.
+#[repr(C)]
+pub struct Image {
+    pub ptx: *const c_char,
+    /// A [`crate::manifest::Manifest`], as JSON.
+    pub manifest: *const c_char,
+    /// For each of the manifest's variables, a cell that holds its host address.
+    pub variables: *const *const *mut u8,
+}
+
+/// Names a kernel. It is defined beside the image, so host objects know nothing but its symbol.
+#[repr(C)]
+pub struct KernelHandle {
+    pub image: *const Image,
+    /// The index into the manifest's kernels.
+    pub index: u64,
+}
+
+/// One device construct's data environment.
+#[repr(C)]
+pub struct Request {
+    pub file: *const c_char,
+    pub line: u64,
+    pub device: i64,
+    pub items: *mut MapItem,
+    pub item_count: u64,
+}
+
+/// One list item of a `map`, `to`, `from`, `firstprivate` or `use_device_*` clause, or an implicit one.
+///
+/// Items of one request may contain each other, in any order: members of a struct come with an item
+/// that spans them. A mapping's count changes once per request, and every item inside a mapping that
+/// the request creates or removes is copied (OpenMP 5.2, 5.8.3).
+#[repr(C)]
+pub struct MapItem {
+    /// The address that the region computes from: the variable's, or the base pointer's value.
+    /// Its translation lies as far from `begin`'s as it does on the host.
+    pub base: *mut u8,
+    pub begin: *mut u8,
+    /// Zero only looks `begin` up; if nothing holds it, `base` stays as it is (OpenMP 5.2, 5.8.6).
+    /// A negative section length arrives as a negative number.
+    pub bytes: i64,
+    /// Where the base pointer is stored, or null. If that storage is present once all items are
+    /// mapped, its device copy is attached to the translation of `base`.
+    pub base_pointer: *mut *mut u8,
+    pub flags: MapFlags,
+    /// The item as the source spells it, such as `v[0:n]`.
+    pub name: *const c_char,
+}
+
+bitflags::bitflags! {
+    /// With neither `TO` nor `FROM`, an item is `alloc` on entry and `release` on exit.
+    #[repr(transparent)]
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct MapFlags: u64 {
+        const TO = 1;
+        const FROM = 1 << 1;
+        const ALWAYS = 1 << 2;
+        const DELETE = 1 << 3;
+        const PRESENT = 1 << 4;
+        /// No clause names it. If a part of it is present, that part is used.
+        const IMPLICIT = 1 << 5;
+        /// The region's next argument.
+        const ARGUMENT = 1 << 6;
+        /// Not mapped: the region gets a copy of the bytes.
+        const FIRSTPRIVATE = 1 << 7;
+        /// Not mapped: once the other items are, the runtime overwrites `base` with its translation.
+        const USE_DEVICE = 1 << 8;
+        /// Held by a `target` or `target data` region, rather than by `target enter data`.
+        const STRUCTURED = 1 << 9;
+    }
+}
+
+/// What a `target` construct asks for.
+#[repr(C)]
+pub struct Launch {
+    pub kernel: *const KernelHandle,
+    /// The region compiled for the host. It takes an array with the `base` of each `ARGUMENT` item,
+    /// and makes its own firstprivate copies.
+    pub host_version: unsafe extern "C" fn(*mut c_void),
+    pub num_teams: i64,
+    pub thread_limit: i64,
+    /// The trip count of the `distribute` loop as the host sees it. Only a hint.
+    pub iterations: i64,
+}

@@ -1,0 +1,7 @@
+//! What compiled programs and ferry's runtime agree on.
+//!
+//! Host code describes *what* a construct maps and asks for ([`call`]). *How* a kernel wants to be
+//! launched is decided at link time, and travels beside the PTX in a [`manifest::Manifest`].
+
+pub mod call;
+pub mod manifest;

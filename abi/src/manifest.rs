@@ -1,0 +1,99 @@
+//! What the compiler decided about each kernel, as far as a launch depends on it.
+
+use serde::{Deserialize, Serialize};
+
+/// The most threads in a team, on every supported GPU.
+pub const MAX_THREADS: u32 = 1024;
+/// Kernels count the threads of a launch in 31 bits.
+pub const MAX_LAUNCH_THREADS: u64 = i32::MAX as u64;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub kernels: Vec<Kernel>,
+    pub variables: Vec<Variable>,
+}
+
+/// A `declare target` variable: present from the start, for good.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// The `.global` in the PTX.
+    pub symbol: String,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The name that users see, such as `main_l4`.
+    pub name: String,
+    /// The `.entry` in the PTX.
+    pub symbol: String,
+    pub file: String,
+    pub line: u32,
+    /// One for each `ARGUMENT` item. Each PTX parameter is eight bytes.
+    pub arguments: Vec<Passing>,
+    pub teams: Teams,
+    pub threads: Threads,
+    /// If there is one, its address is the kernel's last parameter.
+    pub slab: Option<Slab>,
+    /// The stack that each thread needs, where recursion or a variable-length array hides it from
+    /// the driver.
+    pub stack_bytes: Option<u64>,
+    /// Where `--placement=local` lets a thread reach into another's stack.
+    pub exposed: Vec<ExposedVariable>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Passing {
+    /// The translation of the item's `base`.
+    Address,
+    /// A firstprivate item's bytes, eight at most, zero-extended.
+    Value,
+    /// The address of a copy of a firstprivate item, made for this launch.
+    Copy,
+    /// The kernel does not use it, and has no parameter for it.
+    Unused,
+}
+
+/// How many teams to launch. `num_teams` overrules all but `One`; only the slab's size lowers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Teams {
+    /// There is no `teams` construct.
+    One,
+    /// `--teams`.
+    Preferred(u32),
+    /// Enough to give each team, or each thread, one of the launch's `iterations`. Without that
+    /// hint, or if `resident`, no more than the device runs at once.
+    ByIterations { per_thread: bool, resident: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Threads {
+    /// The code is compiled for exactly this many.
+    Exactly(u32),
+    /// The launch's `thread_limit`, or this many if that is less.
+    AtMost(u32),
+}
+
+/// Global memory for the variables that the compiler placed there, aligned to 256 bytes.
+/// Launches in flight do not share a slab.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slab {
+    pub bytes_per_team: u64,
+    pub bytes_per_thread: u64,
+}
+
+impl Slab {
+    /// The distance from one team's part to the next.
+    pub fn team_stride(self, threads: u32) -> u64 {
+        self.bytes_per_team + self.bytes_per_thread * u64::from(threads)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ExposedVariable {
+    pub name: String,
+    pub declared_line: u32,
+    /// The lines that may access it from another thread.
+    pub access_lines: Vec<u32>,
+}

@@ -1,0 +1,7 @@
+//! Source positions and diagnostics, as data. Only the `ferry` command renders them.
+
+mod diagnostic;
+mod sources;
+
+pub use diagnostic::{Diagnostic, Label, Severity};
+pub use sources::{Expansion, ExpansionId, FileId, Position, SourceFile, Sources, Span};

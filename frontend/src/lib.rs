@@ -1,0 +1,1 @@
+//! C with OpenMP, from bytes to a typed syntax tree.

@@ -1,0 +1,1 @@
+//! ferry's IR, its analyses and its passes.

@@ -1,0 +1,1 @@
+//! The library that is linked into every program.
