@@ -1,0 +1,145 @@
+/* The OpenMP API: all of 4.5, and the parts of 5.x that ferry supports.
+   Types and constants are laid out as libgomp's are, since host code links to it. */
+#ifndef __FERRY_OMP_H
+#define __FERRY_OMP_H
+
+typedef struct omp_lock_t {
+  unsigned int __state;
+} omp_lock_t;
+
+typedef struct omp_nest_lock_t {
+  unsigned int __state;
+  int __depth;
+  void *__owner;
+} omp_nest_lock_t;
+
+typedef enum omp_sched_t {
+  omp_sched_static = 1,
+  omp_sched_dynamic = 2,
+  omp_sched_guided = 3,
+  omp_sched_auto = 4,
+  omp_sched_monotonic = 0x80000000U
+} omp_sched_t;
+
+typedef enum omp_proc_bind_t {
+  omp_proc_bind_false = 0,
+  omp_proc_bind_true = 1,
+  omp_proc_bind_primary = 2,
+  omp_proc_bind_master = 2,
+  omp_proc_bind_close = 3,
+  omp_proc_bind_spread = 4
+} omp_proc_bind_t;
+
+typedef enum omp_sync_hint_t {
+  omp_sync_hint_none = 0,
+  omp_sync_hint_uncontended = 1,
+  omp_sync_hint_contended = 2,
+  omp_sync_hint_nonspeculative = 4,
+  omp_sync_hint_speculative = 8,
+  omp_lock_hint_none = 0,
+  omp_lock_hint_uncontended = 1,
+  omp_lock_hint_contended = 2,
+  omp_lock_hint_nonspeculative = 4,
+  omp_lock_hint_speculative = 8
+} omp_sync_hint_t;
+
+typedef omp_sync_hint_t omp_lock_hint_t;
+
+typedef unsigned long omp_uintptr_t;
+
+/* The last enumerator makes the type as wide as a pointer. */
+typedef enum omp_allocator_handle_t {
+  omp_null_allocator = 0,
+  omp_default_mem_alloc = 1,
+  omp_large_cap_mem_alloc = 2,
+  omp_const_mem_alloc = 3,
+  omp_high_bw_mem_alloc = 4,
+  omp_low_lat_mem_alloc = 5,
+  omp_cgroup_mem_alloc = 6,
+  omp_pteam_mem_alloc = 7,
+  omp_thread_mem_alloc = 8,
+  __omp_allocator_handle_max = 0xffffffffffffffffUL
+} omp_allocator_handle_t;
+
+/* Threads and teams */
+void omp_set_num_threads(int __count);
+int omp_get_num_threads(void);
+int omp_get_max_threads(void);
+int omp_get_thread_num(void);
+int omp_get_thread_limit(void);
+int omp_get_num_procs(void);
+int omp_in_parallel(void);
+void omp_set_dynamic(int __enabled);
+int omp_get_dynamic(void);
+int omp_get_cancellation(void);
+void omp_set_nested(int __enabled);
+int omp_get_nested(void);
+void omp_set_schedule(omp_sched_t __kind, int __chunk_size);
+void omp_get_schedule(omp_sched_t *__kind, int *__chunk_size);
+void omp_set_max_active_levels(int __levels);
+int omp_get_max_active_levels(void);
+int omp_get_level(void);
+int omp_get_active_level(void);
+int omp_get_ancestor_thread_num(int __level);
+int omp_get_team_size(int __level);
+int omp_get_num_teams(void);
+int omp_get_team_num(void);
+
+/* Tasks */
+int omp_in_final(void);
+int omp_get_max_task_priority(void);
+
+/* Affinity */
+omp_proc_bind_t omp_get_proc_bind(void);
+int omp_get_num_places(void);
+int omp_get_place_num_procs(int __place);
+void omp_get_place_proc_ids(int __place, int *__ids);
+int omp_get_place_num(void);
+int omp_get_partition_num_places(void);
+void omp_get_partition_place_nums(int *__places);
+
+/* Locks */
+void omp_init_lock(omp_lock_t *__lock);
+void omp_init_lock_with_hint(omp_lock_t *__lock, omp_sync_hint_t __hint);
+void omp_destroy_lock(omp_lock_t *__lock);
+void omp_set_lock(omp_lock_t *__lock);
+void omp_unset_lock(omp_lock_t *__lock);
+int omp_test_lock(omp_lock_t *__lock);
+void omp_init_nest_lock(omp_nest_lock_t *__lock);
+void omp_init_nest_lock_with_hint(omp_nest_lock_t *__lock, omp_sync_hint_t __hint);
+void omp_destroy_nest_lock(omp_nest_lock_t *__lock);
+void omp_set_nest_lock(omp_nest_lock_t *__lock);
+void omp_unset_nest_lock(omp_nest_lock_t *__lock);
+int omp_test_nest_lock(omp_nest_lock_t *__lock);
+
+/* Time */
+double omp_get_wtime(void);
+double omp_get_wtick(void);
+
+/* Devices */
+void omp_set_default_device(int __device);
+int omp_get_default_device(void);
+int omp_get_num_devices(void);
+int omp_get_device_num(void);
+int omp_get_initial_device(void);
+int omp_is_initial_device(void);
+
+/* Device memory. Sizes are size_t, which this header does not declare. */
+void *omp_target_alloc(unsigned long __size, int __device);
+void omp_target_free(void *__device_ptr, int __device);
+int omp_target_is_present(const void *__ptr, int __device);
+void *omp_get_mapped_ptr(const void *__ptr, int __device);
+int omp_target_memcpy(void *__dst, const void *__src, unsigned long __length,
+                      unsigned long __dst_offset, unsigned long __src_offset,
+                      int __dst_device, int __src_device);
+int omp_target_memcpy_rect(void *__dst, const void *__src, unsigned long __element_size,
+                           int __num_dims, const unsigned long *__volume,
+                           const unsigned long *__dst_offsets, const unsigned long *__src_offsets,
+                           const unsigned long *__dst_dimensions,
+                           const unsigned long *__src_dimensions,
+                           int __dst_device, int __src_device);
+int omp_target_associate_ptr(const void *__host_ptr, const void *__device_ptr,
+                             unsigned long __size, unsigned long __device_offset, int __device);
+int omp_target_disassociate_ptr(const void *__ptr, int __device);
+
+#endif
