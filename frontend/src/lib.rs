@@ -1,1 +1,4 @@
 //! C with OpenMP, from bytes to a typed syntax tree.
+
+pub mod ast;
+pub mod token;

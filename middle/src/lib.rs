@@ -1,1 +1,3 @@
-//! ferry's IR, its analyses and its passes.
+//! ferry's IR, its analyses and its passes. This crate knows neither LLVM nor CUDA.
+
+pub mod ir;

@@ -1,0 +1,123 @@
+//! The typed syntax tree: names are resolved, every expression has a type, and every conversion is
+//! written out. A tree exists only for a translation unit without errors.
+
+mod expression;
+mod openmp;
+mod statement;
+mod types;
+
+pub use expression::*;
+pub use openmp::*;
+pub use statement::*;
+pub use types::*;
+
+use std::sync::Arc;
+
+use ferry_diagnostics::Span;
+use index_vec::{IndexVec, define_index_type};
+
+define_index_type! { pub struct VariableId = u32; }
+define_index_type! { pub struct FunctionId = u32; }
+define_index_type! { pub struct LabelId = u32; }
+
+pub type Name = Arc<str>;
+
+#[derive(Debug, Default)]
+pub struct TranslationUnit {
+    pub types: Types,
+    /// Of every scope. Redeclarations are merged.
+    pub variables: IndexVec<VariableId, Variable>,
+    pub functions: IndexVec<FunctionId, Function>,
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: Name,
+    /// The name in the definition, or else in the first declaration.
+    pub span: Span,
+    pub ty: Type,
+    /// The type's alignment, or more if the declaration asks for it.
+    pub align: u64,
+    pub storage: Storage,
+    /// Made by the compiler: the length of a variable-length array, or a compound literal.
+    pub is_hidden: bool,
+}
+
+#[derive(Debug)]
+pub enum Storage {
+    /// A local or a parameter.
+    Automatic,
+    Static(StaticStorage),
+}
+
+#[derive(Debug)]
+pub struct StaticStorage {
+    /// Unique in the unit, also for a block's `static`; an `asm` label replaces the name.
+    pub symbol: Name,
+    pub linkage: Linkage,
+    /// `None` if another unit defines it. A tentative definition has no pieces.
+    pub definition: Option<Vec<StaticPiece>>,
+    /// `_Thread_local`, or `threadprivate`.
+    pub is_thread_local: bool,
+    pub declare_target: Option<DeclareTarget>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Internal,
+    External,
+    Weak,
+    /// An inline definition (C11 6.7.4): usable here, while another unit holds the external one.
+    InlineOnly,
+}
+
+/// Part of a static variable's value. Pieces are in order and disjoint, and the gaps are zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StaticPiece {
+    pub offset: u64,
+    pub value: StaticValue,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StaticValue {
+    Bytes(Vec<u8>),
+    Address { of: StaticAddress, addend: i64 },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StaticAddress {
+    Variable(VariableId),
+    Function(FunctionId),
+    /// The bytes of a string literal, terminator included.
+    String(Arc<[u8]>),
+}
+
+#[derive(Debug)]
+pub struct Function {
+    pub name: Name,
+    /// The name, or its `asm` label.
+    pub symbol: Name,
+    pub span: Span,
+    pub ty: Type,
+    pub linkage: Linkage,
+    pub attributes: FunctionAttributes,
+    pub declare_target: Option<DeclareTarget>,
+    pub definition: Option<FunctionDefinition>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FunctionAttributes {
+    pub always_inline: bool,
+    pub never_inline: bool,
+    pub never_returns: bool,
+    pub returns_twice: bool,
+    pub constructor: bool,
+    pub destructor: bool,
+}
+
+#[derive(Debug)]
+pub struct FunctionDefinition {
+    pub parameters: Vec<VariableId>,
+    /// Starts with the declarations of the array lengths in the parameters' types.
+    pub body: Statement,
+}

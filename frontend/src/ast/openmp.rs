@@ -1,0 +1,290 @@
+//! OpenMP directives as typed syntax. The tree records what the clauses say, and decides nothing.
+
+use ferry_diagnostics::Span;
+
+use super::{Comparison, Expression, Name, Statement, VariableId};
+
+#[derive(Clone, Debug)]
+pub struct Construct {
+    /// The constituents of a combined construct, outermost first.
+    pub leaves: Vec<Leaf>,
+    /// Each is allowed on at least one leaf.
+    pub clauses: Vec<Clause>,
+    pub body: Body,
+    /// The directive's line.
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Leaf {
+    Target,
+    TargetData,
+    TargetEnterData,
+    TargetExitData,
+    TargetUpdate,
+    Teams,
+    Distribute,
+    Parallel,
+    For,
+    Simd,
+    Loop,
+    Sections,
+    Single,
+    /// `master` too.
+    Masked,
+    Critical(Option<Name>),
+    Barrier,
+    Atomic,
+    Flush,
+    Ordered,
+    Task,
+    Taskloop,
+    Taskwait,
+    Taskyield,
+    Taskgroup,
+    /// The `allocate` directive on automatic variables, with one `Allocate` clause.
+    Allocate,
+}
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    None,
+    Block(Statement),
+    Loops(LoopNest),
+    Sections(Vec<Statement>),
+    Atomic(Atomic),
+}
+
+/// As many perfectly nested loops as `collapse` says.
+#[derive(Clone, Debug)]
+pub struct LoopNest {
+    pub loops: Vec<CanonicalLoop>,
+    /// `Continue` here ends the iteration.
+    pub body: Statement,
+}
+
+/// `for (variable = start; variable test limit; variable += step)` (OpenMP 5.2, 4.4.1).
+#[derive(Clone, Debug)]
+pub struct CanonicalLoop {
+    /// An integer or a pointer. No `Declare` statement stands for it.
+    pub variable: VariableId,
+    pub declares_variable: bool,
+    /// Of the variable's type.
+    pub start: Expression,
+    /// Never `Equal` or `NotEqual`: the step's direction turns `!=` into `<` or `>`.
+    pub test: Comparison,
+    /// Of the type in which C compares it with the variable.
+    pub limit: Expression,
+    /// A `long`, negative for a loop that counts down. It counts elements for a pointer.
+    pub step: Expression,
+    pub span: Span,
+}
+
+/// An `atomic` statement, reduced to one access to `target`, which is a scalar and no bit-field.
+#[derive(Clone, Debug)]
+pub struct Atomic {
+    pub target: Expression,
+    pub operation: AtomicOperation,
+    pub capture: Option<AtomicCapture>,
+}
+
+#[derive(Clone, Debug)]
+pub enum AtomicOperation {
+    Read,
+    /// A value of the target's type.
+    Write(Expression),
+    /// `operand` is evaluated once, into the hidden variable `operand_variable`. `new_value` has the
+    /// target's type, and is computed from that variable, the hidden variable `old`, and nothing else.
+    Update {
+        operand: Expression,
+        operand_variable: VariableId,
+        old: VariableId,
+        new_value: Expression,
+    },
+}
+
+/// `v = x`: the hidden `variable` gets the target's old or new value, then `assignment` reads it.
+#[derive(Clone, Debug)]
+pub struct AtomicCapture {
+    pub takes_new_value: bool,
+    pub variable: VariableId,
+    pub assignment: Expression,
+}
+
+#[derive(Clone, Debug)]
+pub struct Clause {
+    pub kind: ClauseKind,
+    pub span: Span,
+}
+
+/// Counts, sizes and device numbers are converted to `long`. `collapse` is in the loop nest.
+#[derive(Clone, Debug)]
+pub enum ClauseKind {
+    Private(Vec<Listed>),
+    Firstprivate(Vec<Listed>),
+    Lastprivate(Vec<Listed>),
+    Shared(Vec<Listed>),
+    Default(DefaultSharing),
+    /// On variables of arithmetic type, arrays of them, and sections of those.
+    Reduction(ReductionOperator, Vec<Locator>),
+    Linear(Vec<Listed>, Option<Expression>),
+    Copyin(Vec<Listed>),
+    Copyprivate(Vec<Listed>),
+    Allocate(Allocator, Vec<Listed>),
+    /// `to` and `from` on `target update` too.
+    Map {
+        kind: MapKind,
+        always: bool,
+        present: bool,
+        items: Vec<Locator>,
+    },
+    Defaultmap(ImplicitMap, Option<VariableCategory>),
+    IsDevicePtr(Vec<Listed>),
+    UseDevicePtr(Vec<Listed>),
+    Device(Expression),
+    /// With the leaf that its modifier names.
+    If(Option<Leaf>, Expression),
+    NumTeams(Expression),
+    ThreadLimit(Expression),
+    NumThreads(Expression),
+    Schedule(ScheduleKind, Option<Expression>),
+    DistSchedule(Option<Expression>),
+    Ordered,
+    Nowait,
+    Depend(DependKind, Vec<Locator>),
+    Final(Expression),
+    Filter(Expression),
+    Grainsize(Expression),
+    NumTasks(Expression),
+    Nogroup,
+    Bind(Binding),
+    MemoryOrder(MemoryOrder),
+    /// A valid clause that only permits or suggests, such as `safelen`, `proc_bind` or `untied`.
+    Hint(Name),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Listed {
+    pub variable: VariableId,
+    pub span: Span,
+}
+
+/// Contiguous storage that a clause names: an object, or a section of an array.
+#[derive(Clone, Debug)]
+pub struct Locator {
+    /// The variable that the item starts from: `s` in `s.p[2:n]`.
+    pub root: VariableId,
+    /// The object before the trailing subscripts: `s.p`. A pointer if they go through one.
+    pub base: Expression,
+    /// Only the first may go through a pointer. `[i]` is `[i:1]`, and omitted bounds are filled in.
+    pub sections: Vec<Section>,
+    /// The item as it was written, after macro expansion and without spaces.
+    pub text: Name,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub start: Expression,
+    pub length: Expression,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DefaultSharing {
+    Shared,
+    Private,
+    Firstprivate,
+    None,
+}
+
+/// `-` is `Add`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReductionOperator {
+    Add,
+    Multiply,
+    BitAnd,
+    BitOr,
+    BitXor,
+    And,
+    Or,
+    Min,
+    Max,
+}
+
+/// The predefined allocators (OpenMP 5.2, 6.2).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Allocator {
+    Default,
+    LargeCapacity,
+    Constant,
+    HighBandwidth,
+    LowLatency,
+    ContentionGroup,
+    ParallelTeam,
+    Thread,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MapKind {
+    To,
+    From,
+    ToFrom,
+    Alloc,
+    Release,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ImplicitMap {
+    Map(MapKind),
+    Present,
+    Firstprivate,
+    None,
+    Default,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VariableCategory {
+    Scalar,
+    Aggregate,
+    Pointer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScheduleKind {
+    Static,
+    Dynamic,
+    Guided,
+    Auto,
+    Runtime,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DependKind {
+    In,
+    Out,
+    InOut,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Binding {
+    Teams,
+    Parallel,
+    Thread,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryOrder {
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    SequentiallyConsistent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeclareTarget {
+    /// `enter`, `to`, or between `declare target` and its end.
+    Enter,
+    Link,
+}
