@@ -1,1 +1,11 @@
 //! Runs PTX a warp at a time.
+
+mod address;
+mod device;
+mod fault;
+mod memory;
+mod module;
+
+pub use device::{Config, Counts, Device, LARGEST_STACK};
+pub use fault::{Fault, FaultKind, Location, MemoryError, ParseError, Site, Space, WaitReason, Waiter};
+pub use module::{Global, Kernel, Module, Param};

@@ -1,0 +1,53 @@
+//! A loaded module, as a driver sees it.
+
+use std::collections::HashMap;
+
+pub struct Module {
+    pub(crate) kernels: HashMap<String, Kernel>,
+    pub(crate) globals: HashMap<String, Global>,
+}
+
+impl Module {
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.get(name)
+    }
+
+    /// A `.global` or `.const` variable.
+    pub fn global(&self, name: &str) -> Option<Global> {
+        self.globals.get(name).copied()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Global {
+    pub address: u64,
+    pub size: u64,
+}
+
+/// Where one argument lies among a launch's parameter bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Param {
+    pub offset: usize,
+    pub size: usize,
+}
+
+/// An `.entry`. A clone shares the code, and keeps it alive.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Kernel {
+    pub name: String,
+    pub params: Vec<Param>,
+    /// `.maxntid`, whose product bounds the team size.
+    pub max_threads: Option<[u32; 3]>,
+    /// `.reqntid`.
+    pub required_threads: Option<[u32; 3]>,
+    /// The `.shared` variables that the kernel and its callees name.
+    pub shared_bytes: u32,
+}
+
+impl Kernel {
+    /// The fewest parameter bytes that a launch must give.
+    pub fn param_bytes(&self) -> usize {
+        self.params.last().map_or(0, |param| param.offset + param.size)
+    }
+}
