@@ -1,7 +1,23 @@
 //! OpenMP constructs.
 
+use super::{Graph, Names, Nested, Operand};
+
 #[derive(Clone, Debug)]
 pub struct Construct {}
+
+impl Nested for Construct {
+    fn operands(&self) -> Vec<&Operand> {
+        Vec::new()
+    }
+
+    fn graphs(&self) -> Vec<&Graph<Self>> {
+        Vec::new()
+    }
+
+    fn describe(&self, _: &Names) -> String {
+        "construct".into()
+    }
+}
 
 /// The rule that made a variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -214,6 +214,15 @@ impl Signature {
             named_parameters: None,
         }
     }
+
+    /// The types of a call's operands, and of a function's parameter temps.
+    pub fn argument_types(&self) -> impl Iterator<Item = Scalar> {
+        let result_address = self.result.iter().filter(|result| matches!(result, Passed::Aggregate(_)));
+        result_address.chain(&self.parameters).map(|passed| match passed {
+            Passed::Scalar(ty, _) => *ty,
+            Passed::Aggregate(_) => Scalar::Pointer,
+        })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

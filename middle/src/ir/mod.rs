@@ -11,11 +11,13 @@ mod builder;
 mod construct;
 mod instruction;
 mod operand;
+mod print;
 
 pub use builder::Builder;
 pub use construct::*;
 pub use instruction::*;
 pub use operand::*;
+pub use print::Names;
 
 use std::sync::Arc;
 
@@ -33,6 +35,29 @@ pub type Name = Arc<str>;
 /// No construct is left.
 #[derive(Clone, Copy, Debug)]
 pub enum Lowered {}
+
+/// What the printer and the verifier need to know about a construct.
+pub trait Nested: Sized {
+    /// Those that are evaluated in the enclosing graph.
+    fn operands(&self) -> Vec<&Operand>;
+    fn graphs(&self) -> Vec<&Graph<Self>>;
+    /// The line that heads its graphs in a listing.
+    fn describe(&self, names: &Names) -> String;
+}
+
+impl Nested for Lowered {
+    fn operands(&self) -> Vec<&Operand> {
+        match *self {}
+    }
+
+    fn graphs(&self) -> Vec<&Graph<Self>> {
+        match *self {}
+    }
+
+    fn describe(&self, _: &Names) -> String {
+        match *self {}
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Module<C> {
@@ -86,6 +111,16 @@ pub enum Instances {
 pub struct Piece {
     pub offset: u64,
     pub value: PieceValue,
+}
+
+impl Piece {
+    /// The offset of the first byte after it.
+    pub fn end(&self) -> u64 {
+        match &self.value {
+            PieceValue::Bytes(bytes) => self.offset + bytes.len() as u64,
+            PieceValue::Address { .. } => self.offset + Scalar::Pointer.size(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,0 +1,80 @@
+//! From the typed syntax tree to the IR.
+//!
+//! The lowering is literal: each C variable becomes an IR variable, made at the moment its declaration
+//! is lowered, and each read or write of it becomes a load or a store. Addresses are derived only by
+//! `Offset`, so that the passes can tell which object a pointer designates.
+//!
+//! An lvalue lowers to a [`place::Place`], and any other expression to a [`expression::Value`].
+
+mod arithmetic;
+mod atomic;
+mod bit_field;
+mod call;
+mod complex;
+mod expression;
+mod flow;
+mod openmp;
+mod place;
+mod statement;
+mod types;
+mod unit;
+mod variable;
+
+use ferry_diagnostics::{Diagnostic, Sources, Span};
+use ferry_frontend::ast;
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Builder, Construct, Locals, Module, VariableId};
+
+/// Lowers the definitions that other units or the device can see, and all that those reach.
+pub fn lower(unit: &ast::TranslationUnit, sources: &Sources) -> Result<Module<Construct>, Vec<Diagnostic>> {
+    let function_spans = unit.functions.iter().map(|function| function.span);
+    let Some(span) = function_spans.chain(unit.variables.iter().map(|variable| variable.span)).next() else {
+        return Ok(Module::default());
+    };
+    let mut lowerer = Lowerer {
+        unit,
+        sources,
+        builder: Builder::new(Locals::default(), span),
+        diagnostics: Vec::new(),
+        module: Module::default(),
+        reached: unit::Reached::default(),
+        bindings: FxHashMap::default(),
+        flow: flow::Flow::default(),
+        result: call::Returned::Nothing,
+    };
+    lowerer.translation_unit();
+    if lowerer.diagnostics.is_empty() { Ok(lowerer.module) } else { Err(lowerer.diagnostics) }
+}
+
+struct Lowerer<'a> {
+    unit: &'a ast::TranslationUnit,
+    sources: &'a Sources,
+    builder: Builder<Construct>,
+    diagnostics: Vec<Diagnostic>,
+    module: Module<Construct>,
+    reached: unit::Reached,
+    /// The IR variable that each of the tree's stands for now. A binding hides a global.
+    bindings: FxHashMap<ast::VariableId, VariableId>,
+    flow: flow::Flow,
+    /// How the current function returns.
+    result: call::Returned,
+}
+
+impl Lowerer<'_> {
+    /// Gives `span` to the instructions that `lower` emits.
+    fn at<T>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.builder.span, span);
+        let result = lower(self);
+        self.builder.span = outer;
+        result
+    }
+
+    /// Lowering goes on afterwards, to find the other refusals, but its result is dropped.
+    fn refuse(&mut self, feature: impl std::fmt::Display) {
+        let refusal = Diagnostic::unsupported(self.builder.span, feature);
+        if self.diagnostics.last() != Some(&refusal) {
+            self.diagnostics.push(refusal);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Functions and globals. Each is lowered once something mentions it, so the many `static inline`
+//! functions of a header cost nothing.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ferry_diagnostics::Diagnostic;
+use ferry_frontend::ast::{self, StaticAddress, StaticValue, Storage};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Lowerer;
+use super::types::innermost_element;
+use crate::ir::*;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Entity {
+    Function(ast::FunctionId),
+    Variable(ast::VariableId),
+}
+
+#[derive(Default)]
+pub(super) struct Reached {
+    entities: FxHashSet<Entity>,
+    waiting: VecDeque<Entity>,
+    strings: FxHashMap<Box<[u8]>, Name>,
+}
+
+impl Reached {
+    fn add(&mut self, entity: Entity) {
+        if self.entities.insert(entity) {
+            self.waiting.push_back(entity);
+        }
+    }
+}
+
+/// The C library declares these without the attribute, and expects compilers to know.
+const RETURN_TWICE: [&str; 6] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext"];
+
+impl Lowerer<'_> {
+    pub(super) fn translation_unit(&mut self) {
+        let is_exported = |linkage| matches!(linkage, ast::Linkage::External | ast::Linkage::Weak);
+        for (id, variable) in self.unit.variables.iter_enumerated() {
+            if let Storage::Static(storage) = &variable.storage
+                && (storage.declare_target.is_some()
+                    || storage.definition.is_some() && is_exported(storage.linkage))
+            {
+                self.reached.add(Entity::Variable(id));
+            }
+        }
+        for (id, function) in self.unit.functions.iter_enumerated() {
+            let runs_unasked = function.attributes.constructor || function.attributes.destructor;
+            if function.definition.is_some() && (is_exported(function.linkage) || runs_unasked) {
+                self.reached.add(Entity::Function(id));
+            }
+        }
+        while let Some(entity) = self.reached.waiting.pop_front() {
+            match entity {
+                Entity::Function(id) => self.function(id),
+                Entity::Variable(id) => self.global(id),
+            }
+        }
+        // An `asm` label can give a declaration the symbol of a definition.
+        let Module { functions, declarations, .. } = &mut self.module;
+        declarations.retain(|name, _| !functions.contains_key(name));
+    }
+
+    /// The symbol of a function, which the module will define or declare.
+    pub(super) fn function_name(&mut self, id: ast::FunctionId) -> Name {
+        self.reached.add(Entity::Function(id));
+        self.unit.functions[id].symbol.clone()
+    }
+
+    /// The storage that a variable of the tree has here.
+    pub(super) fn symbol(&mut self, id: ast::VariableId) -> Symbol {
+        match (self.bindings.get(&id), &self.unit.variables[id].storage) {
+            (Some(&local), _) => Symbol::Local(local),
+            (None, Storage::Static(storage)) => {
+                self.reached.add(Entity::Variable(id));
+                Symbol::Global(storage.symbol.clone())
+            }
+            (None, Storage::Automatic) => {
+                self.refuse("a variable or array length whose declaration is never evaluated");
+                Symbol::Local(self.builder.variable(Variable::of(Scalar::I64)))
+            }
+        }
+    }
+
+    /// The address of a constant that holds exactly `bytes`.
+    pub(super) fn string(&mut self, bytes: &[u8]) -> Operand {
+        Operand::Global(self.string_name(bytes))
+    }
+
+    fn string_name(&mut self, bytes: &[u8]) -> Name {
+        if let Some(name) = self.reached.strings.get(bytes) {
+            return name.clone();
+        }
+        // A literal's terminator is as wide as its characters.
+        let align = [4, 2].into_iter().find(|&width| bytes.ends_with(&[0; 4][..width])).unwrap_or(1);
+        let piece = (!bytes.is_empty()).then(|| Piece { offset: 0, value: PieceValue::Bytes(bytes.into()) });
+        let global = Global {
+            source: None,
+            linkage: Linkage::Internal,
+            size: bytes.len() as u64,
+            align: align as u64,
+            contents: Some(piece.into_iter().collect()),
+            is_constant: true,
+            instances: Instances::One,
+            declare_target: false,
+        };
+        let name = Name::from(format!(".str.{}", self.reached.strings.len()));
+        self.module.globals.insert(name.clone(), global);
+        self.reached.strings.insert(bytes.into(), name.clone());
+        name
+    }
+
+    fn global(&mut self, id: ast::VariableId) {
+        let variable = &self.unit.variables[id];
+        let Storage::Static(storage) = &variable.storage else { unreachable!("only statics are queued") };
+        let contents: Option<Vec<Piece>> =
+            storage.definition.as_ref().map(|pieces| pieces.iter().map(|piece| self.piece(piece)).collect());
+        // The initialiser of a flexible array member reaches past the end of the type.
+        let initialised = contents.as_ref().and_then(|pieces| pieces.last()).map_or(0, Piece::end);
+        let qualifiers = innermost_element(&variable.ty).qualifiers;
+        let global = Global {
+            source: self.source_variable(id),
+            linkage: linkage(storage.linkage),
+            size: self.unit.types.size_of(&variable.ty).unwrap_or(0).max(initialised),
+            align: variable.align,
+            contents,
+            is_constant: qualifiers.is_const && !qualifiers.is_volatile,
+            instances: if storage.is_thread_local { Instances::PerHostThread } else { Instances::One },
+            declare_target: storage.declare_target.is_some(),
+        };
+        if global.contents.is_some() || !self.module.globals.contains_key(&storage.symbol) {
+            self.module.globals.insert(storage.symbol.clone(), global);
+        }
+    }
+
+    fn piece(&mut self, piece: &ast::StaticPiece) -> Piece {
+        let value = match &piece.value {
+            StaticValue::Bytes(bytes) => PieceValue::Bytes(bytes.clone()),
+            StaticValue::Address { of, addend } => {
+                let symbol = match of {
+                    StaticAddress::Function(id) => self.function_name(*id),
+                    StaticAddress::String(bytes) => self.string_name(bytes),
+                    StaticAddress::Variable(id) => match self.symbol(*id) {
+                        Symbol::Global(name) => name,
+                        Symbol::Local(_) => unreachable!("an address constant is that of a static"),
+                    },
+                };
+                PieceValue::Address { symbol, addend: *addend }
+            }
+        };
+        Piece { offset: piece.offset, value }
+    }
+
+    fn function(&mut self, id: ast::FunctionId) {
+        let function = &self.unit.functions[id];
+        self.builder.span = function.span;
+        let Some(definition) = &function.definition else { return self.declaration(function) };
+
+        let (signature, parameters) = self.prologue(function, definition);
+        self.statement(&definition.body);
+        let closing_brace = definition.body.span.end.saturating_sub(1).max(definition.body.span.start);
+        self.builder.span = ferry_diagnostics::Span { start: closing_brace, ..definition.body.span };
+        let builder = std::mem::replace(&mut self.builder, Builder::new(Locals::default(), function.span));
+        let (locals, body) = builder.finish(self.result.default_value());
+        self.bindings.clear();
+
+        let lowered = Function {
+            source_name: function.name.clone(),
+            span: function.span,
+            linkage: linkage(function.linkage),
+            attributes: attributes(function),
+            signature: Arc::new(signature),
+            parameters,
+            locals,
+            body,
+        };
+        self.module.functions.insert(function.symbol.clone(), lowered);
+    }
+
+    fn declaration(&mut self, function: &ast::Function) {
+        if function.linkage == ast::Linkage::Weak {
+            let feature = format!("weak references to functions, such as `{}`", function.name);
+            self.diagnostics.push(Diagnostic::unsupported(function.span, feature));
+        }
+        let ty = super::types::function_type(&function.ty);
+        let signature = Arc::new(self.signature(ty, ty.parameters.iter().flatten()));
+        let declaration = Declaration { signature, attributes: attributes(function) };
+        self.module.declarations.insert(function.symbol.clone(), declaration);
+    }
+}
+
+fn linkage(linkage: ast::Linkage) -> Linkage {
+    match linkage {
+        ast::Linkage::Internal => Linkage::Internal,
+        ast::Linkage::External => Linkage::External,
+        ast::Linkage::Weak => Linkage::Weak,
+        ast::Linkage::InlineOnly => Linkage::InlineOnly,
+    }
+}
+
+fn attributes(function: &ast::Function) -> Attributes {
+    let declared = function.attributes;
+    Attributes {
+        always_inline: declared.always_inline,
+        never_inline: declared.never_inline,
+        never_returns: declared.never_returns,
+        returns_twice: declared.returns_twice || RETURN_TWICE.contains(&&*function.symbol),
+        constructor: declared.constructor,
+        destructor: declared.destructor,
+        ..Attributes::default()
+    }
+}

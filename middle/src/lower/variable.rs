@@ -1,0 +1,94 @@
+//! Automatic variables and their initialisers.
+
+use ferry_frontend::ast::{self, ExpressionKind, TypeKind};
+
+use super::Lowerer;
+use super::place::Place;
+use crate::ir::*;
+
+impl Lowerer<'_> {
+    /// Makes a new IR variable, which the tree's stands for from now on.
+    pub(super) fn declare(&mut self, id: ast::VariableId) -> VariableId {
+        let declared = &self.unit.variables[id];
+        let size = match self.unit.types.size_of(&declared.ty) {
+            Some(bytes) => Size::Fixed(bytes),
+            None => {
+                let bytes = self.size_value(&declared.ty);
+                Size::Dynamic(self.builder.spill(bytes))
+            }
+        };
+        let variable = self.builder.variable(Variable {
+            source: self.source_variable(id),
+            scalar: self.scalar_type(&declared.ty),
+            ..Variable::bytes(size, declared.align)
+        });
+        if let Size::Dynamic(_) = size {
+            self.builder.effect(Operation::Allocate(variable));
+        }
+        self.bindings.insert(id, variable);
+        variable
+    }
+
+    pub(super) fn source_variable(&self, id: ast::VariableId) -> Option<SourceVariable> {
+        let variable = &self.unit.variables[id];
+        let category = match variable.ty.kind {
+            TypeKind::Pointer(_) => Category::Pointer,
+            TypeKind::Array(..) | TypeKind::Record(_) => Category::Aggregate,
+            _ => Category::Scalar,
+        };
+        (!variable.is_hidden).then(|| SourceVariable {
+            name: variable.name.clone(),
+            span: variable.span,
+            category,
+            is_restrict: variable.ty.qualifiers.is_restrict,
+        })
+    }
+
+    /// Declares a variable that lives to the end of the innermost block.
+    pub(super) fn define(&mut self, id: ast::VariableId, initializer: Option<&ast::Initializer>) {
+        let variable = self.declare(id);
+        if matches!(self.unit.variables[id].ty.kind, TypeKind::Array(..) | TypeKind::Record(_)) {
+            self.release_with_scope(variable);
+        }
+        if let Some(initializer) = initializer {
+            self.initialize(id, initializer);
+        }
+    }
+
+    pub(super) fn compound_literal(&mut self, id: ast::VariableId, initializer: &ast::Initializer) -> Place {
+        let variable = self.declare(id);
+        self.flow.keep_until_end_of_block(variable);
+        self.initialize(id, initializer);
+        self.variable_place(id)
+    }
+
+    fn initialize(&mut self, id: ast::VariableId, initializer: &ast::Initializer) {
+        let ty = &self.unit.variables[id].ty;
+        let scalar = self.scalar_type(ty);
+        // An initialiser does not say which of its stores go to members of unions.
+        let whole = Place { is_typed: scalar.is_some(), ..self.variable_place(id) };
+        match (initializer.zero_fill, scalar) {
+            (false, _) => {}
+            (true, Some(scalar)) => self.store_scalar(&whole, Operand::zero(scalar)),
+            (true, None) => {
+                let (to, byte, bytes) =
+                    (whole.address.clone(), Operand::zero(Scalar::I8), self.size_value(ty));
+                self.builder.effect(Operation::Fill { to, byte, bytes, align: whole.align });
+            }
+        }
+        for store in &initializer.stores {
+            self.at(store.value.span, |this| this.initial_store(&whole, store));
+        }
+    }
+
+    fn initial_store(&mut self, whole: &Place, store: &ast::InitialStore) {
+        if let ExpressionKind::String(bytes) = &store.value.kind {
+            let (from, to) = (self.string(bytes), self.part(whole, store.offset));
+            self.builder.copy(to.address, from, Operand::size(bytes.len() as u64), 1);
+        } else {
+            let value = self.value(&store.value);
+            let to = Place { bits: store.bits, ..self.part(whole, store.offset) };
+            self.write(&to, &store.value.ty, value);
+        }
+    }
+}
