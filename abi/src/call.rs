@@ -63,7 +63,8 @@ pub struct MapItem {
     pub base: *mut u8,
     pub begin: *mut u8,
     /// Zero only looks `begin` up; if nothing holds it, `base` stays as it is (OpenMP 5.2, 5.8.6).
-    /// A negative section length arrives as a negative number.
+    /// In `target enter data` and `target exit data` it also counts as a reference to what holds it,
+    /// so that `map(delete: p[:0])` removes `p`'s array. A negative section length arrives as a negative number.
     pub bytes: i64,
     /// Where the base pointer is stored, or null. If that storage is present once all items are
     /// mapped, its device copy is attached to the translation of `base`.

@@ -1,1 +1,30 @@
-//! The library that is linked into every program.
+//! The library that is linked into every program: mappings, launches and the device routines.
+//!
+//! Calls come in through [`entry`] and [`routines`], which are the only places where an error ends
+//! the program. They pick a `device`, which applies the `mapping` rules and the `launch` steps to a
+//! `backend`: a GPU or the simulator. On the way they emit events, from which `observe` makes the
+//! statistics and the trace.
+
+mod backend;
+mod construct;
+mod device;
+pub mod entry;
+mod error;
+mod fault;
+mod image;
+mod launch;
+mod libgomp;
+mod mapping;
+mod observe;
+mod platform;
+mod process;
+pub mod routines;
+mod settings;
+mod shape;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic ends the program, so no lock is ever seen poisoned.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

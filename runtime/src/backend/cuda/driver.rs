@@ -1,0 +1,174 @@
+//! The CUDA driver, opened at run time.
+//!
+//! cust expects the linker to supply the `cu*` functions. They are defined here, as forwarders, and
+//! made local when the runtime is prelinked, so that they do not shadow a driver that the program
+//! links itself.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::sync::LazyLock;
+
+use cust::error::CudaResult;
+use cust::sys::{CUcontext, CUdevice, CUdeviceptr, CUfunction, CUjit_option, CUmodule, CUresult, CUstream};
+use libloading::Library;
+
+use crate::error::{Error, Result};
+
+static DRIVER: LazyLock<std::result::Result<Driver, libloading::Error>> = LazyLock::new(Driver::open);
+
+/// A call that the driver refused.
+#[derive(Clone, Copy)]
+pub struct Failure {
+    function: &'static str,
+    code: c_int,
+}
+
+thread_local! {
+    /// A recent driver has codes that cust's enums cannot hold. So cust is told only whether a call
+    /// failed, and the true code waits here.
+    static LAST_FAILURE: Cell<Failure> = const { Cell::new(Failure { function: "", code: 0 }) };
+}
+
+macro_rules! forward {
+    ($($function:ident($($parameter:ident: $type:ty),*);)*) => {
+        #[allow(non_snake_case)]
+        struct Driver {
+            $($function: unsafe extern "C" fn($($type),*) -> c_int,)*
+            error_name: DescribeError,
+            error_string: DescribeError,
+            _library: Library,
+        }
+
+        impl Driver {
+            fn open() -> std::result::Result<Self, libloading::Error> {
+                // SAFETY: this is NVIDIA's library, and the signatures are those of `cuda.h`.
+                unsafe {
+                    let library = Library::new("libcuda.so.1")?;
+                    Ok(Self {
+                        $($function: *library.get(stringify!($function).as_bytes())?,)*
+                        error_name: *library.get(b"cuGetErrorName")?,
+                        error_string: *library.get(b"cuGetErrorString")?,
+                        _library: library,
+                    })
+                }
+            }
+        }
+
+        $(
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $function($($parameter: $type),*) -> CUresult {
+                let code = match &*DRIVER {
+                    // SAFETY: the caller keeps the contract of the function that this stands for.
+                    Ok(driver) => unsafe { (driver.$function)($($parameter),*) },
+                    Err(_) => CUresult::CUDA_ERROR_NOT_INITIALIZED as c_int,
+                };
+                if code == 0 {
+                    return CUresult::CUDA_SUCCESS;
+                }
+                LAST_FAILURE.set(Failure { function: stringify!($function), code });
+                CUresult::CUDA_ERROR_UNKNOWN
+            }
+        )*
+    };
+}
+
+type DescribeError = unsafe extern "C" fn(c_int, *mut *const c_char) -> c_int;
+
+forward! {
+    cuInit(flags: c_uint);
+    cuDriverGetVersion(version: *mut c_int);
+    cuDeviceGetCount(count: *mut c_int);
+    cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
+    cuDeviceGetName(name: *mut c_char, length: c_int, device: CUdevice);
+    cuDeviceTotalMem_v2(bytes: *mut usize, device: CUdevice);
+    cuDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: CUdevice);
+    cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice);
+    cuDevicePrimaryCtxRelease_v2(device: CUdevice);
+    cuCtxSetCurrent(context: CUcontext);
+    cuCtxGetLimit(value: *mut usize, limit: c_int);
+    cuCtxSetLimit(limit: c_int, value: usize);
+    cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint, priority: c_int);
+    cuStreamSynchronize(stream: CUstream);
+    cuStreamDestroy_v2(stream: CUstream);
+    cuMemAlloc_v2(address: *mut CUdeviceptr, bytes: usize);
+    cuMemFree_v2(address: CUdeviceptr);
+    cuMemcpyHtoDAsync_v2(destination: CUdeviceptr, source: *const c_void, bytes: usize, stream: CUstream);
+    cuMemcpyDtoHAsync_v2(destination: *mut c_void, source: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemcpyDtoDAsync_v2(destination: CUdeviceptr, source: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuModuleLoadDataEx(
+        module: *mut CUmodule, image: *const c_void, option_count: c_uint, options: *mut CUjit_option,
+        values: *mut *mut c_void
+    );
+    cuModuleGetGlobal_v2(address: *mut CUdeviceptr, bytes: *mut usize, module: CUmodule, name: *const c_char);
+    cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char);
+    cuFuncGetAttribute(value: *mut c_int, attribute: c_int, function: CUfunction);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        blocks: *mut c_int, function: CUfunction, threads: c_int, shared_bytes: usize
+    );
+    cuLaunchKernel(
+        function: CUfunction, grid_x: c_uint, grid_y: c_uint, grid_z: c_uint, block_x: c_uint, block_y: c_uint,
+        block_z: c_uint, shared_bytes: c_uint, stream: CUstream, parameters: *mut *mut c_void,
+        extra: *mut *mut c_void
+    );
+}
+
+pub fn open() -> Result<()> {
+    DRIVER.as_ref().map(drop).map_err(|error| Error::new(format!("no CUDA driver: {error}")))
+}
+
+/// The result of a call through cust or `cust::sys`.
+pub trait Checked<T> {
+    fn checked(self) -> std::result::Result<T, Failure>;
+}
+
+impl<T> Checked<T> for CudaResult<T> {
+    fn checked(self) -> std::result::Result<T, Failure> {
+        self.map_err(|_| LAST_FAILURE.get())
+    }
+}
+
+impl Checked<()> for CUresult {
+    fn checked(self) -> std::result::Result<(), Failure> {
+        if self == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(LAST_FAILURE.get()) }
+    }
+}
+
+impl Failure {
+    pub fn is(self, code: CUresult) -> bool {
+        self.code == code as c_int
+    }
+
+    /// Whether a kernel has faulted. Every later call in the context then fails in the same way.
+    pub fn is_kernel_fault(self) -> bool {
+        use CUresult::*;
+        [CUDA_ERROR_ILLEGAL_ADDRESS, CUDA_ERROR_LAUNCH_TIMEOUT, CUDA_ERROR_ASSERT]
+            .into_iter()
+            .any(|code| self.is(code))
+            || (CUDA_ERROR_HARDWARE_STACK_ERROR as c_int..=CUDA_ERROR_LAUNCH_FAILED as c_int)
+                .contains(&self.code)
+    }
+
+    fn describe(self, choose: fn(&Driver) -> DescribeError) -> Option<String> {
+        let function = choose(DRIVER.as_ref().ok()?);
+        let mut text = std::ptr::null();
+        // SAFETY: on success, the driver has stored a pointer to a static C string.
+        unsafe {
+            (function(self.code, &mut text) == 0).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        let name =
+            failure.describe(|driver| driver.error_name).unwrap_or_else(|| format!("error {}", failure.code));
+        let meaning =
+            failure.describe(|driver| driver.error_string).unwrap_or_else(|| "unknown error".to_owned());
+        if failure.is_kernel_fault() {
+            Error::new(format!("a kernel faulted on the GPU: {meaning} ({name})"))
+                .help("run the program with FERRY_DEVICE=sim to see the line and the thread")
+        } else {
+            Error::new(format!("{} failed: {meaning} ({name})", failure.function))
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What the runtime asks of a device. A backend knows addresses and PTX, and nothing of OpenMP.
+
+pub mod cuda;
+pub mod simulator;
+
+use std::ffi::CStr;
+use std::fmt::Display;
+
+use ferry_abi::manifest::Kernel;
+use ferry_simulator::{Counts, Fault};
+
+use crate::construct::Item;
+use crate::error::{Error, Result};
+use crate::shape::Shape;
+
+/// Asks for an address that leaves `remainder` when divided by `modulus`, a power of two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Alignment {
+    pub modulus: u64,
+    pub remainder: u64,
+}
+
+impl Alignment {
+    /// What `cuMemAlloc` guarantees.
+    pub const DEFAULT: Self = Self { modulus: 256, remainder: 0 };
+    /// The alignment of `max_align_t`, and of the widest access in PTX.
+    const FUNDAMENTAL: u64 = 16;
+    const LARGEST: u64 = 1 << 16;
+
+    /// Keeps all the alignment that an item's base and start have on the host, since code may rely on
+    /// it. What `malloc` aligned to 16 bytes gets 256, so that a warp touches no more sectors than it must.
+    pub fn of(item: &Item) -> Self {
+        let start = item.range.start;
+        let anchor = if start.trailing_zeros() > item.base.trailing_zeros() { start } else { item.base };
+        let modulus = (1 << (anchor | Self::LARGEST).trailing_zeros()).max(Self::DEFAULT.modulus);
+        let remainder = start.wrapping_sub(anchor).wrapping_add(anchor % Self::FUNDAMENTAL) % modulus;
+        Self { modulus, remainder }
+    }
+
+    /// The first such address from `address` on.
+    pub fn apply(self, address: u64) -> u64 {
+        address + self.remainder.wrapping_sub(address) % self.modulus
+    }
+}
+
+/// A device's memory. Copies and launches run in order on a queue of the calling thread, and are
+/// complete only after a wait.
+pub trait Memory {
+    /// `None` when memory has run out. A 32-bit atomic on the word round any of the bytes is allowed.
+    fn allocate(&self, bytes: u64, alignment: Alignment) -> Result<Option<u64>>;
+
+    /// Nothing in any queue may still use the memory.
+    fn free(&self, address: u64) -> Result<()>;
+
+    /// # Safety
+    /// The source must be readable until the next wait.
+    unsafe fn write(&self, destination: u64, source: *const u8, bytes: usize) -> Result<()>;
+
+    /// # Safety
+    /// The destination must be writable until the next wait.
+    unsafe fn read(&self, destination: *mut u8, source: u64, bytes: usize) -> Result<()>;
+
+    fn copy(&self, destination: u64, source: u64, bytes: usize) -> Result<()>;
+
+    fn wait(&self) -> Result<()>;
+
+    /// Allocates what the program cannot do without.
+    fn allocate_for(&self, bytes: u64, alignment: Alignment, purpose: &dyn Display) -> Result<u64> {
+        self.allocate(bytes, alignment)?
+            .ok_or_else(|| Error::new(format!("the device is out of memory: {purpose} needs {bytes} bytes")))
+    }
+}
+
+fn not_allocated(address: u64) -> Error {
+    Error::new(format!("{address:#x} is not the start of an allocation on this device"))
+}
+
+pub trait Backend: Memory + Send + Sync {
+    fn load(&'static self, ptx: &CStr) -> Result<Box<dyn Module>>;
+
+    /// The most memory to spend on one launch's slab, if fewer teams would do.
+    fn slab_budget(&self) -> u64;
+}
+
+pub trait Module: Send + Sync {
+    fn variable_address(&self, symbol: &str) -> Result<u64>;
+
+    fn function(&self, kernel: &Kernel) -> Result<Box<dyn Function>>;
+}
+
+pub trait Function: Send + Sync {
+    /// The largest team that its registers and launch bounds allow.
+    fn max_threads(&self) -> u32;
+
+    /// How many teams of this size the device runs at once.
+    fn resident_teams(&self, threads: u32) -> Result<u32>;
+
+    /// Launches it and waits.
+    fn run(&self, shape: Shape, parameters: &[u64]) -> Result<Outcome>;
+}
+
+pub enum Outcome {
+    /// Only the simulator counts.
+    Finished(Option<Counts>),
+    Faulted(Box<Fault>),
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_abi::call::MapFlags;
+
+    use super::*;
+
+    fn alignment(base: u64, start: u64) -> (u64, u64) {
+        let item = Item { name: "a", base, range: start..start + 1, base_pointer: None, flags: MapFlags::TO };
+        let Alignment { modulus, remainder } = Alignment::of(&item);
+        (modulus, remainder)
+    }
+
+    #[test]
+    fn an_array_from_malloc_starts_a_sector() {
+        assert_eq!(alignment(0x7f00_0010, 0x7f00_0010), (256, 0));
+        assert_eq!(alignment(0x7f00_0010, 0x7f00_0018), (256, 8));
+    }
+
+    #[test]
+    fn base_and_start_keep_their_alignment() {
+        for base in (0x1000_0000..0x1002_0000).step_by(52) {
+            for start in [base, base + 1, base + 12, base + 4096] {
+                let (modulus, remainder) = alignment(base, start);
+                let device_start = Alignment { modulus, remainder }.apply(0x5000_0100);
+                for (host, device) in [(start, device_start), (base, device_start - (start - base))] {
+                    assert_eq!(host % 16, device % 16);
+                    assert!(device.trailing_zeros() >= host.trailing_zeros().min(16), "{base:x} {start:x}");
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The simulator as a device. Nothing is pooled, so that every allocation has exact bounds and
+//! starts as poison.
+
+use std::ffi::CStr;
+
+use ferry_abi::manifest::{Kernel, MAX_THREADS};
+use ferry_simulator::{Config, Device, LARGEST_STACK, MemoryError};
+
+use super::{Alignment, Backend, Function, Memory, Module, Outcome};
+use crate::error::{Error, Result};
+use crate::process;
+use crate::shape::Shape;
+
+// What one multiprocessor holds at once, as on `sm_90`.
+const RESIDENT_TEAMS: u32 = 32;
+const RESIDENT_THREADS: u32 = 2048;
+const RESIDENT_SHARED_BYTES: u32 = 228 << 10;
+const WARP_THREADS: u32 = 32;
+
+pub struct Simulator {
+    device: Device,
+    /// Held while the stack limit is read and raised.
+    stack_limit: std::sync::Mutex<()>,
+}
+
+impl Simulator {
+    pub fn new(schedule_seed: Option<u64>) -> Self {
+        let device = Device::new(Config { schedule_seed, ..Config::default() }, process::to_stdout);
+        Self { device, stack_limit: Default::default() }
+    }
+
+    fn reserve_stack(&self, bytes: u64) -> Result<()> {
+        let _only_thread = crate::lock(&self.stack_limit);
+        let limit = u32::try_from(bytes).unwrap_or(u32::MAX).max(self.device.stack_limit());
+        self.device.set_stack_limit(limit).map_err(|_| {
+            Error::new(format!(
+                "the kernel needs {bytes} bytes of stack for each thread; the most is {LARGEST_STACK}"
+            ))
+        })
+    }
+}
+
+impl From<MemoryError> for Error {
+    fn from(error: MemoryError) -> Self {
+        match error {
+            MemoryError::InvalidFree { address } => super::not_allocated(address),
+            _ => Error::new(error),
+        }
+    }
+}
+
+impl Memory for Simulator {
+    fn allocate(&self, bytes: u64, alignment: Alignment) -> Result<Option<u64>> {
+        match self.device.allocate(bytes.saturating_add(alignment.remainder)) {
+            Err(MemoryError::OutOfMemory { .. }) => Ok(None),
+            allocated => Ok(Some(allocated? + alignment.remainder)),
+        }
+    }
+
+    fn free(&self, address: u64) -> Result<()> {
+        Ok(self.device.free(address - address % Alignment::LARGEST)?)
+    }
+
+    unsafe fn write(&self, destination: u64, source: *const u8, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        Ok(self.device.write(destination, unsafe { std::slice::from_raw_parts(source, bytes) })?)
+    }
+
+    unsafe fn read(&self, destination: *mut u8, source: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        Ok(self.device.read(source, unsafe { std::slice::from_raw_parts_mut(destination, bytes) })?)
+    }
+
+    fn copy(&self, destination: u64, source: u64, bytes: usize) -> Result<()> {
+        Ok(self.device.copy(destination, source, bytes as u64)?)
+    }
+
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Backend for Simulator {
+    fn load(&'static self, ptx: &CStr) -> Result<Box<dyn Module>> {
+        let module = self.device.load(&ptx.to_string_lossy()).map_err(|error| {
+            Error::new(format!("the simulator cannot load the kernels: {error}"))
+                .note("this is a bug in ferry")
+        })?;
+        Ok(Box::new(SimulatedModule { simulator: self, module }))
+    }
+
+    fn slab_budget(&self) -> u64 {
+        32 << 20
+    }
+}
+
+struct SimulatedModule {
+    simulator: &'static Simulator,
+    module: ferry_simulator::Module,
+}
+
+fn missing(symbol: &str) -> Error {
+    Error::new(format!("the device program has no symbol `{symbol}`"))
+}
+
+impl Module for SimulatedModule {
+    fn variable_address(&self, symbol: &str) -> Result<u64> {
+        Ok(self.module.global(symbol).ok_or_else(|| missing(symbol))?.address)
+    }
+
+    fn function(&self, kernel: &Kernel) -> Result<Box<dyn Function>> {
+        self.simulator.reserve_stack(kernel.stack_bytes.unwrap_or(0))?;
+        let kernel = self.module.kernel(&kernel.symbol).ok_or_else(|| missing(&kernel.symbol))?.clone();
+        Ok(Box::new(SimulatedFunction { device: &self.simulator.device, kernel }))
+    }
+}
+
+struct SimulatedFunction {
+    device: &'static Device,
+    kernel: ferry_simulator::Kernel,
+}
+
+impl Function for SimulatedFunction {
+    fn max_threads(&self) -> u32 {
+        self.kernel.max_threads.map_or(MAX_THREADS, |extents| extents.iter().product())
+    }
+
+    fn resident_teams(&self, threads: u32) -> Result<u32> {
+        let by_threads = RESIDENT_THREADS / threads.next_multiple_of(WARP_THREADS);
+        let by_memory = RESIDENT_SHARED_BYTES / self.kernel.shared_bytes.max(1);
+        Ok(RESIDENT_TEAMS.min(by_threads).min(by_memory) * self.device.config().multiprocessors)
+    }
+
+    fn run(&self, Shape { teams, threads }: Shape, parameters: &[u64]) -> Result<Outcome> {
+        let bytes: Vec<u8> = parameters.iter().flat_map(|value| value.to_le_bytes()).collect();
+        Ok(match self.device.launch(&self.kernel, [teams, 1, 1], [threads, 1, 1], &bytes) {
+            Ok(counts) => Outcome::Finished(Some(counts)),
+            Err(fault) => Outcome::Faulted(Box::new(fault)),
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! A device construct as the runtime sees it: the ABI's records, checked and without raw pointers.
+
+use std::ffi::{CStr, OsStr};
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use ferry_abi::call::{MapFlags, MapItem, Request};
+
+use crate::error::{Error, Result};
+
+/// Where a directive stands.
+#[derive(Clone, Copy, Debug)]
+pub struct Site {
+    pub file: &'static Path,
+    pub line: u32,
+}
+
+impl Site {
+    /// # Safety
+    /// The request's file name must be a C string that lives as long as the program.
+    pub unsafe fn of(request: &Request) -> Self {
+        // SAFETY: the caller's promise.
+        let file = unsafe { CStr::from_ptr(request.file) };
+        Self { file: Path::new(OsStr::from_bytes(file.to_bytes())), line: request.line as u32 }
+    }
+}
+
+impl Display for Site {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}", self.file.display(), self.line)
+    }
+}
+
+/// A [`MapItem`]. The program vouches for the host memory that it names.
+#[derive(Clone, Debug)]
+pub struct Item {
+    pub name: &'static str,
+    pub base: u64,
+    pub range: Range<u64>,
+    pub base_pointer: Option<u64>,
+    pub flags: MapFlags,
+}
+
+impl Item {
+    /// # Safety
+    /// The item's name must be a C string that lives as long as the program, and its memory must be
+    /// valid for the copies that its flags ask for.
+    pub unsafe fn new(raw: &MapItem) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let name = unsafe { CStr::from_ptr(raw.name) }.to_str().unwrap_or("?");
+        let bytes = u64::try_from(raw.bytes)
+            .map_err(|_| Error::new(format!("`{name}` has a negative length ({} bytes)", raw.bytes)))?;
+        if raw.base.is_null() && bytes > 0 {
+            return Err(Error::new(format!("`{name}` names {bytes} bytes behind a null pointer"))
+                .help("allocate the array on the host before it is mapped"));
+        }
+        let begin = raw.begin as u64;
+        Ok(Self {
+            name,
+            base: raw.base as u64,
+            range: begin..begin.saturating_add(bytes),
+            base_pointer: (!raw.base_pointer.is_null()).then_some(raw.base_pointer as u64),
+            flags: raw.flags,
+        })
+    }
+
+    pub fn has(&self, flag: MapFlags) -> bool {
+        self.flags.contains(flag)
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.range.end - self.range.start
+    }
+
+    /// Whether it changes a reference count. In a region, a section of no length only looks an address
+    /// up: what holds that address at the end need not be what held it at the start.
+    pub fn is_counted(&self) -> bool {
+        let only_looks_up = MapFlags::FIRSTPRIVATE | MapFlags::USE_DEVICE | MapFlags::STRUCTURED;
+        self.is_mapped() || !self.flags.intersects(only_looks_up | MapFlags::ARGUMENT)
+    }
+
+    /// Whether it needs storage on the device.
+    pub fn is_mapped(&self) -> bool {
+        !self.range.is_empty() && !self.flags.intersects(MapFlags::FIRSTPRIVATE | MapFlags::USE_DEVICE)
+    }
+}
+
+pub struct Construct {
+    pub site: Site,
+    pub items: Vec<Item>,
+}

@@ -1,0 +1,119 @@
+//! One device other than the host: its backend, and what is loaded and mapped there.
+
+use std::sync::{Mutex, MutexGuard};
+
+use ferry_abi::manifest::Kernel;
+
+use crate::backend::{Backend, Function, Module};
+use crate::construct::Construct;
+use crate::error::{Error, Result};
+use crate::image::{self, Program};
+use crate::lock;
+use crate::mapping::{Mapper, Mapping, Origin, Table};
+
+pub struct Device {
+    pub number: usize,
+    pub backend: &'static dyn Backend,
+    /// Held while a construct maps and copies, and never while a kernel runs.
+    state: Mutex<State>,
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.number == other.number
+    }
+}
+
+#[derive(Default)]
+pub struct State {
+    pub table: Table,
+    /// In the order of registration.
+    programs: Vec<LoadedProgram>,
+}
+
+struct LoadedProgram {
+    module: Box<dyn Module>,
+    prints: bool,
+    kernels: Vec<Option<&'static LoadedKernel>>,
+}
+
+pub struct LoadedKernel {
+    pub description: &'static Kernel,
+    pub function: Box<dyn Function>,
+    pub may_print: bool,
+    /// The last team size that was asked about, and the answer.
+    resident: Mutex<Option<(u32, u32)>>,
+}
+
+impl LoadedKernel {
+    pub fn resident_teams(&self, threads: u32) -> Result<u32> {
+        let mut resident = lock(&self.resident);
+        match *resident {
+            Some((known, teams)) if known == threads => Ok(teams),
+            _ => Ok(resident.insert((threads, self.function.resident_teams(threads)?)).1),
+        }
+    }
+}
+
+impl Device {
+    pub fn new(number: usize, backend: impl Backend + 'static) -> Self {
+        Self { number, backend: Box::leak(Box::new(backend)), state: Mutex::default() }
+    }
+
+    /// Locks the device, with every registered program loaded, so that its variables are present.
+    pub fn state(&self) -> Result<MutexGuard<'_, State>> {
+        let mut state = lock(&self.state);
+        while let Some(program) = image::nth(state.programs.len()) {
+            let loaded = self.load(program, &mut state.table)?;
+            state.programs.push(loaded);
+        }
+        Ok(state)
+    }
+
+    fn load(&self, program: &'static Program, table: &mut Table) -> Result<LoadedProgram> {
+        let module = self.backend.load(program.ptx)?;
+        for (variable, &start) in program.manifest.variables.iter().zip(&program.variable_addresses) {
+            let host = start..start + variable.bytes;
+            if host.is_empty() {
+                continue;
+            }
+            if let Some(other) = table.overlapping(&host).next() {
+                return Err(Error::new(format!(
+                    "`{}` is already on the device, as {}",
+                    variable.name, other.origin
+                ))
+                .help("the device code of only one executable or shared library can use a variable"));
+            }
+            let origin = Origin::DeclareTarget { name: &variable.name };
+            table.insert(Mapping::permanent(host, module.variable_address(&variable.symbol)?, origin));
+        }
+        let prints = program.ptx.to_string_lossy().contains("vprintf");
+        Ok(LoadedProgram { module, prints, kernels: vec![None; program.manifest.kernels.len()] })
+    }
+
+    pub fn kernel(&self, program: &'static Program, index: usize) -> Result<&'static LoadedKernel> {
+        let mut state = self.state()?;
+        let loaded = &mut state.programs[program.index];
+        if let Some(kernel) = loaded.kernels[index] {
+            return Ok(kernel);
+        }
+        let description = &program.manifest.kernels[index];
+        let function = loaded.module.function(description)?;
+        let kernel =
+            LoadedKernel { description, function, may_print: loaded.prints, resident: Mutex::default() };
+        Ok(loaded.kernels[index].insert(Box::leak(Box::new(kernel))))
+    }
+
+    /// Returns the translation of each item's base.
+    pub fn enter(&self, construct: &Construct) -> Result<Vec<u64>> {
+        Mapper::new(&mut self.state()?.table, self.backend, self.number, construct).enter()
+    }
+
+    pub fn exit(&self, construct: &Construct) -> Result<()> {
+        Mapper::new(&mut self.state()?.table, self.backend, self.number, construct).exit()
+    }
+
+    pub fn update(&self, construct: &Construct) -> Result<()> {
+        Mapper::new(&mut self.state()?.table, self.backend, self.number, construct).update()
+    }
+}

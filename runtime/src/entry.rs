@@ -1,0 +1,116 @@
+//! The entry points that compiled code calls. [`ferry_abi::call`] gives their contracts.
+
+use std::ffi::c_int;
+
+use ferry_abi::call::{HOST_DEVICE, Image, Launch, MapFlags, MapItem, Request};
+
+use crate::construct::{Construct, Item, Site};
+use crate::device::Device;
+use crate::error::Result;
+use crate::observe::{Event, emit};
+use crate::platform::{self, PLATFORM, Place};
+use crate::process::{self, or_exit};
+use crate::shape::Wishes;
+use crate::{image, launch, libgomp};
+
+/// # Safety
+/// The image must be as the ABI describes it, and live as long as the process.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __ferry_register(image: &Image) {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { image::register(image) });
+}
+
+/// # Safety
+/// Both records must be as the ABI describes them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __ferry_target(request: &Request, launch: &Launch) {
+    // SAFETY: the caller's promise.
+    let (site, items, handle) = unsafe { (Site::of(request), items(request), &*launch.kernel) };
+    let wishes = at(site, Wishes::of(launch));
+    let on_device = |device: &Device, construct: &Construct| {
+        // SAFETY: the caller's promise.
+        let program = unsafe { image::register(&*handle.image)? };
+        launch::run(device, device.kernel(program, handle.index as usize)?, construct, wishes)
+    };
+    // SAFETY: the caller's promise.
+    if unsafe { offload(request, on_device) }.is_none() {
+        emit(Event::RunningOnHost { site });
+        let arguments = items.iter().filter(|item| item.flags.contains(MapFlags::ARGUMENT));
+        let mut bases: Vec<u64> = arguments.map(|item| item.base as u64).collect();
+        // SAFETY: the host's version takes the base of each argument.
+        unsafe { libgomp::run_region(launch.host_version, &mut bases, wishes.thread_limit) };
+    }
+}
+
+/// # Safety
+/// The request must be as the ABI describes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __ferry_enter_data(request: &mut Request) {
+    // SAFETY: the caller's promise.
+    let entered =
+        unsafe { offload(request, |device, construct| Ok((device.number, device.enter(construct)?))) };
+    let Some((number, translations)) = entered else {
+        request.device = HOST_DEVICE;
+        return;
+    };
+    request.device = number as i64;
+    for (index, translation) in translations.into_iter().enumerate() {
+        // SAFETY: there is one translation for each item, and the items are writable.
+        let item = unsafe { &mut *request.items.add(index) };
+        if item.flags.contains(MapFlags::USE_DEVICE) {
+            item.base = translation as *mut u8;
+        }
+    }
+}
+
+/// # Safety
+/// The request must be as the ABI describes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __ferry_exit_data(request: &Request) {
+    // SAFETY: the caller's promise.
+    unsafe { offload(request, Device::exit) };
+}
+
+/// # Safety
+/// The request must be as the ABI describes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __ferry_update(request: &Request) {
+    // SAFETY: the caller's promise.
+    unsafe { offload(request, Device::update) };
+}
+
+/// Prints the driver and its GPUs, or why there are none. Returns 0 if a GPU is usable, else 1.
+#[unsafe(no_mangle)]
+pub extern "C" fn __ferry_describe_devices() -> c_int {
+    let (text, usable) = platform::describe();
+    process::to_stdout(text.as_bytes());
+    c_int::from(!usable)
+}
+
+/// Applies `action` to the request's device, unless that is the host.
+///
+/// # Safety
+/// The request must be as the ABI describes it.
+unsafe fn offload<T>(request: &Request, action: impl FnOnce(&Device, &Construct) -> Result<T>) -> Option<T> {
+    // SAFETY: the caller's promise.
+    let site = unsafe { Site::of(request) };
+    let Place::Device(device) = at(site, PLATFORM.place_of_construct(request.device)) else { return None };
+    // SAFETY: the caller's promise.
+    let items = at(site, unsafe { items(request).iter().map(|item| Item::new(item)).collect() });
+    Some(at(site, action(device, &Construct { site, items })))
+}
+
+/// # Safety
+/// The request must be as the ABI describes it.
+unsafe fn items(request: &Request) -> &[MapItem] {
+    if request.item_count == 0 {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(request.items, request.item_count as usize) }
+}
+
+fn at<T>(site: Site, result: Result<T>) -> T {
+    or_exit(result.map_err(|error| error.at(site.file, site.line)))
+}

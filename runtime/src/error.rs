@@ -1,0 +1,61 @@
+//! Errors in the user's terms. Each one ends the program, but only once it reaches an entry point.
+
+use std::fmt::{self, Display};
+use std::path::{Path, PathBuf};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug)]
+pub struct Error {
+    message: String,
+    place: Option<(PathBuf, u32)>,
+    remarks: Vec<String>,
+}
+
+impl Error {
+    pub fn new(message: impl Display) -> Self {
+        Self { message: message.to_string(), place: None, remarks: Vec::new() }
+    }
+
+    /// Says where it happened, unless a more exact place is already known.
+    pub fn at(mut self, file: impl AsRef<Path>, line: u32) -> Self {
+        self.place.get_or_insert_with(|| (file.as_ref().to_owned(), line));
+        self
+    }
+
+    pub fn note(mut self, text: impl Display) -> Self {
+        self.remarks.push(format!("note: {text}"));
+        self
+    }
+
+    pub fn help(mut self, text: impl Display) -> Self {
+        self.remarks.push(format!("help: {text}"));
+        self
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.place {
+            Some((file, line)) => {
+                writeln!(f, "{}:{line}: error: {}", file.display(), self.message)?;
+                if let Some(text) = source_line(file, *line) {
+                    writeln!(f, "{line:>5} | {text}")?;
+                }
+            }
+            None => writeln!(f, "ferry: error: {}", self.message)?,
+        }
+        self.remarks.iter().try_for_each(|remark| writeln!(f, "  {remark}"))
+    }
+}
+
+fn source_line(file: &Path, line: u32) -> Option<String> {
+    // The source may have been `/dev/stdin` or a pipe, where reading would block.
+    let bytes = file.is_file().then(|| std::fs::read(file))?.ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    text.trim_start_matches('\u{feff}').lines().nth(line.checked_sub(1)? as usize).map(str::to_owned)
+}

@@ -1,0 +1,53 @@
+//! The device programs that the executable and its libraries have registered.
+
+use std::ffi::CStr;
+use std::sync::Mutex;
+
+use ferry_abi::call::Image;
+use ferry_abi::manifest::Manifest;
+
+use crate::error::{Error, Result};
+use crate::lock;
+
+static PROGRAMS: Mutex<Vec<&'static Program>> = Mutex::new(Vec::new());
+
+pub struct Program {
+    /// The address of the [`Image`].
+    key: usize,
+    /// Its place in the order of registration.
+    pub index: usize,
+    pub ptx: &'static CStr,
+    pub manifest: Manifest,
+    /// The host's address for each of the manifest's variables.
+    pub variable_addresses: Vec<u64>,
+}
+
+/// Finds an image's program, and registers it if it is new. A kernel can be launched before that,
+/// from a constructor that runs before ferry's.
+///
+/// # Safety
+/// The image must be as the ABI describes it, and live as long as the process.
+pub unsafe fn register(image: &Image) -> Result<&'static Program> {
+    let key = std::ptr::from_ref(image).addr();
+    let mut programs = lock(&PROGRAMS);
+    if let Some(program) = programs.iter().find(|program| program.key == key) {
+        return Ok(program);
+    }
+    // SAFETY: the caller's promise.
+    let (ptx, manifest) = unsafe { (CStr::from_ptr(image.ptx), CStr::from_ptr(image.manifest)) };
+    let manifest: Manifest = serde_json::from_slice(manifest.to_bytes()).map_err(|error| {
+        Error::new(format!("cannot read the description of the kernels: {error}"))
+            .help("build the program and its libraries with one version of ferry")
+    })?;
+    // SAFETY: the image has a cell for each variable.
+    let address = |index| unsafe { **image.variables.add(index) as u64 };
+    let variable_addresses = (0..manifest.variables.len()).map(address).collect();
+    let program =
+        Box::leak(Box::new(Program { key, index: programs.len(), ptx, manifest, variable_addresses }));
+    programs.push(program);
+    Ok(program)
+}
+
+pub fn nth(index: usize) -> Option<&'static Program> {
+    lock(&PROGRAMS).get(index).copied()
+}

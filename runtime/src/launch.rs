@@ -1,0 +1,114 @@
+//! Runs a `target` region on a device: maps, launches, waits and unmaps.
+
+use std::time::Instant;
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::manifest::Passing;
+
+use crate::backend::{Alignment, Outcome};
+use crate::construct::{Construct, Item};
+use crate::device::{Device, LoadedKernel};
+use crate::error::{Error, Result};
+use crate::mapping::Transfers;
+use crate::observe::{Action, Direction, Event, Reason, emit};
+use crate::shape::{self, Limits, Shape, Wishes};
+use crate::{fault, process};
+
+pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes: Wishes) -> Result<()> {
+    let limits = Limits {
+        max_threads: kernel.function.max_threads(),
+        slab_budget: device.backend.slab_budget(),
+        resident_teams: |threads| kernel.resident_teams(threads),
+    };
+    let shape = shape::choose(kernel.description, wishes, limits)?;
+    let translations = device.enter(construct)?;
+
+    let mut launch = Launch { device, kernel, construct, shape, temporaries: Vec::new() };
+    let parameters = launch.parameters(&translations)?;
+    emit(Event::Launching { device: device.number, kernel: kernel.description, wishes, shape });
+    if let Outcome::Faulted(fault) = launch.execute(&parameters)? {
+        return Err(fault::explain(&fault, kernel.description, construct, &device.state()?.table));
+    }
+    launch.temporaries.into_iter().try_for_each(|address| device.backend.free(address))?;
+    device.exit(construct)
+}
+
+struct Launch<'a> {
+    device: &'a Device,
+    kernel: &'a LoadedKernel,
+    construct: &'a Construct,
+    shape: Shape,
+    /// Device memory that lives as long as the launch.
+    temporaries: Vec<u64>,
+}
+
+impl Launch<'_> {
+    fn parameters(&mut self, translations: &[u64]) -> Result<Vec<u64>> {
+        let description = self.kernel.description;
+        let arguments =
+            self.construct.items.iter().zip(translations).filter(|(item, _)| item.has(MapFlags::ARGUMENT));
+        if arguments.clone().count() != description.arguments.len() {
+            return Err(Error::new(format!(
+                "the host's and the device's code for {} disagree",
+                description.name
+            ))
+            .help("rebuild the whole program"));
+        }
+        let mut transfers = Transfers::new(self.device.backend);
+        let mut parameters = Vec::with_capacity(description.arguments.len() + 1);
+        for ((item, &translation), passing) in arguments.zip(&description.arguments) {
+            match passing {
+                Passing::Address => parameters.push(translation),
+                Passing::Value => parameters.push(value_of(item)),
+                Passing::Copy => parameters.push(self.copy_of(item, &mut transfers)?),
+                Passing::Unused => {}
+            }
+        }
+        transfers.finish()?;
+        if let Some(slab) = description.slab {
+            let bytes = slab.team_stride(self.shape.threads).saturating_mul(self.shape.teams.into());
+            parameters.push(self.temporary(bytes, Alignment::DEFAULT, "the kernel's slab of variables")?);
+        }
+        Ok(parameters)
+    }
+
+    fn copy_of(&mut self, item: &Item, transfers: &mut Transfers) -> Result<u64> {
+        let copy = self.temporary(item.bytes(), Alignment::of(item), item.name)?;
+        let (direction, reason) = (Direction::ToDevice, Reason::Firstprivate);
+        let action = Action::Copied { direction, bytes: item.bytes(), reason };
+        emit(Event::Data { device: self.device.number, site: self.construct.site, item, action });
+        if !item.range.is_empty() {
+            // SAFETY: the program named this memory as firstprivate, and waits for the construct.
+            unsafe { transfers.send_unmapped(copy, &item.range)? };
+        }
+        Ok(copy)
+    }
+
+    fn temporary(&mut self, bytes: u64, alignment: Alignment, purpose: &str) -> Result<u64> {
+        let address = self.device.backend.allocate_for(bytes.max(1), alignment, &purpose)?;
+        self.temporaries.push(address);
+        Ok(address)
+    }
+
+    fn execute(&self, parameters: &[u64]) -> Result<Outcome> {
+        // The device's lines come after what the host has printed, and before what it will.
+        let flush = || self.kernel.may_print.then(process::flush_stdout);
+        flush();
+        let started = Instant::now();
+        let outcome = self.kernel.function.run(self.shape, parameters)?;
+        let time = started.elapsed();
+        flush();
+        if let Outcome::Finished(counts) = outcome {
+            emit(Event::KernelFinished { kernel: self.kernel.description, time, counts });
+        }
+        Ok(outcome)
+    }
+}
+
+fn value_of(item: &Item) -> u64 {
+    let mut value = [0; size_of::<u64>()];
+    let used = &mut value[..item.bytes() as usize];
+    // SAFETY: the program named this memory as firstprivate.
+    unsafe { used.as_mut_ptr().copy_from_nonoverlapping(item.range.start as *const u8, used.len()) };
+    u64::from_le_bytes(value)
+}

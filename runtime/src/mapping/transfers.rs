@@ -1,0 +1,119 @@
+//! Copies between a mapping and its host memory.
+//!
+//! A copy leaves attached pointers alone, on either side (OpenMP 5.2, 5.8.3 and 13.9). Where there
+//! are any, it goes through a buffer, and so stays one copy however many there are.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use super::table::{Mapping, POINTER_BYTES};
+use crate::backend::Memory;
+use crate::error::Result;
+use crate::observe::{Event, emit};
+
+/// The copies of one construct. They are complete only after [`Transfers::finish`].
+pub struct Transfers<'a> {
+    memory: &'a dyn Memory,
+    started: Option<Instant>,
+    /// Buffers that the device may still be reading.
+    outgoing: Vec<Vec<u8>>,
+    incoming: Vec<Incoming>,
+}
+
+/// Device data on its way to the host, but for the bytes of some pointers.
+struct Incoming {
+    host: Range<u64>,
+    buffer: Vec<u8>,
+    pointers: Vec<u64>,
+}
+
+impl<'a> Transfers<'a> {
+    pub fn new(memory: &'a dyn Memory) -> Self {
+        Self { memory, started: None, outgoing: Vec::new(), incoming: Vec::new() }
+    }
+
+    /// # Safety
+    /// `range` must be readable until `finish`.
+    pub unsafe fn send(&mut self, mapping: &Mapping, range: &Range<u64>) -> Result<()> {
+        let (source, bytes) = (range.start as *const u8, (range.end - range.start) as usize);
+        let destination = mapping.translate(range.start);
+        if mapping.attached_in(range).next().is_none() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.send_unmapped(destination, range) };
+        }
+        // SAFETY: the caller's promise.
+        let mut buffer = unsafe { std::slice::from_raw_parts(source, bytes) }.to_vec();
+        for (pointer, value) in mapping.attached_in(range) {
+            for (address, byte) in (pointer..).zip(value.to_ne_bytes()) {
+                if range.contains(&address) {
+                    buffer[(address - range.start) as usize] = byte;
+                }
+            }
+        }
+        self.send_buffer(destination, buffer)
+    }
+
+    /// # Safety
+    /// `range` must be readable until `finish`.
+    pub unsafe fn send_unmapped(&mut self, destination: u64, range: &Range<u64>) -> Result<()> {
+        self.started.get_or_insert_with(Instant::now);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.memory.write(destination, range.start as *const u8, (range.end - range.start) as usize)
+        }
+    }
+
+    pub fn send_buffer(&mut self, destination: u64, buffer: Vec<u8>) -> Result<()> {
+        self.started.get_or_insert_with(Instant::now);
+        // SAFETY: the buffer is kept until `finish`.
+        unsafe { self.memory.write(destination, buffer.as_ptr(), buffer.len())? };
+        self.outgoing.push(buffer);
+        Ok(())
+    }
+
+    /// # Safety
+    /// `range` must be writable until `finish`.
+    pub unsafe fn fetch(&mut self, mapping: &Mapping, range: &Range<u64>) -> Result<()> {
+        self.started.get_or_insert_with(Instant::now);
+        let (source, bytes) = (mapping.translate(range.start), (range.end - range.start) as usize);
+        let pointers: Vec<u64> = mapping.attached_in(range).map(|(pointer, _)| pointer).collect();
+        if pointers.is_empty() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.memory.read(range.start as *mut u8, source, bytes) };
+        }
+        let mut buffer = vec![0; bytes];
+        // SAFETY: the buffer is kept, untouched, until `finish`.
+        unsafe { self.memory.read(buffer.as_mut_ptr(), source, bytes)? };
+        self.incoming.push(Incoming { host: range.clone(), buffer, pointers });
+        Ok(())
+    }
+
+    /// Waits for the copies, if there were any.
+    pub fn finish(&mut self) -> Result<()> {
+        let Some(started) = self.started.take() else { return Ok(()) };
+        self.memory.wait()?;
+        self.outgoing.clear();
+        for Incoming { host, buffer, pointers } in self.incoming.drain(..) {
+            let mut next = host.start;
+            for stop in pointers.into_iter().chain([host.end]) {
+                if next < stop {
+                    let part = &buffer[(next - host.start) as usize..(stop - host.start) as usize];
+                    // SAFETY: this is inside the range that the caller of `fetch` vouched for.
+                    unsafe { part.as_ptr().copy_to_nonoverlapping(next as *mut u8, part.len()) };
+                }
+                next = stop + POINTER_BYTES;
+            }
+        }
+        emit(Event::CopiesFinished { time: started.elapsed() });
+        Ok(())
+    }
+}
+
+impl Drop for Transfers<'_> {
+    /// After an error, the buffers must still outlive the copies that use them.
+    fn drop(&mut self) {
+        if self.started.is_some() {
+            _ = self.memory.wait();
+        }
+    }
+}

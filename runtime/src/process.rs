@@ -1,0 +1,73 @@
+//! Living inside a C program: its start, its standard streams and its end.
+
+use std::io::Write;
+use std::sync::Mutex;
+
+use crate::error::Result;
+use crate::observe;
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = __ferry_start;
+
+/// Exported, so that when several libraries each hold a runtime, all their constructors reach the
+/// one that the dynamic linker chose.
+#[unsafe(no_mangle)]
+extern "C" fn __ferry_start() {
+    // Unit tests keep the harness's own hook.
+    if cfg!(panic = "abort") {
+        std::panic::set_hook(Box::new(|panic| {
+            end(&format!("ferry: internal error: the runtime {panic}\n  note: this is a bug in ferry\n"))
+        }));
+    }
+    observe::start();
+    // SAFETY: `finish` may run at any time. Being registered first, it runs after the program's handlers.
+    unsafe { libc::atexit(finish) };
+}
+
+extern "C" fn finish() {
+    or_exit(observe::finish());
+}
+
+/// The value, or else the end of the program, with the error on stderr and status 1.
+pub fn or_exit<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| end(&error.to_string()))
+}
+
+fn end(message: &str) -> ! {
+    // When several threads fail at once, the first speaks and the others wait for the end.
+    static ENDING: Mutex<()> = Mutex::new(());
+    let _first = ENDING.lock();
+    flush_stdio();
+    to_stderr(message);
+    if let Err(error) = observe::finish() {
+        to_stderr(&error.to_string());
+    }
+    // SAFETY: it has no preconditions. Unlike `exit`, it runs no handler that might use the device again.
+    unsafe { libc::_exit(1) }
+}
+
+/// Unlike `eprint!`, this is one write, and does not panic when stderr is closed.
+pub fn to_stderr(text: &str) {
+    _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+unsafe extern "C" {
+    static stdout: *mut libc::FILE;
+}
+
+/// Writes through C's buffer, to stay in order with what the program prints.
+pub fn to_stdout(bytes: &[u8]) {
+    // SAFETY: the slice is readable, and `stdout` is libc's stream.
+    unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, bytes.len(), stdout) };
+}
+
+pub fn flush_stdout() {
+    // SAFETY: `stdout` is libc's stream.
+    unsafe { libc::fflush(stdout) };
+}
+
+fn flush_stdio() {
+    // SAFETY: null means every stream.
+    unsafe { libc::fflush(std::ptr::null_mut()) };
+}

@@ -1,0 +1,68 @@
+//! The environment variables that choose the devices.
+
+use crate::error::{Error, Result};
+
+const MAX_SIMULATED_DEVICES: usize = 64;
+
+/// `FERRY_DEVICE`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Choice {
+    Auto,
+    Gpu,
+    Simulator,
+    Host,
+}
+
+/// `OMP_TARGET_OFFLOAD` (OpenMP 5.2, 21.2.8).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Offload {
+    Default,
+    Mandatory,
+    Disabled,
+}
+
+pub struct Settings {
+    pub choice: Choice,
+    pub offload: Offload,
+    pub simulated_devices: usize,
+    pub seed: Option<u64>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self> {
+        let choice = parse("FERRY_DEVICE", "auto, gpu, sim or host", |text| match text {
+            "auto" => Some(Choice::Auto),
+            "gpu" => Some(Choice::Gpu),
+            "sim" => Some(Choice::Simulator),
+            "host" => Some(Choice::Host),
+            _ => None,
+        })?;
+        let offload = parse("OMP_TARGET_OFFLOAD", "default, mandatory or disabled", |text| match text {
+            "default" => Some(Offload::Default),
+            "mandatory" => Some(Offload::Mandatory),
+            "disabled" => Some(Offload::Disabled),
+            _ => None,
+        })?;
+        let counts = format!("a number from 1 to {MAX_SIMULATED_DEVICES}");
+        let simulated_devices = parse("FERRY_SIM_DEVICES", &counts, |text| {
+            text.parse().ok().filter(|count| (1..=MAX_SIMULATED_DEVICES).contains(count))
+        })?;
+        Ok(Self {
+            choice: choice.unwrap_or(Choice::Auto),
+            offload: offload.unwrap_or(Offload::Default),
+            simulated_devices: simulated_devices.unwrap_or(1),
+            seed: parse("FERRY_SIM_SEED", "a whole number", |text| text.parse().ok())?,
+        })
+    }
+}
+
+/// Case and surrounding white space do not matter (OpenMP 5.2, 21), and an empty variable is unset.
+fn parse<T>(name: &str, expected: &str, parser: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+    let value = std::env::var_os(name).unwrap_or_default();
+    match value.to_string_lossy().trim() {
+        "" => Ok(None),
+        text => parser(&text.to_lowercase())
+            .map(Some)
+            .ok_or_else(|| Error::new(format!("{name} is `{text}`, but must be {expected}"))),
+    }
+}

@@ -1,0 +1,145 @@
+//! Chooses how many teams and threads a launch gets.
+
+use ferry_abi::call::{Launch, UNSPECIFIED};
+use ferry_abi::manifest::{Kernel, MAX_LAUNCH_THREADS, MAX_THREADS, Teams, Threads};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub teams: u32,
+    pub threads: u32,
+}
+
+/// What the construct's clauses and loop ask for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Wishes {
+    pub num_teams: Option<u64>,
+    pub thread_limit: Option<u64>,
+    pub iterations: Option<u64>,
+}
+
+impl Wishes {
+    pub fn of(launch: &Launch) -> Result<Self> {
+        let positive = |clause: &str, value: i64| match value {
+            UNSPECIFIED => Ok(None),
+            1.. => Ok(Some(value as u64)),
+            _ => Err(Error::new(format!("`{clause}` must be positive, but is {value}"))),
+        };
+        Ok(Self {
+            num_teams: positive("num_teams", launch.num_teams)?,
+            thread_limit: positive("thread_limit", launch.thread_limit)?,
+            iterations: (launch.iterations != UNSPECIFIED).then_some(launch.iterations.max(0) as u64),
+        })
+    }
+}
+
+/// What the device allows one kernel.
+pub struct Limits<F> {
+    pub max_threads: u32,
+    pub slab_budget: u64,
+    /// How many teams of a given size run at once.
+    pub resident_teams: F,
+}
+
+pub fn choose(kernel: &Kernel, wishes: Wishes, limits: Limits<impl Fn(u32) -> Result<u32>>) -> Result<Shape> {
+    let threads = match kernel.threads {
+        Threads::Exactly(threads) => threads,
+        Threads::AtMost(most) => {
+            let most = most.min(limits.max_threads).min(MAX_THREADS);
+            wishes.thread_limit.map_or(most, |limit| limit.min(most.into()) as u32)
+        }
+    };
+    let wanted = match (kernel.teams, wishes.num_teams) {
+        (Teams::One, _) => 1,
+        (_, Some(teams)) => teams,
+        (Teams::Preferred(teams), None) => teams.into(),
+        (Teams::ByIterations { per_thread, resident }, None) => {
+            let per_team = if per_thread { threads.into() } else { 1 };
+            match wishes.iterations.map(|iterations| iterations.div_ceil(per_team)) {
+                Some(needed) if !resident => needed,
+                needed => needed.unwrap_or(u64::MAX).min((limits.resident_teams)(threads)?.into()),
+            }
+        }
+    };
+    let slabs = kernel.slab.and_then(|slab| limits.slab_budget.checked_div(slab.team_stride(threads)));
+    let teams = wanted.min(slabs.unwrap_or(u64::MAX)).min(MAX_LAUNCH_THREADS / u64::from(threads));
+    Ok(Shape { teams: teams.max(1) as u32, threads })
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_abi::manifest::Slab;
+
+    use super::*;
+
+    const PER_THREAD: Teams = Teams::ByIterations { per_thread: true, resident: false };
+    const PER_TEAM: Teams = Teams::ByIterations { per_thread: false, resident: false };
+    const RESIDENT: Teams = Teams::ByIterations { per_thread: true, resident: true };
+    const OPEN: Wishes = Wishes { num_teams: None, thread_limit: None, iterations: None };
+
+    fn shape(teams: Teams, threads: Threads, slab: Option<Slab>, wishes: Wishes) -> (u32, u32) {
+        let (name, symbol, file) = Default::default();
+        let (arguments, exposed) = Default::default();
+        let kernel = Kernel {
+            name,
+            symbol,
+            file,
+            line: 1,
+            arguments,
+            teams,
+            threads,
+            slab,
+            stack_bytes: None,
+            exposed,
+        };
+        let limits =
+            Limits { max_threads: 512, slab_budget: 10_000, resident_teams: |threads| Ok(8192 / threads) };
+        let Shape { teams, threads } = choose(&kernel, wishes, limits).unwrap();
+        (teams, threads)
+    }
+
+    fn teams(teams: Teams, wishes: Wishes) -> u32 {
+        shape(teams, Threads::Exactly(128), None, wishes).0
+    }
+
+    #[test]
+    fn teams_follow_the_iterations() {
+        let iterations = |count| Wishes { iterations: Some(count), ..OPEN };
+        assert_eq!(teams(PER_THREAD, iterations(129)), 2);
+        assert_eq!(teams(PER_TEAM, iterations(129)), 129);
+        assert_eq!(teams(PER_THREAD, iterations(0)), 1);
+        assert_eq!(teams(PER_THREAD, iterations(1 << 40)), (1 << 24) - 1);
+        assert_eq!(teams(RESIDENT, iterations(129)), 2);
+        assert_eq!(teams(RESIDENT, iterations(1 << 20)), 64);
+        assert_eq!(teams(PER_THREAD, OPEN), 64);
+    }
+
+    #[test]
+    fn num_teams_overrules_all_but_a_missing_teams_construct() {
+        let wishes = Wishes { num_teams: Some(500), iterations: Some(1), ..OPEN };
+        assert_eq!(
+            [Teams::One, Teams::Preferred(3), RESIDENT].map(|rule| teams(rule, wishes)),
+            [1, 500, 500]
+        );
+        assert_eq!(teams(Teams::Preferred(3), OPEN), 3);
+    }
+
+    #[test]
+    fn threads_obey_every_limit() {
+        let threads = |rule, thread_limit| shape(Teams::One, rule, None, Wishes { thread_limit, ..OPEN }).1;
+        assert_eq!(threads(Threads::AtMost(256), Some(33)), 33);
+        assert_eq!(threads(Threads::AtMost(256), Some(1 << 40)), 256);
+        assert_eq!(threads(Threads::AtMost(1024), None), 512);
+        assert_eq!(threads(Threads::Exactly(64), Some(33)), 64);
+    }
+
+    #[test]
+    fn the_slab_budget_lowers_the_teams_but_not_to_zero() {
+        let teams = |bytes_per_team, bytes_per_thread| {
+            let slab = Some(Slab { bytes_per_team, bytes_per_thread });
+            shape(PER_TEAM, Threads::Exactly(100), slab, Wishes { num_teams: Some(50), ..OPEN }).0
+        };
+        assert_eq!([teams(200, 8), teams(1 << 20, 0), teams(0, 0)], [10, 1, 50]);
+    }
+}
