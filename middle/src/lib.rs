@@ -2,5 +2,7 @@
 
 pub mod ir;
 mod lower;
+mod verify;
 
 pub use lower::lower;
+pub use verify::{VerifyError, verify};
