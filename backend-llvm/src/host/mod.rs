@@ -1,0 +1,116 @@
+//! The host side: position-independent code for x86-64 Linux.
+
+mod abi;
+mod varargs;
+
+use ferry_diagnostics::Sources;
+use ferry_middle::ir::{self, Intrinsic, Lowered, Name, Operand, Signature};
+use inkwell::AddressSpace;
+use inkwell::attributes::AttributeLoc;
+use inkwell::context::Context;
+use inkwell::module::{FlagBehavior, Module};
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::FileType;
+use inkwell::values::FunctionValue;
+
+use crate::{Body, Convention, Dialect, Machine, OptLevel, Result, Storage, Target, Unit, Value, translate};
+
+/// Compiles `program` to an ELF object.
+pub fn host_object(program: &ir::Module<Lowered>, sources: &Sources, level: OptLevel) -> Result<Vec<u8>> {
+    let context = Context::create();
+    let (module, machine) = optimise(&context, program, sources, level)?;
+    machine.emit(&module, FileType::Object)
+}
+
+/// The optimised LLVM IR that [`host_object`] would compile.
+pub fn host_llvm(program: &ir::Module<Lowered>, sources: &Sources, level: OptLevel) -> Result<String> {
+    let context = Context::create();
+    let (module, _) = optimise(&context, program, sources, level)?;
+    Ok(module.to_string())
+}
+
+fn optimise<'ctx>(
+    context: &'ctx Context,
+    program: &ir::Module<Lowered>,
+    sources: &Sources,
+    level: OptLevel,
+) -> Result<(Module<'ctx>, Machine)> {
+    // Data needs no optimiser, and setting one up takes longer than writing the data.
+    let level = if program.functions.is_empty() { OptLevel::O0 } else { level };
+    // With `cmpxchg16b`, atomics of sixteen bytes need no libatomic.
+    let machine = Machine::new("x86_64-pc-linux-gnu", "x86-64", "+cx16", level)?;
+    let module = translate(context, &machine, &Host, program, sources)?;
+    let big_pic = context.i32_type().const_int(2, false);
+    module.add_basic_value_flag("PIC Level", FlagBehavior::Warning, big_pic);
+    let options = PassBuilderOptions::create();
+    options.set_loop_vectorization(level >= OptLevel::O2);
+    options.set_loop_slp_vectorization(level >= OptLevel::O2);
+    options.set_loop_interleaving(level >= OptLevel::O2);
+    options.set_loop_unrolling(level >= OptLevel::O2);
+    machine.run(&module, level.pipeline(), options)?;
+    Ok((module, machine))
+}
+
+struct Host;
+
+impl Target for Host {
+    fn dialect(&self) -> Dialect {
+        Dialect { has_lines: false, contracts: false, atomic_scope: "" }
+    }
+
+    fn convention(&self, signature: &Signature, _is_kernel: bool) -> Convention {
+        abi::convention(signature)
+    }
+
+    fn storage(&self, name: &str, global: &ir::Global) -> Storage {
+        // Other compilers' code may rely on an array of sixteen bytes or more being aligned to
+        // sixteen (System V ABI 3.1.2). The IR does not say which globals are arrays.
+        let is_large_definition = global.contents.is_some() && global.source.is_some() && global.size >= 16;
+        Storage {
+            symbol: name.into(),
+            linkage: global.linkage,
+            space: AddressSpace::default(),
+            size: global.size,
+            align: if is_large_definition { global.align.max(16) } else { global.align },
+            is_written_outside: false,
+        }
+    }
+
+    fn function_symbol(&self, name: &str, function: &ir::Function<Lowered>) -> (String, ir::Linkage) {
+        (name.into(), function.linkage)
+    }
+
+    fn describe<'ctx>(&self, unit: &Unit<'_, 'ctx>, _name: &Name, function: FunctionValue<'ctx>) {
+        // Debuggers, profilers and `pthread_exit` unwind from any instruction.
+        const ASYNCHRONOUS: u64 = 2;
+        function.add_attribute(AttributeLoc::Function, unit.attribute("uwtable", ASYNCHRONOUS));
+        function.add_attribute(
+            AttributeLoc::Function,
+            unit.context.create_string_attribute("tune-cpu", "generic"),
+        );
+    }
+
+    fn intrinsic<'ctx>(
+        &self,
+        body: &mut Body<'_, 'ctx>,
+        intrinsic: &Intrinsic,
+        operands: &[Operand],
+    ) -> Result<Option<Value<'ctx>>> {
+        let values = body.values(operands)?;
+        match (intrinsic, values.as_slice()) {
+            (Intrinsic::VaStart, [list]) => body.intrinsic("llvm.va_start", &[list.get_type()], &values),
+            (Intrinsic::VaCopy, [to, _from]) => body.intrinsic("llvm.va_copy", &[to.get_type()], &values),
+            (Intrinsic::VaArg(passed), [Value::PointerValue(list), destination @ ..]) => {
+                let argument = varargs::next_argument(body, *list, passed)?;
+                match (passed, destination) {
+                    (ir::Passed::Scalar(ty, _), _) => body.load(*ty, argument).map(Some),
+                    (ir::Passed::Aggregate(shape), [Value::PointerValue(to)]) => {
+                        body.copy(*to, argument, shape.size, shape.align).map(|()| None)
+                    }
+                    _ => Err(body.malformed("a `va_arg` of an aggregate with nowhere to put it")),
+                }
+            }
+            _ => Err(body.malformed(format_args!("{intrinsic:?}, which the host cannot run"))),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+use ferry_middle::ir::{self, AtomicOp, Call, Intrinsic, Lowered, Name, Operand, Order, Scalar, Signature};
+use inkwell::AddressSpace;
+use inkwell::values::{FunctionValue, PointerValue};
+
+use crate::{Body, Convention, Result, Unit, Value};
+
+/// What the translation asks of the host or the device.
+pub trait Target {
+    fn dialect(&self) -> Dialect;
+
+    fn convention(&self, signature: &Signature, is_kernel: bool) -> Convention;
+
+    fn storage(&self, name: &str, global: &ir::Global) -> Storage;
+
+    /// The symbol and linkage of a function that the module defines.
+    fn function_symbol(&self, name: &str, function: &ir::Function<Lowered>) -> (String, ir::Linkage);
+
+    /// Adds this side's attributes to a function that the module defines.
+    fn describe<'ctx>(&self, unit: &Unit<'_, 'ctx>, name: &Name, function: FunctionValue<'ctx>);
+
+    fn call<'ctx>(&self, body: &mut Body<'_, 'ctx>, call: &Call) -> Result<Option<Value<'ctx>>> {
+        body.call(call)
+    }
+
+    /// `ty` is that of the memory at `address`.
+    fn atomic<'ctx>(
+        &self,
+        body: &mut Body<'_, 'ctx>,
+        address: PointerValue<'ctx>,
+        ty: Scalar,
+        operation: &AtomicOp,
+        order: Order,
+    ) -> Result<Option<Value<'ctx>>> {
+        body.atomic(address, ty, operation, order)
+    }
+
+    /// Translates an intrinsic that exists on one side only.
+    fn intrinsic<'ctx>(
+        &self,
+        body: &mut Body<'_, 'ctx>,
+        intrinsic: &Intrinsic,
+        operands: &[Operand],
+    ) -> Result<Option<Value<'ctx>>>;
+}
+
+/// The choices that hold for a whole module.
+#[derive(Clone, Copy, Debug)]
+pub struct Dialect {
+    /// Whether the assembly says which line each instruction comes from.
+    pub has_lines: bool,
+    /// Whether a multiplication and an addition may be rounded as one (C11 6.5p8).
+    pub contracts: bool,
+    /// LLVM's name for the threads among which atomics and fences hold. Empty for all.
+    pub atomic_scope: &'static str,
+}
+
+/// Where and how a global is kept.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    pub symbol: String,
+    pub linkage: ir::Linkage,
+    pub space: AddressSpace,
+    /// No less than the global's own; likewise `align`.
+    pub size: u64,
+    pub align: u64,
+    /// Something outside the module may write to it before any of the module's code runs.
+    pub is_written_outside: bool,
+}

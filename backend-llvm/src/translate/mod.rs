@@ -1,0 +1,193 @@
+//! IR to LLVM IR, instruction by instruction. Variables become `alloca`s, and LLVM's optimiser does
+//! the rest.
+
+mod arithmetic;
+mod atomic;
+mod body;
+mod call;
+mod globals;
+mod lines;
+mod memory;
+
+pub use body::Body;
+
+use std::collections::HashMap;
+
+use ferry_diagnostics::Sources;
+use ferry_middle::ir::{self, Attributes, Linkage, Lowered, Name, Scalar, Signature};
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::context::Context;
+use inkwell::module::{self, Module};
+use inkwell::types::BasicTypeEnum;
+use inkwell::values::{BasicValueEnum, FunctionValue, GlobalValue, PointerValue};
+use inkwell::{AddressSpace, GlobalVisibility};
+
+use crate::{Convention, Dialect, Machine, Result, Target};
+use lines::Lines;
+
+pub type Value<'ctx> = BasicValueEnum<'ctx>;
+
+/// The functions that return twice although no header says so (C11 7.13, POSIX).
+const RETURNING_TWICE: [&str; 6] = ["setjmp", "_setjmp", "sigsetjmp", "__sigsetjmp", "vfork", "getcontext"];
+
+/// A module in translation.
+pub struct Unit<'a, 'ctx> {
+    pub context: &'ctx Context,
+    pub module: &'a Module<'ctx>,
+    pub program: &'a ir::Module<Lowered>,
+    target: &'a dyn Target,
+    dialect: Dialect,
+    /// The generic address of each global.
+    globals: HashMap<&'a str, PointerValue<'ctx>>,
+    /// Those that the module defines.
+    functions: HashMap<&'a str, FunctionValue<'ctx>>,
+}
+
+pub fn translate<'ctx>(
+    context: &'ctx Context,
+    machine: &Machine,
+    target: &dyn Target,
+    program: &ir::Module<Lowered>,
+    sources: &Sources,
+) -> Result<Module<'ctx>> {
+    let module = machine.new_module(context);
+    // The last function is the likeliest to come from the main file rather than a header.
+    if let Some(function) = program.functions.values().rfind(|function| !function.attributes.is_library) {
+        module.set_source_file_name(&sources.path(function.span));
+    }
+    let mut unit = Unit {
+        context,
+        module: &module,
+        program,
+        target,
+        dialect: target.dialect(),
+        globals: HashMap::new(),
+        functions: HashMap::new(),
+    };
+    unit.declare_functions();
+    unit.define_globals();
+    let lines = unit.dialect.has_lines.then(|| Lines::new(&unit, sources));
+    for (name, function) in &program.functions {
+        let lines = lines.as_ref().filter(|_| !function.attributes.is_library);
+        body::define(&unit, function, unit.functions[&**name], lines)?;
+    }
+    unit.list_functions("llvm.global_ctors", |attributes| attributes.constructor);
+    unit.list_functions("llvm.global_dtors", |attributes| attributes.destructor);
+    drop(lines);
+    module.verify()?;
+    Ok(module)
+}
+
+impl<'ctx> Unit<'_, 'ctx> {
+    pub fn ty(&self, scalar: Scalar) -> BasicTypeEnum<'ctx> {
+        let context = self.context;
+        match scalar {
+            Scalar::Bool => context.bool_type().into(),
+            Scalar::I8 => context.i8_type().into(),
+            Scalar::I16 => context.i16_type().into(),
+            Scalar::I32 => context.i32_type().into(),
+            Scalar::I64 => context.i64_type().into(),
+            Scalar::I128 => context.i128_type().into(),
+            Scalar::F32 => context.f32_type().into(),
+            Scalar::F64 => context.f64_type().into(),
+            Scalar::F80 => context.x86_f80_type().into(),
+            Scalar::F128 => context.f128_type().into(),
+            Scalar::Pointer => context.ptr_type(AddressSpace::default()).into(),
+        }
+    }
+
+    /// One of LLVM's own attributes. `value` is zero for those that have none.
+    pub fn attribute(&self, name: &str, value: u64) -> Attribute {
+        self.context.create_enum_attribute(Attribute::get_named_enum_kind_id(name), value)
+    }
+
+    fn declare_functions(&mut self) {
+        let program = self.program;
+        for (name, function) in &program.functions {
+            let (symbol, linkage) = self.target.function_symbol(name, function);
+            let declared = self.add_function(&symbol, &self.convention_of(function), &function.attributes);
+            set_linkage(declared.as_global_value(), linkage, true);
+            self.target.describe(self, name, declared);
+            self.functions.insert(name, declared);
+        }
+    }
+
+    fn convention_of(&self, function: &ir::Function<Lowered>) -> Convention {
+        self.target.convention(&function.signature, function.attributes.kernel.is_some())
+    }
+
+    /// The function called `name`. One that the module does not list is declared with `signature`.
+    fn function(&self, name: &Name, signature: &Signature) -> FunctionValue<'ctx> {
+        match self.functions.get(&**name) {
+            Some(defined) => *defined,
+            None => self.external_function(name, signature),
+        }
+    }
+
+    /// The function that is defined elsewhere as `symbol`.
+    pub fn external_function(&self, symbol: &str, signature: &Signature) -> FunctionValue<'ctx> {
+        self.module.get_function(symbol).unwrap_or_else(|| {
+            let (signature, mut attributes) = match self.program.declarations.get(symbol) {
+                Some(declaration) => (&*declaration.signature, declaration.attributes.clone()),
+                None => (signature, Attributes::default()),
+            };
+            attributes.returns_twice |= RETURNING_TWICE.contains(&symbol);
+            self.add_function(symbol, &self.target.convention(signature, false), &attributes)
+        })
+    }
+
+    fn add_function(
+        &self,
+        symbol: &str,
+        convention: &Convention,
+        attributes: &Attributes,
+    ) -> FunctionValue<'ctx> {
+        let prototype = self.prototype(convention);
+        let function = self.module.add_function(symbol, prototype.ty, None);
+        for (place, attribute) in prototype.attributes {
+            function.add_attribute(place, attribute);
+        }
+        let flags = [
+            ("nounwind", true),
+            ("alwaysinline", attributes.always_inline),
+            ("noinline", attributes.never_inline && !attributes.always_inline),
+            ("noreturn", attributes.never_returns),
+            ("returns_twice", attributes.returns_twice),
+        ];
+        for (flag, _) in flags.into_iter().filter(|(_, holds)| *holds) {
+            function.add_attribute(AttributeLoc::Function, self.attribute(flag, 0));
+        }
+        function
+    }
+
+    /// Defines one of LLVM's lists of functions to run at start or exit.
+    fn list_functions(&self, list: &str, is_listed: impl Fn(&Attributes) -> bool) {
+        const DEFAULT_PRIORITY: u64 = 65535;
+        let priority = self.context.i32_type().const_int(DEFAULT_PRIORITY, false).into();
+        let no_data = self.ty(Scalar::Pointer).const_zero();
+        let entries: Vec<_> = (self.program.functions.iter())
+            .filter(|(_, function)| is_listed(&function.attributes))
+            .map(|(name, _)| self.functions[&**name].as_global_value().as_pointer_value())
+            .map(|address| self.context.const_struct(&[priority, address.into(), no_data], false))
+            .collect();
+        if let Some(first) = entries.first() {
+            let entries = first.get_type().const_array(&entries);
+            let global = self.module.add_global(entries.get_type(), None, list);
+            global.set_linkage(module::Linkage::Appending);
+            global.set_initializer(&entries);
+        }
+    }
+}
+
+fn set_linkage(symbol: GlobalValue<'_>, linkage: Linkage, is_defined: bool) {
+    symbol.set_linkage(match (linkage, is_defined) {
+        (Linkage::Internal, true) => module::Linkage::Internal,
+        (Linkage::InlineOnly, true) => module::Linkage::AvailableExternally,
+        (Linkage::Weak, true) => module::Linkage::WeakAny,
+        (Linkage::Weak, false) => module::Linkage::ExternalWeak,
+        _ => module::Linkage::External,
+    });
+    if linkage == Linkage::Hidden {
+        symbol.set_visibility(GlobalVisibility::Hidden);
+    }
+}
