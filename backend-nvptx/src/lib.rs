@@ -1,1 +1,66 @@
-//! Device IR to PTX.
+//! Compiles a whole device program to PTX.
+//!
+//! The functions that are kernels become entries; everything else is internal to the module.
+
+mod arch;
+mod device;
+mod library;
+mod math;
+mod optimise;
+mod refuse;
+mod services;
+
+pub use arch::Arch;
+pub use ferry_backend_llvm::{Error, OptLevel};
+pub use library::{MathKind, MathLibrary, math_library};
+pub use math::is_math_function;
+
+use ferry_backend_llvm::{Machine, Result, translate};
+use ferry_diagnostics::Sources;
+use ferry_middle::ir::{self, Lowered};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::FileType;
+
+use device::Device;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub arch: Arch,
+    pub opt_level: OptLevel,
+}
+
+pub fn ptx(program: &ir::Module<Lowered>, sources: &Sources, options: &Options) -> Result<String> {
+    let context = Context::create();
+    let (module, machine) = compile(&context, program, sources, options)?;
+    Ok(String::from_utf8_lossy(&machine.emit(&module, FileType::Assembly)?).into_owned())
+}
+
+/// The optimised LLVM IR that [`ptx`] would compile.
+pub fn device_llvm(program: &ir::Module<Lowered>, sources: &Sources, options: &Options) -> Result<String> {
+    let context = Context::create();
+    let (module, _) = compile(&context, program, sources, options)?;
+    Ok(module.to_string())
+}
+
+/// Whether device code may call `name` without defining it.
+pub fn provides_function(name: &str) -> bool {
+    is_math_function(name) || services::Service::named(name).is_some()
+}
+
+fn compile<'ctx>(
+    context: &'ctx Context,
+    program: &ir::Module<Lowered>,
+    sources: &Sources,
+    &Options { arch, opt_level }: &Options,
+) -> Result<(Module<'ctx>, Machine)> {
+    refuse::refuse_unsupported(program)?;
+    let machine = Machine::new("nvptx64-nvidia-cuda", &arch.to_string(), &arch.features(), opt_level)?;
+    let device = Device::new(program);
+    let module = translate(context, &machine, &device, program, sources)?;
+    if let Some(library) = device.needed_library() {
+        library.link_into(context, &module, &machine)?;
+    }
+    optimise::optimise(&module, &machine, program, opt_level)?;
+    Ok((module, machine))
+}

@@ -1,0 +1,243 @@
+//! What the translation to LLVM IR does differently on a GPU.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use ferry_abi::manifest::Threads;
+use ferry_backend_llvm::{Body, Convention, Dialect, Result, Route, Storage, Target, Unit, Value};
+use ferry_middle::ir::{
+    self, AtomicOp, Call, Extension, Instances, Intrinsic, KernelEntry, Linkage, Lowered, Name, Operand,
+    Operation, Order, Passed, Scalar, Signature,
+};
+use inkwell::attributes::AttributeLoc;
+use inkwell::llvm_sys::LLVMCallConv;
+use inkwell::values::{FunctionValue, PointerValue};
+
+use crate::library::{MathLibrary, math_library};
+use crate::math::MathFunction;
+use crate::refuse::{callee_name, instructions};
+use crate::services::Service;
+
+const GLOBAL_SPACE: u16 = 1;
+const SHARED_SPACE: u16 = 3;
+
+/// An atomic on a `char` or `short` swaps the whole word around it.
+const ATOMIC_WORD: u64 = 4;
+
+pub struct Device<'a> {
+    program: &'a ir::Module<Lowered>,
+    /// The functions that may order their thread's accesses against another thread's.
+    synchronising: HashSet<&'a Name>,
+    /// Searched for when a call first needs it.
+    library: OnceCell<Option<MathLibrary>>,
+}
+
+impl<'a> Device<'a> {
+    pub fn new(program: &'a ir::Module<Lowered>) -> Self {
+        Self { program, synchronising: synchronising_functions(program), library: OnceCell::new() }
+    }
+
+    pub fn needed_library(&self) -> Option<&MathLibrary> {
+        self.library.get()?.as_ref()
+    }
+
+    fn describe_kernel<'ctx>(
+        &self,
+        unit: &Unit<'_, 'ctx>,
+        name: &Name,
+        kernel: &KernelEntry,
+        function: FunctionValue<'ctx>,
+    ) {
+        function.set_call_conventions(LLVMCallConv::LLVMPTXKernelCallConv as u32);
+        let (bound, threads) = match kernel.threads {
+            Threads::Exactly(threads) => ("nvvm.reqntid", threads),
+            Threads::AtMost(threads) => ("nvvm.maxntid", threads),
+        };
+        let bound = unit.context.create_string_attribute(bound, &threads.to_string());
+        function.add_attribute(AttributeLoc::Function, bound);
+        for &index in &kernel.read_only {
+            function.add_attribute(AttributeLoc::Param(index as u32), unit.attribute("readonly", 0));
+        }
+        // To LLVM, `noalias` also rules out other threads, so it would carry a value across a barrier.
+        let synchronises = self.synchronising.contains(name);
+        for &index in
+            kernel.unaliased.iter().filter(|index| !synchronises || kernel.read_only.contains(index))
+        {
+            function.add_attribute(AttributeLoc::Param(index as u32), unit.attribute("noalias", 0));
+        }
+    }
+}
+
+fn synchronising_functions(program: &ir::Module<Lowered>) -> HashSet<&Name> {
+    let mut found = HashSet::new();
+    loop {
+        let known = found.len();
+        for (name, function) in &program.functions {
+            let synchronises = instructions(function).any(|instruction| match &instruction.operation {
+                Operation::Intrinsic(Intrinsic::Barrier { .. } | Intrinsic::BarrierAny, _) => true,
+                Operation::Fence(order) | Operation::Atomic { order, .. } => *order != Order::Relaxed,
+                Operation::Call(call) => callee_name(call).is_some_and(|callee| found.contains(callee)),
+                _ => false,
+            });
+            if synchronises {
+                found.insert(name);
+            }
+        }
+        if found.len() == known {
+            return found;
+        }
+    }
+}
+
+/// A PTX identifier (PTX ISA 4.4) for a symbol that only this module sees. The final `$` keeps it apart
+/// from visible symbols and from names that PTX or LLVM uses, such as `WARP_SZ`, `vprintf` and `param0`.
+/// LLVM numbers any that still collide.
+fn internal_symbol(name: &str) -> String {
+    let valid = name.chars().map(|each| if each.is_ascii_alphanumeric() || each == '_' { each } else { '$' });
+    let start = name.starts_with(|first: char| first.is_ascii_digit()).then_some('$');
+    start.into_iter().chain(valid).chain(['$']).collect()
+}
+
+/// The types of a call's arguments and of its result. Aggregates travel by address, as in the IR.
+pub fn scalar_types(signature: &Signature) -> (Vec<Scalar>, Option<Scalar>) {
+    let (destination, result) = match signature.result {
+        Some(Passed::Scalar(ty, _)) => (None, Some(ty)),
+        Some(Passed::Aggregate(_)) => (Some(Scalar::Pointer), None),
+        None => (None, None),
+    };
+    let parameters = signature.parameters.iter().map(|passed| match passed {
+        Passed::Scalar(ty, _) => *ty,
+        Passed::Aggregate(_) => Scalar::Pointer,
+    });
+    (destination.into_iter().chain(parameters).collect(), result)
+}
+
+impl Target for Device<'_> {
+    fn dialect(&self) -> Dialect {
+        Dialect { has_lines: true, contracts: true, atomic_scope: "device" }
+    }
+
+    fn convention(&self, signature: &Signature, is_kernel: bool) -> Convention {
+        let route = |ty| match ty {
+            Scalar::Pointer if is_kernel => Route::PointerInto(GLOBAL_SPACE.into()),
+            _ => Route::Scalar(ty, Extension::None),
+        };
+        let (parameters, result) = scalar_types(signature);
+        Convention {
+            result: result.map(route),
+            parameters: parameters.into_iter().map(route).collect(),
+            named_parameters: None,
+        }
+    }
+
+    fn storage(&self, name: &str, global: &ir::Global) -> Storage {
+        let is_shared = global.instances == Instances::PerTeam;
+        let is_visible = global.linkage != Linkage::Internal && !is_shared;
+        let granule = if global.is_constant { 1 } else { ATOMIC_WORD };
+        Storage {
+            symbol: if is_visible { name.into() } else { internal_symbol(name) },
+            linkage: if is_visible { Linkage::External } else { Linkage::Internal },
+            space: if is_shared { SHARED_SPACE } else { GLOBAL_SPACE }.into(),
+            size: global.size.max(1).next_multiple_of(granule),
+            align: global.align.max(granule),
+            is_written_outside: is_visible && !global.is_constant,
+        }
+    }
+
+    fn function_symbol(&self, name: &str, function: &ir::Function<Lowered>) -> (String, Linkage) {
+        match function.attributes.kernel {
+            Some(_) => (name.into(), Linkage::External),
+            None => (internal_symbol(name), Linkage::Internal),
+        }
+    }
+
+    fn describe<'ctx>(&self, unit: &Unit<'_, 'ctx>, name: &Name, function: FunctionValue<'ctx>) {
+        // Or LLVM may copy a call that leads to a barrier into divergent branches. It takes the mark
+        // off again where no barrier can be reached.
+        function.add_attribute(AttributeLoc::Function, unit.attribute("convergent", 0));
+        if let Some(kernel) = &self.program.functions[name].attributes.kernel {
+            self.describe_kernel(unit, name, kernel, function);
+        }
+    }
+
+    fn call<'ctx>(&self, body: &mut Body<'_, 'ctx>, call: &Call) -> Result<Option<Value<'ctx>>> {
+        let undefined = callee_name(call).filter(|name| !self.program.functions.contains_key(*name));
+        if let Some(service) = undefined.and_then(|name| Service::named(name)) {
+            service.call(body, call)
+        } else if let Some(function) = undefined.and_then(|name| MathFunction::named(name)) {
+            let arguments = body.values(&call.arguments)?;
+            function.call(body, &arguments, &|| {
+                self.library.get_or_init(math_library).as_ref().map(|found| found.kind)
+            })
+        } else {
+            body.call(call)
+        }
+    }
+
+    fn atomic<'ctx>(
+        &self,
+        body: &mut Body<'_, 'ctx>,
+        address: PointerValue<'ctx>,
+        ty: Scalar,
+        operation: &AtomicOp,
+        order: Order,
+    ) -> Result<Option<Value<'ctx>>> {
+        // PTX has no atomics on the stack (PTX ISA, `atom`). The test disappears wherever the optimiser
+        // can tell the address's space.
+        let is_private = body.intrinsic("llvm.nvvm.isspacep.local", &[], &[address.into()])?;
+        body.choose(
+            is_private.expect("`isspacep` yields a truth value").into_int_value(),
+            |body| body.unshared_atomic(address, ty, operation),
+            |body| {
+                let AtomicOp::Modify(..) = operation else {
+                    return body.atomic(address, ty, operation, order);
+                };
+                // LLVM drops the order of an `atomicrmw`, so fences carry it (PTX ISA 8.8).
+                let (before, after) = match order {
+                    Order::Relaxed => (Order::Relaxed, Order::Relaxed),
+                    Order::Acquire => (Order::Relaxed, Order::Acquire),
+                    Order::Release => (Order::Release, Order::Relaxed),
+                    Order::AcquireRelease => (Order::Release, Order::Acquire),
+                    Order::SequentiallyConsistent => (Order::SequentiallyConsistent, Order::Acquire),
+                };
+                body.fence(before)?;
+                let old = body.atomic(address, ty, operation, Order::Relaxed)?;
+                body.fence(after)?;
+                Ok(old)
+            },
+        )
+    }
+
+    fn intrinsic<'ctx>(
+        &self,
+        body: &mut Body<'_, 'ctx>,
+        intrinsic: &Intrinsic,
+        operands: &[Operand],
+    ) -> Result<Option<Value<'ctx>>> {
+        let values = body.values(operands)?;
+        let barrier = body.i32(0).into();
+        let nvvm = |name: &str, arguments: &[Value<'ctx>]| {
+            body.intrinsic(&format!("llvm.nvvm.{name}"), &[], arguments)
+        };
+        match (intrinsic, values.as_slice()) {
+            (Intrinsic::ThreadIndex, []) => nvvm("read.ptx.sreg.tid.x", &[]),
+            (Intrinsic::ThreadCount, []) => nvvm("read.ptx.sreg.ntid.x", &[]),
+            (Intrinsic::TeamIndex, []) => nvvm("read.ptx.sreg.ctaid.x", &[]),
+            (Intrinsic::TeamCount, []) => nvvm("read.ptx.sreg.nctaid.x", &[]),
+            (Intrinsic::Barrier { aligned: true }, []) => nvvm("barrier.cta.sync.aligned.all", &[barrier]),
+            (Intrinsic::Barrier { aligned: false }, []) => nvvm("barrier.cta.sync.all", &[barrier]),
+            (Intrinsic::BarrierAny, &[Value::IntValue(vote)]) => {
+                let vote =
+                    body.builder.build_int_compare(inkwell::IntPredicate::NE, vote, body.i32(0), "")?;
+                let any = nvvm("barrier.cta.red.or.all", &[barrier, vote.into()])?;
+                let any = any.expect("`barrier.red` yields a truth value").into_int_value();
+                Ok(Some(body.builder.build_int_z_extend(any, body.unit.context.i32_type(), "")?.into()))
+            }
+            (Intrinsic::ShuffleDown, &[mask, value, distance]) => {
+                let last_lane = body.i32(31).into();
+                nvvm("shfl.sync.down.i32", &[mask, value, distance, last_lane])
+            }
+            _ => Err(body.malformed(format_args!("{intrinsic:?}, which the device cannot run"))),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! LLVM's pipeline, and the steps that a GPU needs around it.
+
+use ferry_abi::manifest::Threads;
+use ferry_backend_llvm::{Machine, OptLevel, Result};
+use ferry_middle::ir::{self, Lowered};
+use inkwell::debug_info::DILocation;
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::values::{
+    AnyValueEnum, BasicValue, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue,
+};
+
+/// Runs at every level, since a variable that ferry places in a register must not end up on the stack.
+/// Inlining comes first so that the library's code sees the launch bounds of each kernel.
+const PREPARE: &str = "nvvm-reflect,always-inline,globaldce,function(sroa)";
+
+/// Once spaces are known, the optimiser can tell shared from global memory, and an atomic's test for
+/// a private address folds.
+const INFER_SPACES: &str = "function(infer-address-spaces,instsimplify,simplifycfg)";
+
+pub fn optimise(
+    module: &Module<'_>,
+    machine: &Machine,
+    program: &ir::Module<Lowered>,
+    level: OptLevel,
+) -> Result<()> {
+    let run = |passes: &str| {
+        let options = PassBuilderOptions::create();
+        // The threads are the vector lanes.
+        options.set_loop_vectorization(false);
+        options.set_loop_slp_vectorization(false);
+        options.set_loop_interleaving(false);
+        options.set_loop_unrolling(level >= OptLevel::O2);
+        machine.run(module, passes, options)
+    };
+    run(PREPARE)?;
+    fold_thread_counts(module, program);
+    if level != OptLevel::O0 {
+        run(&format!("{INFER_SPACES},{}", level.pipeline()))?;
+        // Again, for the functions that the pipeline has inlined.
+        fold_thread_counts(module, program);
+        run(INFER_SPACES)?;
+    }
+    module.get_functions().for_each(restore_lines);
+    Ok(())
+}
+
+fn instructions<'ctx>(function: FunctionValue<'ctx>) -> impl Iterator<Item = InstructionValue<'ctx>> {
+    function.get_basic_block_iter().flat_map(|block| block.get_instructions())
+}
+
+/// LLVM takes a kernel's `reqntid` only as an upper bound.
+fn fold_thread_counts(module: &Module<'_>, program: &ir::Module<Lowered>) {
+    let Some(thread_count) = module.get_function("llvm.nvvm.read.ptx.sreg.ntid.x") else { return };
+    for (name, function) in &program.functions {
+        let Some(Threads::Exactly(threads)) =
+            function.attributes.kernel.as_ref().map(|kernel| kernel.threads)
+        else {
+            continue;
+        };
+        let calls =
+            module.get_function(name).into_iter().flat_map(instructions).flat_map(CallSiteValue::try_from);
+        let reads: Vec<_> = calls.filter(|call| call.get_called_fn_value() == Some(thread_count)).collect();
+        for read in reads {
+            let count = read.try_as_basic_value().unwrap_basic().into_int_value();
+            count.replace_all_uses_with(count.get_type().const_int(threads.into(), false));
+            count.as_instruction().expect("a call is an instruction").erase_from_basic_block();
+        }
+    }
+}
+
+/// LLVM takes the line from an access that it hoists or merges, and a fault there would name none.
+/// The line of the nearest instruction that uses its value or supplies its operands is the best left.
+fn restore_lines(function: FunctionValue<'_>) {
+    use InstructionOpcode::{AtomicCmpXchg, AtomicRMW, Call, Load, Store};
+    for instruction in instructions(function) {
+        let may_fault = matches!(instruction.get_opcode(), Load | Store | AtomicRMW | AtomicCmpXchg | Call);
+        if may_fault && line_of(instruction).is_none() {
+            let users = std::iter::successors(instruction.get_first_use(), |usage| usage.get_next_use())
+                .filter_map(|usage| as_instruction(usage.get_user()));
+            let operands =
+                instruction.get_operands().filter_map(|operand| operand?.value()?.as_instruction_value());
+            let earlier = std::iter::successors(Some(instruction), |each| each.get_previous_instruction());
+            if let Some(line) = users.chain(operands).chain(earlier).find_map(line_of) {
+                instruction.set_debug_location(Some(line));
+            }
+        }
+    }
+}
+
+fn line_of(instruction: InstructionValue<'_>) -> Option<DILocation<'_>> {
+    instruction.get_debug_location().filter(|location| location.get_line() != 0)
+}
+
+fn as_instruction(user: AnyValueEnum<'_>) -> Option<InstructionValue<'_>> {
+    match user {
+        AnyValueEnum::InstructionValue(instruction) => Some(instruction),
+        AnyValueEnum::IntValue(value) => value.as_instruction(),
+        AnyValueEnum::FloatValue(value) => value.as_instruction(),
+        AnyValueEnum::PointerValue(value) => value.as_instruction(),
+        _ => None,
+    }
+}
