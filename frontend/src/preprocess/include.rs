@@ -1,0 +1,273 @@
+//! Finds, opens and closes files (C11 6.10.2), and avoids reading one twice for nothing.
+
+use std::ffi::OsStr;
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ferry_diagnostics::{Diagnostic, FileId, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::directive::Conditional;
+use super::lexer::Lexer;
+use super::{
+    Fallible, MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, Preprocessor, Spelt, expected, spell, stray, unquoted,
+};
+use crate::token::{Token, TokenKind};
+
+/// The name under which the bundled headers appear. No file system is asked about it.
+const BUNDLED_DIRECTORY: &str = "<ferry>";
+const SYSTEM_DIRECTORIES: [&str; 4] =
+    [BUNDLED_DIRECTORY, "/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"];
+
+const BUNDLED: [(&str, &str); 9] = [
+    ("float.h", include_str!("../../include/float.h")),
+    ("iso646.h", include_str!("../../include/iso646.h")),
+    ("limits.h", include_str!("../../include/limits.h")),
+    ("omp.h", include_str!("../../include/omp.h")),
+    ("stdalign.h", include_str!("../../include/stdalign.h")),
+    ("stdarg.h", include_str!("../../include/stdarg.h")),
+    ("stdbool.h", include_str!("../../include/stdbool.h")),
+    ("stddef.h", include_str!("../../include/stddef.h")),
+    ("stdnoreturn.h", include_str!("../../include/stdnoreturn.h")),
+];
+
+fn bundled(path: &Path) -> Option<&'static str> {
+    let name = path.strip_prefix(BUNDLED_DIRECTORY).ok()?;
+    BUNDLED.iter().find(|(known, _)| name == Path::new(known)).map(|(_, text)| *text)
+}
+
+/// Reads a source file, or enough of it to tell that it is over the limit.
+pub fn read_source(path: &Path) -> std::io::Result<Arc<[u8]>> {
+    let mut text = Vec::new();
+    std::fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut text)?;
+    Ok(text.into())
+}
+
+pub struct Headers {
+    /// The user's directories, then the system's.
+    directories: Vec<PathBuf>,
+    /// A lexer at the start of each header that has been read.
+    loaded: FxHashMap<PathBuf, Lexer>,
+    /// The macro that makes a whole file vanish.
+    guards: FxHashMap<FileId, Arc<[u8]>>,
+    /// The canonical paths of the files that say `#pragma once`.
+    once: FxHashSet<PathBuf>,
+}
+
+impl Headers {
+    pub fn new(user_directories: &[PathBuf]) -> Self {
+        // As in GCC, naming a system directory does not move it ahead of the bundled headers.
+        let system = SYSTEM_DIRECTORIES.map(PathBuf::from);
+        let user = user_directories.iter().filter(|directory| !system.contains(directory));
+        Self {
+            directories: user.chain(&system).cloned().collect(),
+            loaded: FxHashMap::default(),
+            guards: FxHashMap::default(),
+            once: FxHashSet::default(),
+        }
+    }
+
+    pub fn read_only_once(&mut self, path: &Path) {
+        self.once.extend(path.canonicalize());
+    }
+}
+
+pub struct OpenFile {
+    pub lexer: Lexer,
+    pub conditionals: Vec<Conditional>,
+    pub guard: Guard,
+    /// What `#line` adds to line numbers, and the literal that it gave for `__FILE__`.
+    pub line_offset: i64,
+    pub presumed_name: Option<Arc<[u8]>>,
+    /// The first search directory for `#include_next`.
+    next_directory: usize,
+}
+
+/// How far a file has matched the shape `#ifndef NAME` ... `#endif`, with nothing outside.
+pub enum Guard {
+    Expected,
+    Open(Arc<[u8]>),
+    Closed(Arc<[u8]>),
+    Absent,
+}
+
+impl Guard {
+    pub fn saw_content(&mut self) {
+        if !matches!(self, Guard::Open(_)) {
+            *self = Guard::Absent;
+        }
+    }
+
+    /// For a directive outside every conditional.
+    pub fn saw_directive(&mut self, name: &Token, rest: &[Token]) {
+        *self = match (&self, rest) {
+            (Guard::Expected, [guard]) if name.is("ifndef") => Guard::Open(guard.text.clone()),
+            _ => Guard::Absent,
+        };
+    }
+
+    /// For a group of an outermost conditional.
+    pub fn saw_end_of_group(&mut self, is_last: bool) {
+        *self = match &self {
+            Guard::Open(name) if is_last => Guard::Closed(name.clone()),
+            _ => Guard::Absent,
+        };
+    }
+}
+
+pub struct HeaderName {
+    path: PathBuf,
+    is_quoted: bool,
+    span: Span,
+}
+
+pub struct Found {
+    path: PathBuf,
+    is_system: bool,
+    next_directory: usize,
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn open_text(&mut self, path: &Path, text: Arc<[u8]>, is_system: bool) -> FileId {
+        let lexer = self.load(path, text, is_system);
+        let file = lexer.file;
+        self.open(lexer, 0);
+        file
+    }
+
+    fn load(&mut self, path: &Path, text: Arc<[u8]>, is_system: bool) -> Lexer {
+        let file = self.sources.add_file(path.to_owned(), text.clone(), is_system);
+        if let Some(problem) = stray::check_file(file, &text) {
+            self.halt(problem);
+            return Lexer::new(file, &[]);
+        }
+        Lexer::new(file, &text)
+    }
+
+    fn open(&mut self, lexer: Lexer, next_directory: usize) {
+        let (conditionals, guard) = (Vec::new(), Guard::Expected);
+        self.files.push(OpenFile {
+            lexer,
+            conditionals,
+            guard,
+            line_offset: 0,
+            presumed_name: None,
+            next_directory,
+        });
+    }
+
+    pub(super) fn close_file(&mut self) {
+        let Some(file) = self.files.pop() else { return };
+        for conditional in file.conditionals {
+            self.report(Diagnostic::error(
+                "unbalanced-conditional",
+                conditional.span,
+                "this has no `#endif`",
+            ));
+        }
+        if let Guard::Closed(name) = file.guard {
+            self.headers.guards.insert(file.lexer.file, name);
+        }
+    }
+
+    pub(super) fn include(&mut self, directive: Span, line: &[Token], is_next: bool) -> Fallible<()> {
+        // Without the header, every later error would be noise.
+        let entered = self.header_name(directive, line).and_then(|name| self.enter(&name, is_next));
+        entered.unwrap_or_else(|error| self.halt(*error));
+        Ok(())
+    }
+
+    fn enter(&mut self, name: &HeaderName, is_next: bool) -> Fallible<()> {
+        let Found { path, is_system, next_directory } =
+            self.find(name, is_next).ok_or_else(|| not_found(name))?;
+        let once = &self.headers.once;
+        if !once.is_empty() && path.canonicalize().is_ok_and(|path| once.contains(&path)) {
+            return Ok(());
+        }
+        let lexer = match self.headers.loaded.get(&path) {
+            Some(lexer) => lexer.clone(),
+            None => {
+                let text =
+                    bundled(&path).map_or_else(|| read_source(&path), |text| Ok(text.as_bytes().into()));
+                let text = text.map_err(|error| {
+                    Diagnostic::error(
+                        "missing-header",
+                        name.span,
+                        format!("cannot read `{}`: {error}", path.display()),
+                    )
+                })?;
+                let lexer = self.load(&path, text, is_system);
+                self.headers.loaded.insert(path, lexer.clone());
+                lexer
+            }
+        };
+        if self.headers.guards.get(&lexer.file).is_some_and(|guard| self.macros.contains_key(guard)) {
+            return Ok(());
+        }
+        if self.files.len() > MAX_INCLUDE_DEPTH {
+            let message = format!("`#include` is nested more than {MAX_INCLUDE_DEPTH} deep");
+            let error = Diagnostic::error("limit-exceeded", name.span, message);
+            return Err(error.with_help("headers that include each other need include guards").into());
+        }
+        self.open(lexer, next_directory);
+        Ok(())
+    }
+
+    pub(super) fn header_name(&mut self, directive: Span, line: &[Token]) -> Fallible<HeaderName> {
+        let is_computed = line.first().is_some_and(|first| first.kind == TokenKind::Identifier);
+        let tokens = if is_computed { &self.expand_line(line) } else { line };
+        let (text, is_quoted, span) = match (tokens.first(), tokens.iter().position(|token| token.is(">"))) {
+            (Some(name), _) if name.kind == TokenKind::String => {
+                (unquoted(&name.text).to_vec(), true, name.span)
+            }
+            (Some(open), Some(close)) if open.is("<") => {
+                (spell(&tokens[1..close]), false, open.span.to(tokens[close].span))
+            }
+            (Some(open), None) if open.is("<") => {
+                return expected("`>`", None, tokens[tokens.len() - 1].span);
+            }
+            (other, _) => return expected("a header name, as `<name.h>` or `\"name.h\"`", other, directive),
+        };
+        Ok(HeaderName { path: OsStr::from_bytes(&text).into(), is_quoted, span })
+    }
+
+    pub(super) fn find(&self, name: &HeaderName, is_next: bool) -> Option<Found> {
+        let includer = self.files.last()?;
+        let source = self.sources.file(includer.lexer.file);
+        let beside = source.path.parent().filter(|_| name.is_quoted && !is_next).map(|directory| Found {
+            path: directory.join(&name.path),
+            is_system: source.is_system,
+            next_directory: includer.next_directory,
+        });
+        let directories = &self.headers.directories;
+        let searched =
+            (if is_next { includer.next_directory } else { 0 }..directories.len()).map(|index| Found {
+                path: directories[index].join(&name.path),
+                is_system: index + SYSTEM_DIRECTORIES.len() >= directories.len(),
+                next_directory: index + 1,
+            });
+        beside.into_iter().chain(searched).find(|Found { path, .. }| {
+            if path.starts_with(BUNDLED_DIRECTORY) {
+                return bundled(path).is_some();
+            }
+            self.headers.loaded.contains_key(path) || path.is_file()
+        })
+    }
+}
+
+fn not_found(HeaderName { path, span, .. }: &HeaderName) -> Diagnostic {
+    let name = path.to_string_lossy();
+    if name.ends_with("intrin.h") || ["stdatomic.h", "cpuid.h", "quadmath.h", "openacc.h"].contains(&&*name) {
+        return Diagnostic::unsupported(*span, format_args!("the header `{name}`"));
+    }
+    let help = match &*name {
+        "stdio.h" | "stdlib.h" | "math.h" | "string.h" => {
+            "install the C library's headers (libc6-dev on Debian)"
+        }
+        _ if path.extension().is_none() => "this looks like a C++ header, and ferry compiles C",
+        _ => "name its directory with -I",
+    };
+    Diagnostic::error("missing-header", *span, format!("cannot find the header `{name}`")).with_help(help)
+}

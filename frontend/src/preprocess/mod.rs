@@ -1,0 +1,246 @@
+//! The preprocessor (C11 6.10), with the GNU extensions that system headers use.
+//!
+//! Tokens are pulled through three layers. [`lexer`] cuts a file into tokens; `next_from_file` obeys the
+//! directives among them; [`expand`] replaces macros. Every token keeps its place and its macro history.
+
+mod condition;
+mod definition;
+mod directive;
+mod expand;
+mod include;
+mod lexer;
+mod pragma;
+mod predefined;
+mod stray;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use ferry_diagnostics::{Diagnostic, Sources, Span};
+use rustc_hash::FxHashMap;
+
+use self::definition::Macro;
+use self::expand::{Context, Pending};
+pub use self::include::read_source;
+use self::include::{Headers, OpenFile};
+use self::lexer::Spellings;
+use crate::token::{Token, TokenKind};
+
+/// The size of one source file or header.
+const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_INCLUDE_DEPTH: usize = 200;
+/// Macro calls within arguments, and operands within an `#if`.
+const MAX_NESTING: usize = 200;
+/// Tokens that macros may produce in one translation unit. A byte that `#` or `##` makes counts as one.
+const MAX_EXPANSION: usize = 4_000_000;
+const MAX_ERRORS: usize = 50;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `-I`, searched in order before the bundled and the system's headers.
+    pub include_directories: Vec<PathBuf>,
+    /// `-D` and `-U`, applied in order.
+    pub macros: Vec<MacroOption>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroOption {
+    /// `NAME`, `NAME=BODY` or `NAME(PARAMETERS)=BODY`.
+    Define(String),
+    Undefine(String),
+}
+
+/// Preprocesses one translation unit. After a fatal diagnostic the tokens are not worth parsing.
+pub fn preprocess(
+    path: &Path,
+    text: Arc<[u8]>,
+    options: &Options,
+    sources: &mut Sources,
+) -> (Vec<Token>, Vec<Diagnostic>) {
+    Preprocessor::new(options, sources).run(path, text, false, options)
+}
+
+/// Preprocesses source that ferry itself supplies, which counts as a system header.
+pub fn preprocess_bundled(name: &str, text: &str, sources: &mut Sources) -> (Vec<Token>, Vec<Diagnostic>) {
+    let options = Options::default();
+    Preprocessor::new(&options, sources).run(Path::new(name), text.as_bytes().into(), true, &options)
+}
+
+struct Preprocessor<'a> {
+    sources: &'a mut Sources,
+    spellings: Spellings,
+    headers: Headers,
+    /// The file being read is last.
+    files: Vec<OpenFile>,
+    macros: FxHashMap<Arc<[u8]>, Rc<Macro>>,
+    /// What `#pragma push_macro` saved.
+    saved_macros: FxHashMap<Vec<u8>, Vec<Option<Rc<Macro>>>>,
+    /// The replacements being rescanned. The innermost is last.
+    contexts: Vec<Context>,
+    /// The rest of a pragma, which comes before anything else in the file.
+    queued: VecDeque<Token>,
+    nesting: usize,
+    expanded: usize,
+    counter: u32,
+    diagnostics: Vec<Diagnostic>,
+    errors: usize,
+    /// Set when reading on would only bury the last error.
+    halted: bool,
+}
+
+impl<'a> Preprocessor<'a> {
+    fn new(options: &Options, sources: &'a mut Sources) -> Self {
+        Self {
+            sources,
+            spellings: Spellings::default(),
+            headers: Headers::new(&options.include_directories),
+            files: Vec::new(),
+            macros: FxHashMap::default(),
+            saved_macros: FxHashMap::default(),
+            contexts: Vec::new(),
+            queued: VecDeque::new(),
+            nesting: 0,
+            expanded: 0,
+            counter: 0,
+            diagnostics: Vec::new(),
+            errors: 0,
+            halted: false,
+        }
+    }
+
+    fn run(
+        mut self,
+        path: &Path,
+        text: Arc<[u8]>,
+        is_system: bool,
+        options: &Options,
+    ) -> (Vec<Token>, Vec<Diagnostic>) {
+        self.open_text(path, text, is_system);
+        self.predefine(&options.macros);
+        let mut output = Vec::new();
+        while !self.halted && !self.files.is_empty() {
+            match self.next_expanded() {
+                None => self.close_file(),
+                Some(Pending { token, .. }) if token.is("_Pragma") => {
+                    let pragma = self.pragma_operator(&token);
+                    output.extend(self.or_report(pragma).into_iter().flatten());
+                }
+                Some(Pending { token, frozen: false }) if token.kind == TokenKind::Other => {
+                    self.report(stray::explain(&token));
+                }
+                Some(Pending { token, .. }) => output.push(token),
+            }
+        }
+        (output, self.diagnostics)
+    }
+
+    /// The next token of the current file's text, or nothing at its end.
+    fn next_from_file(&mut self) -> Option<Pending> {
+        while !self.halted {
+            if let Some(token) = self.queued.pop_front() {
+                return Some(Pending { token, frozen: true });
+            }
+            let file = self.files.last_mut()?;
+            let token = file.lexer.next(&mut self.spellings)?;
+            if token.starts_line && token.is("#") {
+                self.directive(&token);
+            } else {
+                file.guard.saw_content();
+                return Some(token.into());
+            }
+        }
+        None
+    }
+
+    fn file(&mut self) -> &mut OpenFile {
+        self.files.last_mut().expect("tokens come from an open file")
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        let in_system_file = self.sources.file(diagnostic.span.file).is_system;
+        if self.halted || (in_system_file && !diagnostic.is_fatal()) {
+            return;
+        }
+        self.errors += usize::from(diagnostic.is_fatal());
+        self.halted = self.errors == MAX_ERRORS;
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn halt(&mut self, diagnostic: Diagnostic) {
+        self.report(diagnostic);
+        self.halted = true;
+    }
+
+    fn or_report<T>(&mut self, result: Fallible<T>) -> Option<T> {
+        result.map_err(|diagnostic| self.report(*diagnostic)).ok()
+    }
+
+    /// A token that the preprocessor makes up, in the place of `model`.
+    fn synthesize(&mut self, kind: TokenKind, text: &[u8], model: &Token) -> Token {
+        Token { kind, text: self.spellings.intern(text), ..*model }
+    }
+}
+
+type Fallible<T> = Result<T, Box<Diagnostic>>;
+
+fn fail<T>(code: &'static str, span: Span, message: impl Into<String>) -> Fallible<T> {
+    Err(Diagnostic::error(code, span, message).into())
+}
+
+/// Complains that `found`, or the end of the line after `previous`, is not `wanted`.
+fn expected<T>(wanted: &str, found: Option<&Token>, previous: Span) -> Fallible<T> {
+    match found {
+        Some(token) if token.kind == TokenKind::Other => Err(stray::explain(token).into()),
+        Some(token) => {
+            fail("bad-directive", token.span, format!("expected {wanted}, found `{}`", token.show()))
+        }
+        None => fail("bad-directive", previous, format!("expected {wanted} after this")),
+    }
+}
+
+/// The tokens as text, with one space wherever there was any.
+fn spell<'t>(tokens: impl IntoIterator<Item = &'t Token>) -> Vec<u8> {
+    let mut text = Vec::new();
+    for token in tokens {
+        if token.after_space && !text.is_empty() {
+            text.push(b' ');
+        }
+        text.extend_from_slice(&token.text);
+    }
+    text
+}
+
+fn escape(text: &[u8], into: &mut Vec<u8>) {
+    for &byte in text {
+        match byte {
+            b'"' | b'\\' => into.extend([b'\\', byte]),
+            b'\n' => into.extend(b"\\n"),
+            _ => into.push(byte),
+        }
+    }
+}
+
+/// What lies between a literal's quotes.
+fn unquoted(literal: &[u8]) -> &[u8] {
+    let prefix = literal.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+    &literal[prefix + 1..literal.len() - 1]
+}
+
+trait Spelt {
+    fn is(&self, spelling: &str) -> bool;
+    fn show(&self) -> std::borrow::Cow<'_, str>;
+}
+
+impl Spelt for Token {
+    fn is(&self, spelling: &str) -> bool {
+        *self.text == *spelling.as_bytes()
+    }
+
+    fn show(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.text)
+    }
+}

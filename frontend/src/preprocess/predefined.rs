@@ -1,0 +1,178 @@
+//! The macros that exist before the first line (C11 6.10.8), and those whose value is computed at each use.
+
+use std::cell::Cell;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::rc::Rc;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use ferry_diagnostics::Span;
+
+use super::definition::Macro;
+use super::{Fallible, MacroOption, Preprocessor, Spelt, escape, fail};
+use crate::token::{Token, TokenKind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Computed {
+    File,
+    FileName,
+    BaseFile,
+    Line,
+    Counter,
+    IncludeLevel,
+    Date,
+    Time,
+    HasInclude,
+    HasIncludeNext,
+    HasAttribute,
+    HasBuiltin,
+}
+
+const COMPUTED: [(&str, Computed); 12] = [
+    ("__FILE__", Computed::File),
+    ("__FILE_NAME__", Computed::FileName),
+    ("__BASE_FILE__", Computed::BaseFile),
+    ("__LINE__", Computed::Line),
+    ("__COUNTER__", Computed::Counter),
+    ("__INCLUDE_LEVEL__", Computed::IncludeLevel),
+    ("__DATE__", Computed::Date),
+    ("__TIME__", Computed::Time),
+    ("__has_include", Computed::HasInclude),
+    ("__has_include_next", Computed::HasIncludeNext),
+    ("__has_attribute", Computed::HasAttribute),
+    ("__has_builtin", Computed::HasBuiltin),
+];
+
+/// What `__has_attribute` admits to: attributes that ferry obeys, and hints that it is safe to ignore.
+const ATTRIBUTES: &str = "aligned always_inline cold const deprecated fallthrough format format_arg hot malloc \
+    noinline nonnull noreturn nothrow packed pure returns_nonnull unused used warn_unused_result";
+
+/// What `__has_builtin` admits to, without the prefix `__builtin_`.
+const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll constant_p ctz ctzl ctzll expect huge_val \
+    huge_valf inf inff isfinite isinf isnan memcpy memset nan nanf offsetof popcount popcountl popcountll signbit \
+    trap types_compatible_p unreachable va_arg va_copy va_end va_start";
+
+impl Preprocessor<'_> {
+    /// Arranges for the built-in definitions, then the command line's, to be read before the main file.
+    pub(super) fn predefine(&mut self, options: &[MacroOption]) {
+        let directives: String = options.iter().map(directive_for).collect();
+        self.open_text(Path::new("<command line>"), directives.as_bytes().into(), false);
+        let built_in = include_bytes!("../../include/predefined.h").as_slice();
+        let file = self.open_text(Path::new("<built-in>"), built_in.into(), true);
+        for (name, computed) in COMPUTED {
+            let definition = Macro {
+                name: name.into(),
+                span: Span { file, start: 0, end: 0, expansion: None },
+                parameters: None,
+                body: Vec::new(),
+                computed: Some(computed),
+                is_expanding: Cell::new(false),
+            };
+            self.macros.insert(name.as_bytes().into(), Rc::new(definition));
+        }
+    }
+
+    pub(super) fn compute(&mut self, computed: Computed, name: &Token) -> Fallible<Token> {
+        let number = |value: i64| (TokenKind::Number, value.to_string().into_bytes());
+        let path = &self.sources.file(name.span.file).path;
+        let (kind, text) = match computed {
+            Computed::File => match self.files.last().and_then(|file| file.presumed_name.as_ref()) {
+                Some(literal) => (TokenKind::String, literal.to_vec()),
+                None => string(path.as_os_str().as_bytes()),
+            },
+            Computed::FileName => string(path.file_name().unwrap_or_default().as_bytes()),
+            Computed::BaseFile => {
+                string(self.sources.file(self.files[0].lexer.file).path.as_os_str().as_bytes())
+            }
+            Computed::Line => number(i64::from(self.sources.line(name.span)) + self.file().line_offset),
+            Computed::Counter => {
+                self.counter += 1;
+                number((self.counter - 1).into())
+            }
+            Computed::IncludeLevel => number(self.files.len() as i64 - 1),
+            Computed::Date => string(date(build_time() / SECONDS_PER_DAY).as_bytes()),
+            Computed::Time => {
+                let second = build_time() % SECONDS_PER_DAY;
+                string(format!("{:02}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60).as_bytes())
+            }
+            Computed::HasInclude | Computed::HasIncludeNext => {
+                let operand = self.operand_of(name)?;
+                let header = self.header_name(name.span, &operand)?;
+                number(self.find(&header, computed == Computed::HasIncludeNext).is_some().into())
+            }
+            Computed::HasAttribute => {
+                number(self.is_listed(name, ATTRIBUTES, |word| Some(word.trim_matches('_')))?)
+            }
+            Computed::HasBuiltin => {
+                number(self.is_listed(name, BUILTINS, |word| word.strip_prefix("__builtin_"))?)
+            }
+        };
+        Ok(self.synthesize(kind, &text, name))
+    }
+
+    fn is_listed(&mut self, operator: &Token, list: &str, key: fn(&str) -> Option<&str>) -> Fallible<i64> {
+        let operand = self.operand_of(operator)?;
+        let is_listed =
+            matches!(&operand[..], [word] if list.split(' ').any(|entry| Some(entry) == key(&word.show())));
+        Ok(is_listed.into())
+    }
+
+    fn operand_of(&mut self, operator: &Token) -> Fallible<Vec<Token>> {
+        if self.next_unexpanded().is_some_and(|open| open.token.is("(")) {
+            let mut operand = Vec::new();
+            let mut depth = 0;
+            while let Some(next) = self.next_unexpanded() {
+                depth += i32::from(next.token.is("(")) - i32::from(next.token.is(")"));
+                if depth < 0 {
+                    return Ok(operand);
+                }
+                operand.push(next.token);
+            }
+        }
+        fail("bad-directive", operator.span, format!("`{}` needs an operand in parentheses", operator.show()))
+    }
+}
+
+/// As in GCC, an option ends at its first newline. The blank line keeps a last backslash from joining two.
+fn directive_for(option: &MacroOption) -> String {
+    let directive = match option {
+        MacroOption::Define(definition) => {
+            let (name, body) = definition.split_once('=').unwrap_or((definition, "1"));
+            format!("#define {name} {body}")
+        }
+        MacroOption::Undefine(name) => format!("#undef {name}"),
+    };
+    directive.split(['\r', '\n']).take(1).chain(["\n\n"]).collect()
+}
+
+fn string(content: &[u8]) -> (TokenKind, Vec<u8>) {
+    let mut literal = vec![b'"'];
+    escape(content, &mut literal);
+    literal.push(b'"');
+    (TokenKind::String, literal)
+}
+
+const SECONDS_PER_DAY: u64 = 24 * 60 * 60;
+
+/// Seconds since 1970, in UTC. Reproducible builds fix it with `SOURCE_DATE_EPOCH`.
+fn build_time() -> u64 {
+    let fixed = std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|seconds| seconds.parse::<u32>().ok());
+    fixed
+        .map_or_else(|| SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs(), u64::from)
+}
+
+/// The form of `__DATE__`, for a number of days since 1970.
+pub fn date(mut days: u64) -> String {
+    const MONTHS: [&str; 12] =
+        ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+    let (mut year, mut month) = (1970, 0);
+    loop {
+        let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        let length = [31, 28 + u64::from(is_leap), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][month];
+        if days < length {
+            return format!("{} {:2} {year}", MONTHS[month], days + 1);
+        }
+        days -= length;
+        (year, month) = if month == 11 { (year + 1, 0) } else { (year, month + 1) };
+    }
+}
