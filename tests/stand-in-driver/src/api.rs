@@ -1,0 +1,345 @@
+//! The functions of `cuda.h` that ferry's runtime calls. Their pointers must be as that header says.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+
+use ferry_simulator::Kernel;
+
+use crate::gpu::{Gpu, Handle, Work};
+use crate::status::{Error, Result, describe, require};
+use crate::{CURRENT, call, in_context, setting, with_device, with_gpus};
+
+const DRIVER_VERSION: c_int = 13_000;
+const MAX_THREADS: u32 = 1024;
+const THREADS_PER_MULTIPROCESSOR: c_int = 2048;
+const BLOCKS_PER_MULTIPROCESSOR: c_int = 32;
+
+const ATTRIBUTE_MULTIPROCESSOR_COUNT: c_int = 16;
+const ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: c_int = 75;
+const ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: c_int = 76;
+const FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: c_int = 0;
+const FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: c_int = 3;
+const JIT_ERROR_LOG_BUFFER: c_int = 5;
+const JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_int = 6;
+const LIMIT_STACK_SIZE: c_int = 0;
+
+/// A parameter that receives a result.
+type Out<'a, T> = Option<&'a mut std::mem::MaybeUninit<T>>;
+
+fn store<T>(out: Out<T>, value: T) -> Result<()> {
+    out.ok_or(Error::InvalidValue)?.write(value);
+    Ok(())
+}
+
+/// # Safety
+/// The pointer must be null or a C string.
+unsafe fn text<'a>(pointer: *const c_char) -> Result<&'a str> {
+    require(!pointer.is_null(), Error::InvalidValue)?;
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(pointer) }.to_str().map_err(|_| Error::InvalidValue)
+}
+
+/// # Safety
+/// The buffer must be null or hold `capacity` bytes.
+unsafe fn store_text(buffer: *mut u8, capacity: usize, text: &str) -> Result<()> {
+    require(!buffer.is_null() && capacity > 0, Error::InvalidValue)?;
+    let length = text.len().min(capacity - 1);
+    // SAFETY: the caller's promise.
+    unsafe {
+        buffer.copy_from(text.as_ptr(), length);
+        buffer.add(length).write(0);
+    }
+    Ok(())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuGetErrorName(code: c_int, name: Out<*const c_char>) -> c_int {
+    call("cuGetErrorName", |_| store(name, describe(code).ok_or(Error::InvalidValue)?.0.as_ptr()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuGetErrorString(code: c_int, meaning: Out<*const c_char>) -> c_int {
+    call("cuGetErrorString", |_| store(meaning, describe(code).ok_or(Error::InvalidValue)?.1.as_ptr()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuInit(flags: c_uint) -> c_int {
+    call("cuInit", |gpus| {
+        let count: usize = setting("STAND_IN_GPUS", 1);
+        require(flags == 0, Error::InvalidValue)?;
+        require(count > 0, Error::NoDevice)?;
+        gpus.get_or_insert_with(|| (0..count).map(|_| Gpu::new()).collect());
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDriverGetVersion(version: Out<c_int>) -> c_int {
+    call("cuDriverGetVersion", |_| store(version, DRIVER_VERSION))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceGetCount(count: Out<c_int>) -> c_int {
+    with_gpus("cuDeviceGetCount", |gpus| store(count, gpus.len() as c_int))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceGet(device: Out<c_int>, ordinal: c_int) -> c_int {
+    with_device("cuDeviceGet", ordinal, |_| store(device, ordinal))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuDeviceGetName(name: *mut u8, capacity: c_int, device: c_int) -> c_int {
+    // SAFETY: the header's contract.
+    with_device("cuDeviceGetName", device, |_| unsafe {
+        store_text(name, capacity.max(0) as usize, "Stand-in GPU")
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceTotalMem_v2(bytes: Out<u64>, device: c_int) -> c_int {
+    with_device("cuDeviceTotalMem_v2", device, |gpu| store(bytes, gpu.device.config().memory_limit))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDeviceGetAttribute(value: Out<c_int>, attribute: c_int, device: c_int) -> c_int {
+    with_device("cuDeviceGetAttribute", device, |gpu| match attribute {
+        ATTRIBUTE_MULTIPROCESSOR_COUNT => store(value, gpu.device.config().multiprocessors as c_int),
+        ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => store(value, gpu.architecture / 10),
+        ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => store(value, gpu.architecture % 10),
+        _ => Err(Error::InvalidValue),
+    })
+}
+
+/// A context's handle is its GPU's ordinal plus one.
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: c_int) -> c_int {
+    with_device("cuDevicePrimaryCtxRetain", device, |gpu| {
+        gpu.retains += 1;
+        store(context, device as Handle + 1)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuDevicePrimaryCtxRelease_v2(device: c_int) -> c_int {
+    with_device("cuDevicePrimaryCtxRelease_v2", device, |gpu| {
+        gpu.retains = gpu.retains.checked_sub(1).ok_or(Error::InvalidContext)?;
+        if gpu.retains == 0 {
+            *gpu = Gpu::new();
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSetCurrent(context: Handle) -> c_int {
+    with_gpus("cuCtxSetCurrent", |gpus| {
+        require(context <= gpus.len(), Error::InvalidContext)?;
+        CURRENT.set(context.checked_sub(1));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxGetLimit(value: Out<usize>, limit: c_int) -> c_int {
+    in_context("cuCtxGetLimit", |gpu| {
+        require(limit == LIMIT_STACK_SIZE, Error::InvalidValue)?;
+        store(value, gpu.device.stack_limit() as usize)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxSetLimit(limit: c_int, value: usize) -> c_int {
+    in_context("cuCtxSetLimit", |gpu| {
+        require(limit == LIMIT_STACK_SIZE, Error::InvalidValue)?;
+        gpu.device.set_stack_limit(value.try_into().unwrap_or(u32::MAX)).map_err(|_| Error::InvalidValue)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamCreateWithPriority(stream: Out<Handle>, flags: c_uint, _priority: c_int) -> c_int {
+    in_context("cuStreamCreateWithPriority", |gpu| {
+        require(flags <= 1, Error::InvalidValue)?;
+        store(stream, gpu.streams.add(Vec::new()))
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamSynchronize(stream: Handle) -> c_int {
+    in_context("cuStreamSynchronize", |gpu| gpu.drain(stream))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamDestroy_v2(stream: Handle) -> c_int {
+    in_context("cuStreamDestroy_v2", |gpu| gpu.drain(stream).map(|()| gpu.streams.remove(stream)))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemAlloc_v2(address: Out<u64>, bytes: u64) -> c_int {
+    in_context("cuMemAlloc_v2", |gpu| {
+        require(bytes > 0, Error::InvalidValue)?;
+        store(address, gpu.device.allocate(bytes).map_err(|_| Error::OutOfMemory)?)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemFree_v2(address: u64) -> c_int {
+    in_context("cuMemFree_v2", |gpu| {
+        gpu.drain_all()?;
+        gpu.device.free(address).map_err(|_| Error::InvalidValue)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemcpyHtoDAsync_v2(destination: u64, source: usize, bytes: usize, stream: Handle) -> c_int {
+    in_context("cuMemcpyHtoDAsync_v2", |gpu| {
+        require(source != 0, Error::InvalidValue)?;
+        gpu.check_range(destination, bytes)?;
+        gpu.enqueue(stream, Work::Write { destination, source, bytes })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemcpyDtoHAsync_v2(destination: usize, source: u64, bytes: usize, stream: Handle) -> c_int {
+    in_context("cuMemcpyDtoHAsync_v2", |gpu| {
+        require(destination != 0, Error::InvalidValue)?;
+        gpu.check_range(source, bytes)?;
+        gpu.enqueue(stream, Work::Read { destination, source, bytes })
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemcpyDtoDAsync_v2(destination: u64, source: u64, bytes: usize, stream: Handle) -> c_int {
+    in_context("cuMemcpyDtoDAsync_v2", |gpu| {
+        gpu.check_range(destination, bytes)?;
+        gpu.check_range(source, bytes)?;
+        gpu.enqueue(stream, Work::Copy { destination, source, bytes })
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleLoadDataEx(
+    module: Out<Handle>,
+    image: *const c_char,
+    option_count: c_uint,
+    options: *const c_int,
+    values: *const usize,
+) -> c_int {
+    in_context("cuModuleLoadDataEx", |gpu| {
+        require(option_count == 0 || !(options.is_null() || values.is_null()), Error::InvalidValue)?;
+        // SAFETY: the header's contract.
+        unsafe {
+            let option = |wanted| {
+                (0..option_count as usize).find(|&i| *options.add(i) == wanted).map_or(0, |i| *values.add(i))
+            };
+            match gpu.compile(text(image)?) {
+                Ok(compiled) => store(module, gpu.modules.add(compiled)),
+                Err(log) => {
+                    _ = store_text(
+                        option(JIT_ERROR_LOG_BUFFER) as *mut u8,
+                        option(JIT_ERROR_LOG_BUFFER_SIZE_BYTES),
+                        &log,
+                    );
+                    Err(Error::InvalidPtx)
+                }
+            }
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleGetGlobal_v2(
+    address: Out<u64>,
+    bytes: Out<u64>,
+    module: Handle,
+    name: *const c_char,
+) -> c_int {
+    in_context("cuModuleGetGlobal_v2", |gpu| {
+        // SAFETY: the header's contract.
+        let global = gpu.modules.get(module)?.global(unsafe { text(name)? }).ok_or(Error::NotFound)?;
+        // Either result may be left out, but not both.
+        store(address, global.address).or(store(bytes, global.size))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleGetFunction(
+    function: Out<Handle>,
+    module: Handle,
+    name: *const c_char,
+) -> c_int {
+    in_context("cuModuleGetFunction", |gpu| {
+        // SAFETY: the header's contract.
+        let kernel = gpu.modules.get(module)?.kernel(unsafe { text(name)? }).ok_or(Error::NotFound)?.clone();
+        store(function, gpu.functions.add(kernel))
+    })
+}
+
+fn max_threads(kernel: &Kernel) -> u32 {
+    kernel.max_threads.map_or(MAX_THREADS, |extents| extents.iter().product())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuFuncGetAttribute(value: Out<c_int>, attribute: c_int, function: Handle) -> c_int {
+    in_context("cuFuncGetAttribute", |gpu| {
+        let kernel = gpu.functions.get(function)?;
+        match attribute {
+            FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => store(value, max_threads(kernel) as c_int),
+            // The simulator spills nothing.
+            FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => store(value, 0),
+            _ => Err(Error::InvalidValue),
+        }
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
+    blocks: Out<c_int>,
+    function: Handle,
+    threads: c_int,
+    _shared_bytes: usize,
+) -> c_int {
+    in_context("cuOccupancyMaxActiveBlocksPerMultiprocessor", |gpu| {
+        gpu.functions.get(function)?;
+        require(threads > 0, Error::InvalidValue)?;
+        store(blocks, BLOCKS_PER_MULTIPROCESSOR.min(THREADS_PER_MULTIPROCESSOR / threads))
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchKernel(
+    function: Handle,
+    grid_x: c_uint,
+    grid_y: c_uint,
+    grid_z: c_uint,
+    block_x: c_uint,
+    block_y: c_uint,
+    block_z: c_uint,
+    shared_bytes: c_uint,
+    stream: Handle,
+    arguments: *const *const u8,
+    extra: *const c_void,
+) -> c_int {
+    in_context("cuLaunchKernel", |gpu| {
+        let kernel = gpu.functions.get(function)?.clone();
+        let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
+        let threads = block.into_iter().fold(1, u32::saturating_mul);
+        let is_valid = (1..=max_threads(&kernel)).contains(&threads)
+            && kernel.required_threads.is_none_or(|required| required == block)
+            && grid
+                .iter()
+                .zip([i32::MAX as u32, 65_535, 65_535])
+                .all(|(extent, most)| (1..=most).contains(extent))
+            && (kernel.params.is_empty() || !arguments.is_null())
+            && shared_bytes == 0
+            && extra.is_null();
+        require(is_valid, Error::InvalidValue)?;
+
+        let mut parameters = vec![0; kernel.param_bytes()];
+        for (index, parameter) in kernel.params.iter().enumerate() {
+            // SAFETY: the header's contract: one pointer for each of the kernel's parameters.
+            let value = unsafe { std::slice::from_raw_parts(*arguments.add(index), parameter.size) };
+            parameters[parameter.offset..][..parameter.size].copy_from_slice(value);
+        }
+        gpu.enqueue(stream, Work::Launch { kernel, grid, block, parameters })
+    })
+}

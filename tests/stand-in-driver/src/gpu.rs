@@ -1,0 +1,130 @@
+//! One GPU and its primary context.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ferry_simulator::{Config, Device, FaultKind, Kernel, Module};
+
+use crate::setting;
+use crate::status::{Error, Result, require};
+
+/// A stream, module or function. No two have the same number, so one from another context is not found.
+pub type Handle = usize;
+
+pub struct Gpu {
+    pub device: Device,
+    pub architecture: i32,
+    pub retains: u32,
+    /// What every call returns once a kernel has faulted.
+    pub fault: Option<Error>,
+    pub streams: Objects<Vec<Work>>,
+    pub modules: Objects<Module>,
+    pub functions: Objects<Kernel>,
+}
+
+pub struct Objects<T>(HashMap<Handle, T>);
+
+impl<T> Objects<T> {
+    pub fn add(&mut self, object: T) -> Handle {
+        static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
+        let handle = NEXT.fetch_add(1, Ordering::Relaxed);
+        self.0.insert(handle, object);
+        handle
+    }
+
+    pub fn get(&mut self, handle: Handle) -> Result<&mut T> {
+        self.0.get_mut(&handle).ok_or(Error::InvalidHandle)
+    }
+
+    pub fn remove(&mut self, handle: Handle) {
+        self.0.remove(&handle);
+    }
+}
+
+/// Host memory is touched only when the work is done, as pinned memory is.
+pub enum Work {
+    Write { destination: u64, source: usize, bytes: usize },
+    Read { destination: usize, source: u64, bytes: usize },
+    Copy { destination: u64, source: u64, bytes: usize },
+    Launch { kernel: Kernel, grid: [u32; 3], block: [u32; 3], parameters: Vec<u8> },
+}
+
+impl Gpu {
+    pub fn new() -> Self {
+        let config = Config { memory_limit: setting("STAND_IN_MEMORY", 4 << 30), ..Config::default() };
+        // This overtakes whatever the program has left in C's buffer.
+        let print =
+            |text: &[u8]| _ = std::io::stdout().write_all(text).and_then(|()| std::io::stdout().flush());
+        Self {
+            device: Device::new(config, print),
+            architecture: setting("STAND_IN_ARCH", 90),
+            retains: 0,
+            fault: None,
+            streams: Objects(HashMap::new()),
+            modules: Objects(HashMap::new()),
+            functions: Objects(HashMap::new()),
+        }
+    }
+
+    /// The error is the compiler's log.
+    pub fn compile(&self, ptx: &str) -> std::result::Result<Module, String> {
+        let target = ptx.lines().find_map(|line| line.trim().strip_prefix(".target sm_"));
+        let target =
+            target.and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<i32>().ok());
+        if let Some(target) = target.filter(|&target| target > self.architecture) {
+            return Err(format!("the PTX is for sm_{target}, which is later than this GPU"));
+        }
+        self.device.load(ptx).map_err(|error| error.to_string())
+    }
+
+    pub fn check_range(&self, address: u64, bytes: usize) -> Result<()> {
+        let is_valid =
+            |offset: usize| self.device.read(address.wrapping_add(offset as u64), &mut [0]).is_ok();
+        require(bytes == 0 || (is_valid(0) && is_valid(bytes - 1)), Error::InvalidValue)
+    }
+
+    pub fn enqueue(&mut self, stream: Handle, work: Work) -> Result<()> {
+        self.streams.get(stream)?.push(work);
+        Ok(())
+    }
+
+    pub fn drain(&mut self, stream: Handle) -> Result<()> {
+        let queue = std::mem::take(self.streams.get(stream)?);
+        let result = queue.into_iter().try_for_each(|work| self.perform(work));
+        self.fault = result.err();
+        result
+    }
+
+    pub fn drain_all(&mut self) -> Result<()> {
+        let streams: Vec<Handle> = self.streams.0.keys().copied().collect();
+        streams.into_iter().try_for_each(|stream| self.drain(stream))
+    }
+
+    fn perform(&self, work: Work) -> Result<()> {
+        let copied = match work {
+            Work::Write { destination, source, bytes } => {
+                // SAFETY: whoever enqueues a copy keeps its memory valid until the wait.
+                self.device
+                    .write(destination, unsafe { std::slice::from_raw_parts(source as *const u8, bytes) })
+            }
+            Work::Read { destination, source, bytes } => {
+                // SAFETY: as above.
+                self.device
+                    .read(source, unsafe { std::slice::from_raw_parts_mut(destination as *mut u8, bytes) })
+            }
+            Work::Copy { destination, source, bytes } => self.device.copy(destination, source, bytes as u64),
+            Work::Launch { kernel, grid, block, parameters } => {
+                let Err(fault) = self.device.launch(&kernel, grid, block, &parameters) else { return Ok(()) };
+                eprintln!("stand-in: {fault}");
+                return Err(match fault.kind {
+                    FaultKind::Assertion { .. } => Error::Assert,
+                    FaultKind::Misaligned { .. } => Error::MisalignedAddress,
+                    _ if fault.address.is_some() => Error::IllegalAddress,
+                    _ => Error::LaunchFailed,
+                });
+            }
+        };
+        copied.map_err(|_| Error::IllegalAddress)
+    }
+}

@@ -1,0 +1,65 @@
+//! A stand-in for NVIDIA's `libcuda.so.1`, backed by the simulator, so that the CUDA path runs in tests.
+//!
+//! It is as unforgiving as the driver's documentation allows. No copy or launch happens before its
+//! stream is waited for, every call needs the right context to be current, and after a kernel's fault
+//! the context only fails.
+//!
+//! | variable | effect |
+//! |---|---|
+//! | `STAND_IN_GPUS` | how many GPUs there are; 1 by default |
+//! | `STAND_IN_ARCH` | their architecture; 90 by default |
+//! | `STAND_IN_MEMORY` | the bytes that each has; 4 GiB by default |
+//! | `STAND_IN_FAIL` | `FUNCTION:CODE` makes every call of that function fail |
+//! | `STAND_IN_LOG` | if set, each call's name goes to stderr |
+
+mod api;
+mod gpu;
+mod status;
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::{Mutex, PoisonError};
+
+use crate::gpu::Gpu;
+use crate::status::{Error, Result};
+
+/// `None` before `cuInit`.
+static GPUS: Mutex<Option<Vec<Gpu>>> = Mutex::new(None);
+
+thread_local! {
+    /// The GPU whose primary context is current.
+    static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+fn setting<T: std::str::FromStr>(name: &str, default: T) -> T {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("bad {name}: {text}")))
+}
+
+/// Runs one of the driver's functions, and gives its `CUresult`.
+fn call(function: &str, body: impl FnOnce(&mut Option<Vec<Gpu>>) -> Result<()>) -> c_int {
+    if std::env::var_os("STAND_IN_LOG").is_some() {
+        eprintln!("stand-in: {function}");
+    }
+    if let Some((failing, code)) = setting("STAND_IN_FAIL", String::new()).split_once(':')
+        && failing == function
+    {
+        return code.parse().expect("STAND_IN_FAIL ends in a number");
+    }
+    body(&mut GPUS.lock().unwrap_or_else(PoisonError::into_inner)).map_or_else(|error| error as c_int, |()| 0)
+}
+
+fn with_gpus(function: &str, body: impl FnOnce(&mut [Gpu]) -> Result<()>) -> c_int {
+    call(function, |gpus| body(gpus.as_mut().ok_or(Error::NotInitialized)?))
+}
+
+fn with_device(function: &str, device: c_int, body: impl FnOnce(&mut Gpu) -> Result<()>) -> c_int {
+    with_gpus(function, |gpus| body(gpus.get_mut(device as usize).ok_or(Error::InvalidDevice)?))
+}
+
+fn in_context(function: &str, body: impl FnOnce(&mut Gpu) -> Result<()>) -> c_int {
+    with_gpus(function, |gpus| {
+        let gpu = CURRENT.get().map(|ordinal| &mut gpus[ordinal]);
+        let gpu = gpu.filter(|gpu| gpu.retains > 0).ok_or(Error::InvalidContext)?;
+        gpu.fault.map_or_else(|| body(gpu), Err)
+    })
+}
