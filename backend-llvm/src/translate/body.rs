@@ -147,10 +147,9 @@ impl<'ctx> Body<'_, 'ctx> {
                 Ok(None)
             }
             Operation::Atomic { address, operation: atomic, order } => {
-                let ty = match operation.operands().get(1) {
-                    Some(operand) => self.type_of(operand),
-                    None => typed(self)?,
-                };
+                let given = operation.operands().get(1).map(|operand| self.type_of(operand));
+                // All that is left of a load whose value is dropped is its order.
+                let Some(ty) = given.or(ty) else { return self.fence(*order).map(nothing) };
                 let address = self.pointer(address)?;
                 target.atomic(self, address, ty, atomic, *order)
             }

@@ -22,11 +22,7 @@ fn fields(pieces: &[Piece], size: u64) -> Vec<Field<'_>> {
             fields.push(Field::Zeros(piece.offset - end));
         }
         fields.push(Field::Piece(&piece.value));
-        end = piece.offset
-            + match &piece.value {
-                PieceValue::Bytes(bytes) => bytes.len() as u64,
-                PieceValue::Address { .. } => Scalar::Pointer.size(),
-            };
+        end = piece.end();
     }
     if end < size {
         fields.push(Field::Zeros(size - end));

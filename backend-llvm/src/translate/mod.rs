@@ -145,7 +145,10 @@ impl<'ctx> Unit<'_, 'ctx> {
         let prototype = self.prototype(convention);
         let function = self.module.add_function(symbol, prototype.ty, None);
         for (place, attribute) in prototype.attributes {
-            function.add_attribute(place, attribute);
+            // Those of a call's variable arguments belong to that call alone.
+            if !matches!(place, AttributeLoc::Param(index) if index >= function.count_params()) {
+                function.add_attribute(place, attribute);
+            }
         }
         let flags = [
             ("nounwind", true),

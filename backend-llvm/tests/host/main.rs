@@ -1,0 +1,6 @@
+//! Host objects, linked with code from the system's C compiler and run.
+
+mod abi;
+mod linking;
+mod operations;
+mod support;
