@@ -100,16 +100,11 @@ fn internal_symbol(name: &str) -> String {
 
 /// The types of a call's arguments and of its result. Aggregates travel by address, as in the IR.
 pub fn scalar_types(signature: &Signature) -> (Vec<Scalar>, Option<Scalar>) {
-    let (destination, result) = match signature.result {
-        Some(Passed::Scalar(ty, _)) => (None, Some(ty)),
-        Some(Passed::Aggregate(_)) => (Some(Scalar::Pointer), None),
-        None => (None, None),
+    let result = match signature.result {
+        Some(Passed::Scalar(ty, _)) => Some(ty),
+        Some(Passed::Aggregate(_)) | None => None,
     };
-    let parameters = signature.parameters.iter().map(|passed| match passed {
-        Passed::Scalar(ty, _) => *ty,
-        Passed::Aggregate(_) => Scalar::Pointer,
-    });
-    (destination.into_iter().chain(parameters).collect(), result)
+    (signature.argument_types().collect(), result)
 }
 
 impl Target for Device<'_> {

@@ -80,6 +80,9 @@ fn check_instruction(
         Operation::Atomic { .. } if types().any(|ty| ty == Scalar::I128) => {
             Err(unsupported(*span, "atomic operations on 16 bytes"))
         }
+        Operation::Cast(..) if types().any(|ty| ty == Scalar::I128) && types().any(Scalar::is_float) => {
+            Err(unsupported(*span, "conversions between `__int128` and floating types"))
+        }
         Operation::Intrinsic(Intrinsic::VaStart | Intrinsic::VaCopy | Intrinsic::VaArg(_), _) => {
             Err(unsupported(*span, "`va_list`"))
         }
