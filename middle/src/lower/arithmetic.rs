@@ -85,14 +85,12 @@ impl Lowerer<'_> {
         Value::Scalar(self.builder.binary(BinaryOp::Xor, value, ones))
     }
 
-    /// `ty` is the type of the result, and of both operands unless the right one is a shift count.
+    /// `ty` is the type of the result, and of each operand but a shift count or a complex operator's real one.
     pub(super) fn binary(&mut self, operator: BinaryOperator, ty: &Type, left: Value, right: Value) -> Value {
-        let (left, mut right) = match (left, right) {
-            (Value::Complex(left), Value::Complex(right)) => {
-                return Value::Complex(complex::binary(&mut self.builder, operator, left, right));
-            }
-            (left, right) => (left.into_scalar(), right.into_scalar()),
-        };
+        if let TypeKind::Complex(_) = ty.kind {
+            return Value::Complex(complex::binary(&mut self.builder, operator, left, right));
+        }
+        let (left, mut right) = (left.into_scalar(), right.into_scalar());
         let scalar = self.expect_scalar(ty);
         if matches!(operator, BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight) {
             right = self.builder.resize(right, scalar, false);

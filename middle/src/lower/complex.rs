@@ -3,12 +3,51 @@
 
 use ferry_frontend::ast::BinaryOperator;
 
+use super::expression::Value;
 use crate::ir::BinaryOp::{Add, FloatDivide, Multiply, Subtract};
 use crate::ir::{Builder, Operand, Operation, Predicate, UnaryOp};
 
 type Pair = [Operand; 2];
 
-pub(super) fn binary<C>(builder: &mut Builder<C>, operator: BinaryOperator, left: Pair, right: Pair) -> Pair {
+/// A real operand has no imaginary part, not even a zero that could turn an infinity into a NaN.
+pub(super) fn binary<C>(
+    builder: &mut Builder<C>,
+    operator: BinaryOperator,
+    left: Value,
+    right: Value,
+) -> Pair {
+    match (operator, left, right) {
+        (BinaryOperator::Add, Value::Complex([a, b]), Value::Scalar(x))
+        | (BinaryOperator::Add, Value::Scalar(x), Value::Complex([a, b])) => [builder.binary(Add, a, x), b],
+        (BinaryOperator::Subtract, Value::Scalar(x), Value::Complex([a, b])) => {
+            [builder.binary(Subtract, x, a), unary(builder, UnaryOp::FloatNegate, b)]
+        }
+        (BinaryOperator::Multiply, Value::Complex(parts), Value::Scalar(x))
+        | (BinaryOperator::Multiply, Value::Scalar(x), Value::Complex(parts)) => {
+            parts.map(|part| builder.binary(Multiply, part, &x))
+        }
+        (BinaryOperator::Divide, Value::Complex(parts), Value::Scalar(x)) => {
+            parts.map(|part| builder.binary(FloatDivide, part, &x))
+        }
+        (_, left, right) => {
+            let [left, right] = [left, right].map(|value| match value {
+                Value::Complex(parts) => parts,
+                real => {
+                    let real = real.into_scalar();
+                    let zero = Operand::zero(builder.type_of(&real));
+                    [real, zero]
+                }
+            });
+            on_pairs(builder, operator, left, right)
+        }
+    }
+}
+
+fn unary<C>(builder: &mut Builder<C>, op: UnaryOp, part: Operand) -> Operand {
+    builder.value(builder.type_of(&part), Operation::Unary(op, part))
+}
+
+fn on_pairs<C>(builder: &mut Builder<C>, operator: BinaryOperator, left: Pair, right: Pair) -> Pair {
     let ([a, b], [c, d]) = (&left, &right);
     match operator {
         BinaryOperator::Add => [builder.binary(Add, a, c), builder.binary(Add, b, d)],
@@ -25,9 +64,7 @@ pub(super) fn binary<C>(builder: &mut Builder<C>, operator: BinaryOperator, left
 
 /// Smith's method: dividing through by the divisor's larger part avoids squares, which overflow early.
 fn divide<C>(builder: &mut Builder<C>, [a, b]: Pair, [c, d]: Pair) -> Pair {
-    let ty = builder.type_of(&a);
-    let [size_c, size_d] =
-        [&c, &d].map(|part| builder.value(ty, Operation::Unary(UnaryOp::FloatAbsolute, part.clone())));
+    let [size_c, size_d] = [&c, &d].map(|part| unary(builder, UnaryOp::FloatAbsolute, part.clone()));
     let swapped = builder.compare(Predicate::Less, size_c, size_d);
     let [a, b, c, d] =
         [(&b, &a), (&a, &b), (&d, &c), (&c, &d)].map(|(x, y)| builder.select(swapped.clone(), x, y));

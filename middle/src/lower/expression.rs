@@ -87,7 +87,7 @@ impl Lowerer<'_> {
                 self.complement(value)
             }
             ExpressionKind::Binary(operator, left, right) => {
-                let (left, right) = (self.value(left), self.value(right));
+                let (left, right) = (self.operand(left), self.operand(right));
                 self.binary(*operator, ty, left, right)
             }
             ExpressionKind::Offset { pointer, count, subtract } => {
@@ -111,6 +111,17 @@ impl Lowerer<'_> {
             ExpressionKind::Call { callee, arguments } => self.call(callee, arguments, ty),
             ExpressionKind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, ty),
             ExpressionKind::Block { statements, value } => self.block_value(statements, value.as_deref()),
+        }
+    }
+
+    /// An operand of an arithmetic operator. A real one stays real beside a complex one (C11 6.3.1.8),
+    /// though the tree converts it.
+    fn operand(&mut self, expression: &Expression) -> Value {
+        let is_real =
+            matches!(&expression.kind, ExpressionKind::Convert(from) if self.scalar_type(&from.ty).is_some());
+        match self.value(expression) {
+            Value::Complex([real, _]) if is_real => Value::Scalar(real),
+            value => value,
         }
     }
 
@@ -145,7 +156,7 @@ impl Lowerer<'_> {
     /// The operand comes first: no call in it may fall between the read and the write (C11 6.5.16.2).
     fn update(&mut self, update: &Update) -> Value {
         let ty = &update.target.ty;
-        let operand = self.value(&update.operand);
+        let operand = self.operand(&update.operand);
         let place = self.place(&update.target);
         if let Some(scalar) = self.atomic_type(&place, ty) {
             return Value::Scalar(self.atomic_update(&place, scalar, update, operand));

@@ -15,6 +15,13 @@ static void arithmetic(double complex a, double complex b) {
   assert((a *= I) == -2 + I && (a += 1) == -1 + I);
 }
 
+static void real_operands(double complex z, double infinity) {
+  __real__ z = infinity;
+  assert(cimag(2 * z) == 8 && cimag(z / 2) == 2 && cimag(1 - z) == -4 && cimag(z *= 3) == 12);
+  __imag__ z = -0.0;
+  assert(signbit(cimag(z + 1)) && signbit(cimag(z - 1)));
+}
+
 static void conversions(double complex z) {
   assert((double)z == 3 && (int)z == 3 && (float complex)z == z && (long double complex)z == z);
   assert(z - 3 && !(z - z) && (_Bool)(z - 3) == 1);
@@ -38,6 +45,7 @@ static void calls(double complex z) {
 int main(void) {
   static double complex table[] = {1 + 2 * I, 3 + 4 * I};
   arithmetic(table[0], table[1]);
+  real_operands(table[1], INFINITY);
   conversions(table[1]);
   parts(table[1]);
   calls(table[1]);
