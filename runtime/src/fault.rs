@@ -80,8 +80,7 @@ impl Context<'_> {
             FaultKind::StackOverflow { .. } => {
                 Error::new(&self.fault.kind).help("recurse less deeply, or make the local arrays smaller")
             }
-            // Poison is all ones, so a pointer that was never set is misaligned before it is unmapped.
-            FaultKind::Misaligned { .. } if self.is_poison() => self.stray_pointer(),
+            FaultKind::Misaligned { .. } if self.may_be_poison() => self.stray_pointer(),
             kind => match self.fault.address {
                 Some(address) => Error::new(format!("{kind}, at address {address:#x}")),
                 None => Error::new(kind),
@@ -89,15 +88,17 @@ impl Context<'_> {
         }
     }
 
-    fn is_poison(&self) -> bool {
-        self.fault.address.is_some_and(|address| address.wrapping_add(1) < NULL_PAGES_END && address % 2 == 1)
+    /// Poison is all ones, so an aligned offset from a pointer that was never set is small and odd.
+    fn may_be_poison(&self) -> bool {
+        self.address.wrapping_add(1) < NULL_PAGES_END && self.address % 2 == 1
     }
 
     fn stray_pointer(&self) -> Error {
         let address = self.address;
-        if self.is_poison() {
-            return Error::new("the kernel follows a pointer that was never given a value on the device")
-                .help("memory that is mapped with `alloc` or `from` starts undefined");
+        if self.may_be_poison() {
+            let or_null = if address == u64::MAX { "" } else { "is null or " };
+            return Error::new(format!("the kernel follows a pointer that {or_null}was never given a value"))
+                .help("memory that is mapped with `alloc` or `from` starts undefined on the device");
         }
         if address < NULL_PAGES_END {
             return Error::new(format!("the kernel follows a null pointer (address {address:#x})"));

@@ -17,7 +17,12 @@ extern "C" fn __ferry_start() {
     // Unit tests keep the harness's own hook.
     if cfg!(panic = "abort") {
         std::panic::set_hook(Box::new(|panic| {
-            end(&format!("ferry: internal error: the runtime {panic}\n  note: this is a bug in ferry\n"))
+            // No observer is finished: the panic may have come from one.
+            flush_stdio();
+            to_stderr(&format!(
+                "ferry: internal error: the runtime {panic}\n  note: this is a bug in ferry\n"
+            ));
+            exit_with_failure()
         }));
     }
     observe::start();
@@ -43,7 +48,12 @@ fn end(message: &str) -> ! {
     if let Err(error) = observe::finish() {
         to_stderr(&error.to_string());
     }
-    // SAFETY: it has no preconditions. Unlike `exit`, it runs no handler that might use the device again.
+    exit_with_failure()
+}
+
+/// Unlike `exit`, this runs no handler that might use the device again.
+fn exit_with_failure() -> ! {
+    // SAFETY: it has no preconditions.
     unsafe { libc::_exit(1) }
 }
 
