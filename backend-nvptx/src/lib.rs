@@ -3,6 +3,7 @@
 //! The functions that are kernels become entries; everything else is internal to the module.
 
 mod arch;
+mod copies;
 mod device;
 mod library;
 mod math;
@@ -61,6 +62,6 @@ fn compile<'ctx>(
     if let Some(library) = device.needed_library() {
         library.link_into(context, &module, &machine)?;
     }
-    optimise::optimise(&module, &machine, program, opt_level)?;
+    optimise::optimise(context, &module, &machine, program, opt_level)?;
     Ok((module, machine))
 }

@@ -3,12 +3,15 @@
 use ferry_abi::manifest::Threads;
 use ferry_backend_llvm::{Machine, OptLevel, Result};
 use ferry_middle::ir::{self, Lowered};
+use inkwell::context::Context;
 use inkwell::debug_info::DILocation;
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::values::{
     AnyValueEnum, BasicValue, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue,
 };
+
+use crate::copies::widen_copies;
 
 /// Runs at every level, since a variable that ferry places in a register must not end up on the stack.
 /// Inlining comes first so that the library's code sees the launch bounds of each kernel.
@@ -18,8 +21,9 @@ const PREPARE: &str = "nvvm-reflect,always-inline,globaldce,function(sroa)";
 /// a private address folds.
 const INFER_SPACES: &str = "function(infer-address-spaces,instsimplify,simplifycfg)";
 
-pub fn optimise(
-    module: &Module<'_>,
+pub fn optimise<'ctx>(
+    context: &'ctx Context,
+    module: &Module<'ctx>,
     machine: &Machine,
     program: &ir::Module<Lowered>,
     level: OptLevel,
@@ -39,13 +43,16 @@ pub fn optimise(
         run(&format!("{INFER_SPACES},{}", level.pipeline()))?;
         // Again, for the functions that the pipeline has inlined.
         fold_thread_counts(module, program);
+        if widen_copies(context, module, machine)? {
+            run("always-inline,globaldce")?;
+        }
         run(INFER_SPACES)?;
     }
     module.get_functions().for_each(restore_lines);
     Ok(())
 }
 
-fn instructions<'ctx>(function: FunctionValue<'ctx>) -> impl Iterator<Item = InstructionValue<'ctx>> {
+pub fn instructions<'ctx>(function: FunctionValue<'ctx>) -> impl Iterator<Item = InstructionValue<'ctx>> {
     function.get_basic_block_iter().flat_map(|block| block.get_instructions())
 }
 

@@ -60,6 +60,40 @@ fn copies_and_fills_are_never_calls() {
 }
 
 #[test]
+fn copies_between_any_two_spaces_are_never_calls() {
+    for (size, align) in [(Some(1001), 1), (None, 1), (None, 8)] {
+        let mut program = Program::new();
+        program.global("tile", 1024).instances = Instances::PerTeam;
+        program.kernel(|code, p| {
+            let bytes = size.map_or_else(|| code.load(I64, &p[0]), Operand::size);
+            let private = code.variable(Variable::bytes(Size::Fixed(1024), 8)).into();
+            let places = [p[0].clone(), Operand::Global("tile".into()), private, code.load(Pointer, &p[1])];
+            for (to, from) in places.iter().flat_map(|to| places.iter().map(move |from| (to, from))) {
+                code.copy(to, from, bytes.clone(), align);
+                barrier(code, true);
+            }
+        });
+        program.ptx().lacks("call");
+    }
+}
+
+#[test]
+fn long_copies_and_fills_go_by_aligned_words() {
+    for (bytes, align, word) in [(4000, 16, "b64"), (4004, 8, "b32"), (4000, 2, "b16"), (4001, 8, "b8")] {
+        let program = Program::with_kernel(|code, p| {
+            code.span = line(4);
+            let (bytes, byte) = (Operand::size(bytes), Operand::integer(I8, 1));
+            code.copy(&p[0], &p[1], bytes.clone(), align);
+            code.effect(Operation::Fill { to: p[1].clone(), byte, bytes, align });
+        });
+        let ptx = program.ptx();
+        ptx.lacks(".func").has(&format!("ld.global.{word}")).has(&format!("st.global.{word}"));
+        assert_eq!(ptx.0.contains("global.b8"), word == "b8", "{}", ptx.0);
+        assert_eq!(ptx.place_of("ld.global"), ("main.c", 4));
+    }
+}
+
+#[test]
 fn visible_globals_keep_their_names_and_the_host_may_change_them() {
     let mut program = Program::new();
     program.global("flag", 1).linkage = Linkage::Hidden;
