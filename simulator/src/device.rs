@@ -1,10 +1,13 @@
 //! The simulated device, as a driver sees it.
 
+use crate::decode::decode;
+use crate::execute::{Launch, library::Heap, run_grid};
 use crate::fault::{Fault, FaultKind, MemoryError, ParseError, Space};
-use crate::memory::{Memory, lock};
+use crate::memory::{Memory, invert, lock};
 use crate::module::{Kernel, Module};
+use crate::syntax::parse;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// The most local memory that one thread can have.
 pub const LARGEST_STACK: u32 = 512 << 10;
@@ -61,13 +64,21 @@ pub struct Device {
     config: Config,
     output: Box<Output>,
     state: Mutex<State>,
+    heap: Mutex<Heap>,
+    epoch: Instant,
 }
 
 impl Device {
     /// `output` gets the text of each device `printf`, whole, from any host thread. It must not call the device.
     pub fn new(config: Config, output: impl Fn(&[u8]) + Send + Sync + 'static) -> Device {
         let state = State { memory: Memory::new(config.memory_limit), stack_limit: 1024 };
-        Device { config, output: Box::new(output), state: Mutex::new(state) }
+        Device {
+            config,
+            output: Box::new(output),
+            state: Mutex::new(state),
+            heap: Mutex::default(),
+            epoch: Instant::now(),
+        }
     }
 
     pub fn config(&self) -> &Config {
@@ -76,7 +87,13 @@ impl Device {
 
     /// The memory starts as poison, and its address is aligned for anything.
     pub fn allocate(&self, bytes: u64) -> Result<u64, MemoryError> {
-        lock(&self.state).memory.allocate(bytes, Space::Global)
+        self.allocate_at(bytes, 0)
+    }
+
+    /// Like [`Device::allocate`], but the memory starts `offset` bytes past the aligned address, as a section
+    /// of an array does. The bytes before it are out of bounds.
+    pub fn allocate_at(&self, bytes: u64, offset: u16) -> Result<u64, MemoryError> {
+        lock(&self.state).memory.allocate(bytes, offset, Space::Global)
     }
 
     pub fn free(&self, address: u64) -> Result<(), MemoryError> {
@@ -118,13 +135,12 @@ impl Device {
 
     /// Decodes a module and allocates its variables.
     pub fn load(&self, ptx: &str) -> Result<Module, ParseError> {
-        let _ = (ptx, &self.output);
-        Err(ParseError { line: 1, message: "this simulator decodes no instructions".into() })
+        decode(&parse(ptx)?, &mut lock(&self.state).memory)
     }
 
     /// Frees a module's variables.
     pub fn unload(&self, module: Module) -> Result<(), MemoryError> {
-        module.globals.values().try_for_each(|global| self.free(global.address))
+        module.allocations.into_iter().try_for_each(|address| self.free(address))
     }
 
     /// Runs a kernel to its end. `params` holds its arguments at the offsets that [`Kernel::params`] gives.
@@ -135,8 +151,51 @@ impl Device {
         block: [u32; 3],
         params: &[u8],
     ) -> Result<Counts, Fault> {
-        let _ = (grid, block, params);
-        let kind = FaultKind::BadLaunch(format!("{} is not loaded", kernel.name));
-        Err(Fault { kind, address: None, team: [0; 3], thread: [0; 3], backtrace: Vec::new() })
+        if let Some(problem) = bad_launch(kernel, grid, block, params) {
+            let kind = FaultKind::BadLaunch(problem);
+            return Err(Fault { kind, address: None, team: [0; 3], thread: [0; 3], backtrace: Vec::new() });
+        }
+        let state = lock(&self.state);
+        run_grid(&Launch {
+            kernel,
+            program: &kernel.program,
+            grid,
+            block,
+            params: params[..kernel.param_bytes()].chunks(16).map(stored_word).collect(),
+            memory: &state.memory,
+            heap: &self.heap,
+            output: &*self.output,
+            config: &self.config,
+            stack_limit: state.stack_limit,
+            started: Instant::now(),
+            epoch: self.epoch,
+        })
     }
+}
+
+fn stored_word(bytes: &[u8]) -> u128 {
+    let mut word = [0; 16];
+    invert(bytes, &mut word);
+    u128::from_ne_bytes(word)
+}
+
+/// The limits of every GPU from sm_70 on, and the kernel's own (PTX 11.4).
+fn bad_launch(kernel: &Kernel, grid: [u32; 3], block: [u32; 3], params: &[u8]) -> Option<String> {
+    let within = |shape: [u32; 3], most: [u32; 3]| (0..3).all(|axis| (1..=most[axis]).contains(&shape[axis]));
+    let threads = |shape: [u32; 3]| shape.into_iter().map(u128::from).product::<u128>();
+    let most_threads = kernel.max_threads.map_or(1024, threads).min(1024);
+    let name = &kernel.name;
+    Some(if !within(grid, [i32::MAX as u32, 65535, 65535]) {
+        format!("{grid:?} is not a possible grid")
+    } else if !within(block, [1024, 1024, 64]) {
+        format!("{block:?} is not a possible team")
+    } else if threads(block) > most_threads {
+        format!("{name} allows {most_threads} threads in a team, not {}", threads(block))
+    } else if let Some(required) = kernel.required_threads.filter(|&required| required != block) {
+        format!("{name} requires teams of {required:?}, not {block:?}")
+    } else if params.len() < kernel.param_bytes() {
+        format!("{name} takes {} bytes of parameters, not {}", kernel.param_bytes(), params.len())
+    } else {
+        return None;
+    })
 }

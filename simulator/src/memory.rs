@@ -8,11 +8,12 @@ use crate::fault::{FaultKind, MemoryError, Space};
 use std::collections::{HashMap, VecDeque};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU64};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// How many other frees must pass before an address is given out again.
 const QUARANTINE: usize = 1 << 16;
+const WIDEST_ACCESS: usize = 16;
 
 /// Zeroed host memory, aligned for any access, whose pages are committed when touched.
 pub struct Pages(NonNull<u8>);
@@ -55,11 +56,16 @@ impl Region {
         bytes <= self.size && address.wrapping_sub(self.base) <= self.size - bytes
     }
 
+    #[inline(always)]
+    pub fn host_at(&self, address: u64) -> *mut u8 {
+        self.host.wrapping_add(address.wrapping_sub(self.base) as usize)
+    }
+
     /// Where the host keeps these bytes.
     #[inline(always)]
     pub fn locate(&self, address: u64, bytes: u64) -> Result<*mut u8, FaultKind> {
         if self.holds(address, bytes) {
-            Ok(self.host.wrapping_add((address - self.base) as usize))
+            Ok(self.host_at(address))
         } else {
             Err(FaultKind::OutOfBounds { space: self.space, base: self.base, size: self.size })
         }
@@ -70,6 +76,8 @@ impl Region {
 struct Slot {
     host: AtomicPtr<u8>,
     size: AtomicU64,
+    /// From the slot's aligned base to the object.
+    offset: AtomicU16,
     constant: AtomicBool,
     used: AtomicBool,
 }
@@ -105,18 +113,25 @@ impl Memory {
         unsafe { &*self.slots.start().cast::<Slot>().add(index % GLOBAL_SLOTS) }
     }
 
+    #[inline(always)]
+    fn base(&self, index: usize) -> u64 {
+        address::global_base(index) + u64::from(self.slot(index).offset.load(Relaxed))
+    }
+
     pub fn bytes_in_use(&self) -> u64 {
         lock(&self.ledger).bytes
     }
 
-    pub fn allocate(&self, bytes: u64, space: Space) -> Result<u64, MemoryError> {
+    /// The address is `offset` past one that is aligned for anything.
+    pub fn allocate(&self, bytes: u64, offset: u16, space: Space) -> Result<u64, MemoryError> {
         let full = || MemoryError::OutOfMemory { bytes };
         if bytes > LARGEST_ALLOCATION || bytes > self.limit - self.bytes_in_use() {
             return Err(full());
         }
-        // A narrow atomic is a compare-and-swap of the whole word round it.
-        let pages = Pages::new(bytes.next_multiple_of(4)).ok_or_else(full)?;
-        let base = self.map(pages.start(), bytes, space).ok_or_else(full)?;
+        // The host's copy keeps the alignment, and has room for the whole word round a narrow atomic.
+        let padding = usize::from(offset) % WIDEST_ACCESS;
+        let pages = Pages::new((bytes + padding as u64).next_multiple_of(4)).ok_or_else(full)?;
+        let base = self.map(pages.start().wrapping_add(padding), bytes, offset, space).ok_or_else(full)?;
         let mut ledger = lock(&self.ledger);
         ledger.bytes += bytes;
         ledger.owned.insert(base, (pages, bytes));
@@ -133,7 +148,7 @@ impl Memory {
     }
 
     /// Gives an address to host memory, which must outlive every launch that runs while it is mapped.
-    pub fn map(&self, host: *mut u8, bytes: u64, space: Space) -> Option<u64> {
+    pub fn map(&self, host: *mut u8, bytes: u64, offset: u16, space: Space) -> Option<u64> {
         let mut ledger = lock(&self.ledger);
         let index = if ledger.freed.len() > QUARANTINE || ledger.slots_used == GLOBAL_SLOTS {
             ledger.freed.pop_front()?
@@ -144,9 +159,10 @@ impl Memory {
         let slot = self.slot(index);
         slot.size.store(bytes, Relaxed);
         slot.constant.store(space == Space::Const, Relaxed);
+        slot.offset.store(offset, Relaxed);
         slot.used.store(true, Relaxed);
         slot.host.store(host, Release);
-        Some(address::global_base(index))
+        Some(self.base(index))
     }
 
     pub fn unmap(&self, base: u64) {
@@ -158,16 +174,19 @@ impl Memory {
 
     /// The allocation whose slot holds `address`.
     #[inline(always)]
-    pub fn region(&self, address: u64) -> Result<Region, FaultKind> {
-        let Some(index) = address::global_slot(address) else { return Err(FaultKind::UnmappedAddress) };
-        let (slot, base) = (self.slot(index), address::global_base(index));
-        let host = slot.host.load(Acquire);
-        if host.is_null() {
-            let freed = slot.used.load(Relaxed);
-            return Err(if freed { FaultKind::UseAfterFree { base } } else { FaultKind::UnmappedAddress });
-        }
+    pub fn region(&self, address: u64) -> Option<Region> {
+        let index = address::global_slot(address)?;
+        let slot = self.slot(index);
+        let host = NonNull::new(slot.host.load(Acquire))?.as_ptr();
         let space = if slot.constant.load(Relaxed) { Space::Const } else { Space::Global };
-        Ok(Region { space, base, size: slot.size.load(Relaxed), host })
+        Some(Region { space, base: self.base(index), size: slot.size.load(Relaxed), host })
+    }
+
+    pub fn why_unmapped(&self, address: u64) -> FaultKind {
+        match address::global_slot(address).filter(|&index| self.slot(index).used.load(Relaxed)) {
+            Some(index) => FaultKind::UseAfterFree { base: self.base(index) },
+            None => FaultKind::UnmappedAddress,
+        }
     }
 
     fn range(&self, address: u64, bytes: u64) -> Result<*mut u8, MemoryError> {
@@ -175,6 +194,7 @@ impl Memory {
             return Ok(NonNull::dangling().as_ptr());
         }
         self.region(address)
+            .ok_or_else(|| self.why_unmapped(address))
             .and_then(|region| region.locate(address, bytes))
             .map_err(|kind| MemoryError::InvalidRange { address, bytes, kind })
     }

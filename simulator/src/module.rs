@@ -1,10 +1,13 @@
 //! A loaded module, as a driver sees it.
 
+use crate::program::{Program, SharedVariable};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 pub struct Module {
     pub(crate) kernels: HashMap<String, Kernel>,
     pub(crate) globals: HashMap<String, Global>,
+    pub(crate) allocations: Vec<u64>,
 }
 
 impl Module {
@@ -33,7 +36,6 @@ pub struct Param {
 
 /// An `.entry`. A clone shares the code, and keeps it alive.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Kernel {
     pub name: String,
     pub params: Vec<Param>,
@@ -43,6 +45,11 @@ pub struct Kernel {
     pub required_threads: Option<[u32; 3]>,
     /// The `.shared` variables that the kernel and its callees name.
     pub shared_bytes: u32,
+    pub(crate) shared: Vec<SharedVariable>,
+    /// The size of the host's copy of those variables, in 16-byte words.
+    pub(crate) shared_words: usize,
+    pub(crate) program: Arc<Program>,
+    pub(crate) function: usize,
 }
 
 impl Kernel {

@@ -1,0 +1,470 @@
+//! Loads and stores (PTX 9.7.9, `ld` and `st`).
+//!
+//! A warp's addresses nearly always fall in one object, and in a pattern. [`Context::plan`] checks that for
+//! all lanes at once. Anything else, every fault included, goes a lane at a time through
+//! [`Context::resolve`], which is the rule that the plans abbreviate.
+
+use super::lanes::{ALL_LANES, Handler, Lane, Word, blend, first_lane, lanes_of, per_lane, vectorised};
+use super::{Context, Step, Stop};
+use crate::address::{self, WINDOW_MASK};
+use crate::fault::{FaultKind, Space};
+use crate::memory::Region;
+use crate::program::{Access, Base, LANES, Op};
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+const SECTOR_BYTES: u64 = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// Where one lane's access falls.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Host(*mut u8, Space),
+    Stack(u32),
+}
+
+enum Plan {
+    /// Every lane has this address.
+    Uniform(*mut u8),
+    /// All 32 lanes take neighbouring scalars from here on.
+    Contiguous(*mut u8),
+    /// Each lane has its own offset from here.
+    Scattered(*mut u8),
+    /// Every lane has this offset in its own stack.
+    Stack(u32),
+}
+
+/// Whether an instruction for `space` may touch memory in `actual`. A function's parameters are on its stack.
+#[inline(always)]
+fn permits(space: Option<Space>, actual: Space) -> bool {
+    space.is_none_or(|space| space == actual || (space, actual) == (Space::Param, Space::Local))
+}
+
+#[inline(always)]
+fn is_writable(space: Space) -> bool {
+    !matches!(space, Space::Const | Space::Param)
+}
+
+#[inline(always)]
+fn any_bits(value: impl Fn(usize) -> u64) -> u64 {
+    let mut bits = 0;
+    for lane in 0..LANES {
+        bits |= value(lane);
+    }
+    bits
+}
+
+impl Context<'_> {
+    /// One lane's generic address.
+    #[inline(always)]
+    pub fn address(&self, op: &Op, access: &Access, lane: usize) -> u64 {
+        access.offset.wrapping_add(match access.base {
+            Base::Register => self.registers.row::<u64>(op.sources[0])[lane],
+            Base::Zero => 0,
+            Base::Frame => self.stack_base(lane) + u64::from(self.frame.base),
+        })
+    }
+
+    /// The object, other than a stack, whose slot holds `address`.
+    #[inline(always)]
+    fn region(&mut self, address: u64) -> Option<Region> {
+        match address & WINDOW_MASK {
+            address::SHARED => {
+                let slot = address::shared_slot(address);
+                let variable = self.launch.kernel.shared.iter().find(|variable| variable.slot == slot)?;
+                let host = self.team.shared.as_mut_ptr().cast::<u8>().wrapping_add(variable.offset);
+                let base = address::SHARED + address::shared_base(slot);
+                Some(Region { space: Space::Shared, base, size: variable.size, host })
+            }
+            address::PARAM => Some(Region {
+                space: Space::Param,
+                base: address::PARAM_BASE,
+                size: self.launch.kernel.param_bytes() as u64,
+                host: self.launch.params.as_ptr().cast_mut().cast(),
+            }),
+            _ => self.launch.memory.region(address),
+        }
+    }
+
+    /// Checks one lane's access of `bytes`, a power of two.
+    #[inline(always)]
+    pub fn resolve(
+        &mut self,
+        lane: usize,
+        address: u64,
+        bytes: u64,
+        space: Option<Space>,
+        intent: Intent,
+    ) -> Step<Target> {
+        let fault = |kind| Err(Stop::at(kind, lane, address));
+        let (target, actual) = if address & WINDOW_MASK == address::LOCAL {
+            let (base, size) = (self.stack_base(lane), self.warp.stack.tops[lane].into());
+            let offset = address.wrapping_sub(base);
+            if offset >= size || offset + bytes > size {
+                let (team, thread) = address::local_owner(address);
+                return fault(if (team, thread) == address::local_owner(base) {
+                    FaultKind::OutOfBounds { space: Space::Local, base, size }
+                } else {
+                    FaultKind::ForeignStack { team, thread }
+                });
+            }
+            (Target::Stack(offset as u32), Space::Local)
+        } else {
+            let Some(region) = self.region(address) else { return fault(self.why_unmapped(address, space)) };
+            // An atomic on a char or a short reads and swaps the word round it, which may overhang the
+            // object. The host's copy is padded for that.
+            let may_overhang = bytes == 4 && intent != Intent::Write && region.space != Space::Param;
+            match region.locate(address, bytes) {
+                Err(kind) if !(may_overhang && (0..4).any(|byte| region.holds(address | byte, 1))) => {
+                    return fault(kind);
+                }
+                _ => (Target::Host(region.host_at(address), region.space), region.space),
+            }
+        };
+        match space {
+            _ if intent == Intent::Atomic && actual == Space::Local => fault(FaultKind::AtomicOnLocal),
+            _ if intent != Intent::Read && !is_writable(actual) => fault(FaultKind::WriteToConstant),
+            Some(expected) if !permits(space, actual) => fault(FaultKind::WrongSpace { expected }),
+            // PTX 6.4.1: an address must be aligned to the size of the whole access.
+            _ if address & (bytes - 1) != 0 => fault(FaultKind::Misaligned { alignment: bytes as u32 }),
+            _ => Ok(target),
+        }
+    }
+
+    #[cold]
+    fn why_unmapped(&self, address: u64, space: Option<Space>) -> FaultKind {
+        if address & WINDOW_MASK == address::SHARED {
+            let size = self.launch.kernel.shared_bytes.into();
+            FaultKind::OutOfBounds { space: Space::Shared, base: address::SHARED, size }
+        } else if space == Some(Space::Shared) {
+            FaultKind::WrongSpace { expected: Space::Shared }
+        } else {
+            self.launch.memory.why_unmapped(address)
+        }
+    }
+
+    /// Reads one lane's value through a generic address.
+    pub fn read(&mut self, lane: usize, address: u64, bytes: usize) -> Step<u64> {
+        let target = self.resolve(lane, address, bytes as u64, None, Intent::Read)?;
+        Ok(self.read_target(lane, target, 0, bytes))
+    }
+
+    /// `offset` and `bytes` must lie within the access that gave `target`.
+    #[inline(always)]
+    pub(super) fn read_target(&mut self, lane: usize, target: Target, offset: usize, bytes: usize) -> u64 {
+        match target {
+            Target::Stack(start) => self.warp.stack.read(lane, start + offset as u32, bytes),
+            // SAFETY: `resolve` found these bytes live and aligned.
+            Target::Host(host, _) => unsafe {
+                let host = host.add(offset);
+                match bytes {
+                    1 => (!AtomicU8::from_ptr(host).load(Acquire)).into(),
+                    2 => (!AtomicU16::from_ptr(host.cast()).load(Acquire)).into(),
+                    4 => (!AtomicU32::from_ptr(host.cast()).load(Acquire)).into(),
+                    _ => !AtomicU64::from_ptr(host.cast()).load(Acquire),
+                }
+            },
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn write_target(
+        &mut self,
+        lane: usize,
+        target: Target,
+        offset: usize,
+        bytes: usize,
+        value: u64,
+    ) {
+        match target {
+            Target::Stack(start) => self.warp.stack.write(lane, start + offset as u32, bytes, value),
+            // SAFETY: `resolve` found these bytes live, aligned and writable.
+            Target::Host(host, _) => unsafe {
+                let host = host.add(offset);
+                match bytes {
+                    1 => AtomicU8::from_ptr(host).store(!value as u8, Release),
+                    2 => AtomicU16::from_ptr(host.cast()).store(!value as u16, Release),
+                    4 => AtomicU32::from_ptr(host.cast()).store(!value as u32, Release),
+                    _ => AtomicU64::from_ptr(host.cast()).store(!value, Release),
+                }
+            },
+        }
+    }
+
+    /// Checks and counts the whole warp's access, if it is right and regular. For a scattered access, fills
+    /// `offsets`; an idle lane gets the offset of an active one.
+    #[inline(always)]
+    fn plan<T>(
+        &mut self,
+        op: &Op,
+        access: &Access,
+        intent: Intent,
+        offsets: &mut [u64; LANES],
+    ) -> Option<Plan> {
+        let (lanes, bytes) = (self.lanes, access.bytes());
+        let leader = first_lane(lanes);
+        let first = self.address(op, access, leader);
+        if access.ordered || first & (bytes - 1) != 0 {
+            return None;
+        }
+        let single = access.base != Base::Register || lanes.is_power_of_two();
+        if first & WINDOW_MASK == address::LOCAL {
+            return self.plan_stack(op, access, first, single);
+        }
+        let region = self.region(first)?;
+        let writes = intent == Intent::Write;
+        if !region.holds(first, bytes)
+            || !permits(access.space, region.space)
+            || writes && !is_writable(region.space)
+        {
+            return None;
+        }
+        let start = first - region.base;
+        let host = region.host_at(first);
+        let global = region.space == Space::Global;
+        self.team.wrote_global |= global & writes;
+        let sectors = &mut self.team.counts.global_sectors;
+        if single {
+            *sectors += u64::from(global);
+            return Some(Plan::Uniform(host));
+        }
+
+        let row = self.registers.row::<u64>(op.sources[0]);
+        let (lead, step) = (row[leader], size_of::<T>() as u64);
+        if lanes == ALL_LANES
+            && row[1] == lead.wrapping_add(step)
+            && bytes == step
+            && any_bits(|lane| row[lane].wrapping_sub(lane as u64 * step) ^ lead) == 0
+        {
+            if !region.holds(first, step * LANES as u64) {
+                return None;
+            }
+            *sectors += if global { step + u64::from(!first.is_multiple_of(SECTOR_BYTES)) } else { 0 };
+            return Some(Plan::Contiguous(host));
+        }
+
+        *offsets = per_lane(|lane| row[lane].wrapping_sub(lead).wrapping_add(start));
+        if lanes != ALL_LANES {
+            blend(offsets, &[start; LANES], !lanes);
+        }
+        let differing = any_bits(|lane| offsets[lane] ^ start);
+        if differing == 0 {
+            *sectors += u64::from(global);
+            return Some(Plan::Uniform(host));
+        }
+        // An offset is in bounds when neither it nor its distance to the last one is negative.
+        let last = region.size - bytes;
+        let signs = any_bits(|lane| offsets[lane] | last.wrapping_sub(offsets[lane]));
+        if differing & (bytes - 1) != 0 || (signs as i64) < 0 {
+            return None;
+        }
+        if global {
+            *sectors += count_distinct(
+                &per_lane(|lane| ((region.base + offsets[lane]) / SECTOR_BYTES) as u32),
+                leader,
+            );
+        }
+        Some(Plan::Scattered(region.host))
+    }
+
+    #[inline(always)]
+    fn plan_stack(&self, op: &Op, access: &Access, first: u64, single: bool) -> Option<Plan> {
+        let leader = first_lane(self.lanes);
+        let offset = u32::try_from(first.wrapping_sub(self.stack_base(leader))).ok()?;
+        let end = offset.checked_add(access.bytes() as u32)?;
+        let tops = &self.warp.stack.tops;
+        if end > tops[leader] || !permits(access.space, Space::Local) {
+            return None;
+        }
+        if !single {
+            let row = self.registers.row::<u64>(op.sources[0]);
+            let origin = row[leader].wrapping_sub(leader as u64 * address::LOCAL_STRIDE);
+            let stray = |lane: usize| {
+                let wrong = row[lane].wrapping_sub(lane as u64 * address::LOCAL_STRIDE) ^ origin;
+                (wrong | u64::from(end > tops[lane])) & 0u64.wrapping_sub(u64::from(self.lanes) >> lane & 1)
+            };
+            if any_bits(stray) != 0 {
+                return None;
+            }
+        }
+        Some(Plan::Stack(offset))
+    }
+
+    #[inline(never)]
+    fn load_by_lane<T: Lane>(&mut self, op: &Op, access: &Access) -> Step {
+        let mut sectors = Sectors::default();
+        for lane in lanes_of(self.lanes) {
+            let address = self.address(op, access, lane);
+            let target = self.resolve(lane, address, access.bytes(), access.space, Intent::Read)?;
+            sectors.touch(address, target);
+            for (element, &result) in op.results[..access.elements.into()].iter().enumerate() {
+                let bits = self.read_target(lane, target, element * size_of::<T>(), size_of::<T>());
+                self.registers.row_mut(result)[lane] = extend::<T>(bits);
+                if access.ordered && matches!(target, Target::Host(..)) {
+                    self.note_poll(address, bits);
+                }
+            }
+        }
+        self.team.counts.global_sectors += sectors.count();
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn store_by_lane(&mut self, op: &Op, access: &Access) -> Step {
+        let (mut sectors, size) = (Sectors::default(), usize::from(access.element_bytes));
+        for lane in lanes_of(self.lanes) {
+            let address = self.address(op, access, lane);
+            let target = self.resolve(lane, address, access.bytes(), access.space, Intent::Write)?;
+            sectors.touch(address, target);
+            for (element, &source) in op.sources[1..=access.elements.into()].iter().enumerate() {
+                let value = self.registers.get(source, lane) & u64::MAX >> (64 - 8 * size);
+                if let Target::Host(_, space) = target
+                    && self.read_target(lane, target, element * size, size) != value
+                {
+                    self.team.wrote_global |= space == Space::Global;
+                    self.warp.signalled |= access.ordered;
+                }
+                self.write_target(lane, target, element * size, size, value);
+            }
+        }
+        self.team.counts.global_sectors += sectors.count();
+        Ok(())
+    }
+}
+
+/// The sectors of global memory in an access that goes a lane at a time.
+#[derive(Default)]
+pub struct Sectors {
+    seen: [u64; LANES],
+    count: usize,
+}
+
+impl Sectors {
+    #[inline(always)]
+    pub fn touch(&mut self, address: u64, target: Target) {
+        let sector = address / SECTOR_BYTES;
+        if matches!(target, Target::Host(_, Space::Global)) && !self.seen[..self.count].contains(&sector) {
+            self.seen[self.count] = sector;
+            self.count += 1;
+        }
+    }
+
+    pub fn count(&self) -> u64 {
+        self.count as u64
+    }
+}
+
+#[inline(always)]
+fn count_distinct(values: &[u32; LANES], leader: usize) -> u64 {
+    // Values near each other fit in one bit set.
+    let distances = per_lane(|lane| u64::from(values[lane].wrapping_sub(values[leader]).wrapping_add(16)));
+    if any_bits(|lane| distances[lane]) < 64 {
+        return any_bits(|lane| 1 << (distances[lane] % 64)).count_ones().into();
+    }
+    let mut last_equal = [0; LANES];
+    for (index, &value) in (0u32..).zip(values) {
+        last_equal = per_lane(|lane| {
+            last_equal[lane].max(index & 0u32.wrapping_sub(u32::from(values[lane] == value)))
+        });
+    }
+    (0..LANES).map(|lane| u32::from(last_equal[lane] == lane as u32)).sum::<u32>().into()
+}
+
+/// The low bits of `bits` as a `T`, in a register.
+#[inline(always)]
+fn extend<T: Lane>(bits: u64) -> T::Word {
+    T::from_word(Word::truncate(bits)).to_word()
+}
+
+/// Between a value and its stored form, either way.
+#[inline(always)]
+fn invert<T: Lane>(value: T) -> T {
+    T::from_word(Word::truncate(!value.to_word().into()))
+}
+
+/// `T` is an integer type of the element's size.
+///
+/// Teams on other cores may race with the plain accesses here and in [`store`], as the program's own threads
+/// would on a GPU. Each op is opaque to the compiler, so a race yields some value and harms nothing else.
+pub fn load<T: Lane>(access: Access) -> Handler {
+    vectorised(
+        #[inline(always)]
+        move |context, op| {
+            let mut offsets = [0; LANES];
+            let Some(plan) = context.plan::<T>(op, &access, Intent::Read, &mut offsets) else {
+                return context.load_by_lane::<T>(op, &access);
+            };
+            // SAFETY: the plan found every element of every lane live and aligned.
+            let read =
+                |host: *mut u8, index: usize| invert(unsafe { host.cast::<T>().add(index).read() }).to_word();
+            let elements = 0..usize::from(access.elements).min(op.results.len());
+            match plan {
+                Plan::Contiguous(host) => context.set(op, 0, &per_lane(|lane| read(host, lane))),
+                Plan::Uniform(host) => {
+                    for element in elements {
+                        context.set(op, element, &[read(host, element); LANES]);
+                    }
+                }
+                Plan::Scattered(host) => {
+                    for element in elements {
+                        let values =
+                            per_lane(|lane| read(host.wrapping_add(offsets[lane] as usize), element));
+                        context.set(op, element, &values);
+                    }
+                }
+                Plan::Stack(offset) => {
+                    for element in elements {
+                        let offset = offset + (element * size_of::<T>()) as u32;
+                        let bits = context.warp.stack.read_all(offset, size_of::<T>());
+                        context.set(op, element, &per_lane(|lane| extend::<T>(bits[lane])));
+                    }
+                }
+            }
+            Ok(())
+        },
+    )
+}
+
+pub fn store<T: Lane>(access: Access) -> Handler {
+    vectorised(
+        #[inline(always)]
+        move |context, op| {
+            let mut offsets = [0; LANES];
+            let Some(plan) = context.plan::<T>(op, &access, Intent::Write, &mut offsets) else {
+                return context.store_by_lane(op, &access);
+            };
+            // SAFETY: the plan found every element of every lane live, aligned and writable.
+            let write = |host: *mut u8, index: usize, word| unsafe {
+                host.cast::<T>().add(index).write(invert(T::from_word(word)))
+            };
+            for (element, &source) in op.sources[1..].iter().take(access.elements.into()).enumerate() {
+                let values = context.registers.row::<T::Word>(source);
+                match plan {
+                    Plan::Uniform(host) => write(host, element, values[first_lane(context.lanes)]),
+                    Plan::Contiguous(host) => {
+                        for (lane, value) in { *values }.into_iter().enumerate() {
+                            write(host, lane, value);
+                        }
+                    }
+                    Plan::Scattered(host) => {
+                        for lane in lanes_of(context.lanes) {
+                            write(host.wrapping_add(offsets[lane] as usize), element, values[lane]);
+                        }
+                    }
+                    Plan::Stack(offset) => {
+                        let offset = offset + (element * size_of::<T>()) as u32;
+                        let values = per_lane(|lane| values[lane].into());
+                        context.warp.stack.write_all(offset, size_of::<T>(), &values, context.lanes);
+                    }
+                }
+            }
+            Ok(())
+        },
+    )
+}

@@ -1,0 +1,20 @@
+//! Runs decoded code: a grid of teams on all cores, a team a warp at a time, a warp a block at a time.
+
+pub mod access;
+pub mod atomic;
+mod barrier;
+mod collective;
+mod context;
+mod frames;
+mod grid;
+pub mod lanes;
+pub mod library;
+mod printf;
+pub mod stack;
+mod taint;
+mod team;
+mod warp;
+
+pub use context::{Context, Launch, Step, Stop};
+pub use grid::run_grid;
+pub use lanes::Handler;

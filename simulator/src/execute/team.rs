@@ -1,0 +1,185 @@
+//! Runs one team: its warps take turns, on one host thread.
+//!
+//! A team that runs for long is watched. If its whole state recurs while it has changed no global memory,
+//! it will go round for ever unless another team helps it, and it says so to the grid.
+
+use super::Launch;
+use super::barrier::Barriers;
+use super::context::{TeamState, unflatten};
+use super::warp::{Outcome, Pause, Warp};
+use crate::fault::{Fault, FaultKind, WaitReason, Waiter};
+use crate::program::LANES;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// Loop turns before a group is preempted. Rare preemption keeps lanes together; frequent shakes out races.
+const SLICE: u32 = 1 << 16;
+const SEEDED_SLICE: u32 = 61;
+/// The team's state is sampled after this much effort, where a warp's plain run is one unit.
+const EFFORT_PER_SAMPLE: u32 = 1 << 13;
+const SAMPLES_IN_FIRST_TURN: u64 = 32;
+
+/// How a turn ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Turn {
+    Finished,
+    /// It has had its share of time, or is stuck after writing something that may free another team.
+    Paused,
+    /// It did nothing that another team could see, and will do nothing until one changes memory.
+    Stuck,
+}
+
+pub struct Team<'a> {
+    launch: &'a Launch<'a>,
+    pub state: TeamState,
+    warps: Vec<Warp<'a>>,
+    live_warps: u32,
+    barriers: Barriers<'a>,
+    order: Vec<usize>,
+    random: Option<Random>,
+    samples_per_turn: u64,
+}
+
+impl<'a> Team<'a> {
+    pub fn new(launch: &'a Launch<'a>) -> Team<'a> {
+        let warps: Vec<_> =
+            (0..launch.threads_per_team()).step_by(LANES).map(|first| Warp::new(launch, first)).collect();
+        Team {
+            launch,
+            state: TeamState { shared: vec![0; launch.kernel.shared_words], ..TeamState::default() },
+            order: (0..warps.len()).collect(),
+            warps,
+            live_warps: 0,
+            barriers: Barriers::default(),
+            random: None,
+            samples_per_turn: 0,
+        }
+    }
+
+    /// Becomes another team of the grid. This one must be new, or have finished.
+    pub fn start(&mut self, number: u64) {
+        (self.state.number, self.state.index) = (number, unflatten(number, self.launch.grid));
+        self.state.shared.fill(0);
+        self.warps.iter_mut().for_each(Warp::start);
+        self.live_warps = self.warps.len() as u32;
+        self.barriers.clear();
+        self.random = self.launch.config.schedule_seed.map(|seed| Random(Random(seed).next() ^ number));
+        self.samples_per_turn = SAMPLES_IN_FIRST_TURN;
+    }
+
+    /// Runs for a turn, which ends early once `is_cancelled`.
+    pub fn run(&mut self, is_cancelled: impl Fn() -> bool) -> Outcome<Turn> {
+        let (mut effort, mut samples, mut helped) = (0, 0u64, false);
+        let mut remembered = None;
+        while self.live_warps > 0 {
+            effort += self.round()?;
+            if effort < EFFORT_PER_SAMPLE || self.live_warps == 0 {
+                continue;
+            }
+            (effort, samples) = (0, samples + 1);
+            self.check_time()?;
+            if std::mem::take(&mut self.state.wrote_global) {
+                (helped, remembered) = (true, None);
+            } else {
+                // Brent's method: compare with one earlier sample, renewed at ever longer intervals.
+                let digest = Some(self.digest());
+                if digest == remembered {
+                    return Ok(if helped { Turn::Paused } else { Turn::Stuck });
+                } else if remembered.is_none() || samples.is_power_of_two() {
+                    remembered = digest;
+                }
+            }
+            if samples == self.samples_per_turn || is_cancelled() {
+                self.samples_per_turn += self.samples_per_turn / 4;
+                return Ok(Turn::Paused);
+            }
+        }
+        Ok(Turn::Finished)
+    }
+
+    /// Runs each warp that can run, and returns the effort.
+    fn round(&mut self) -> Outcome<u32> {
+        let mut slice = SLICE;
+        if let Some(random) = &mut self.random {
+            slice = SEEDED_SLICE;
+            for index in 0..self.order.len() {
+                self.order[index] = index;
+                self.order.swap(index, random.next() as usize % (index + 1));
+            }
+        }
+        let mut effort = 0;
+        for position in 0..self.order.len() {
+            let warp = &mut self.warps[self.order[position]];
+            if !warp.can_run() {
+                continue;
+            }
+            effort += 1;
+            match warp.run(&mut self.state, slice)? {
+                Some(Pause::Spinning) => effort += 4,
+                Some(Pause::Preempted) => {
+                    effort += slice / 16;
+                    self.check_time()?;
+                }
+                None => {
+                    self.live_warps -= u32::from(warp.live == 0);
+                    self.barriers.arrive(warp, &mut self.state)?;
+                    self.barriers.open(&mut self.warps, self.live_warps);
+                }
+            }
+        }
+        if effort == 0 {
+            let waiters = self.waiters();
+            return Err(self.fault(FaultKind::Deadlock { waiters }));
+        }
+        Ok(effort)
+    }
+
+    pub fn check_time(&mut self) -> Outcome {
+        if self.launch.is_overdue() { Err(self.fault(FaultKind::TimeLimit)) } else { Ok(()) }
+    }
+
+    fn digest(&mut self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.state.shared.hash(&mut hasher);
+        self.barriers.digest(&mut hasher);
+        self.warps.iter_mut().for_each(|warp| warp.digest(&mut hasher));
+        hasher.finish()
+    }
+
+    /// Where the live threads are: those that spin, then those that wait for them.
+    pub fn waiters(&mut self) -> Vec<Waiter> {
+        let mut merged: Vec<Waiter> = Vec::new();
+        for waiter in self.warps.iter_mut().flat_map(|warp| warp.waiters(&self.state)) {
+            match merged
+                .iter_mut()
+                .find(|other| other.reason == waiter.reason && other.backtrace == waiter.backtrace)
+            {
+                Some(other) => other.threads.extend(waiter.threads),
+                None => merged.push(waiter),
+            }
+        }
+        merged.iter_mut().for_each(|waiter| waiter.threads.sort_unstable());
+        merged.sort_by_key(|waiter| (waiter.reason != WaitReason::Spinning, waiter.threads[0]));
+        merged
+    }
+
+    /// A fault of the whole team, placed at its first waiter.
+    pub fn fault(&mut self, kind: FaultKind) -> Box<Fault> {
+        let first = self.waiters().into_iter().next();
+        let (thread, backtrace) =
+            first.map_or((0, Vec::new()), |waiter| (waiter.threads[0], waiter.backtrace));
+        let thread = unflatten(thread.into(), self.launch.block);
+        Box::new(Fault { kind, address: None, team: self.state.index, thread, backtrace })
+    }
+}
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ mixed >> 31
+    }
+}
