@@ -132,9 +132,8 @@ impl Context<'_> {
     }
 
     fn outside_allocation(&self, base: u64, size: u64) -> Error {
-        let mapping = self.table.iter().find(|mapping| (base..base + size).contains(&mapping.device));
-        let (start, size) = mapping.map_or((base, size), |mapping| (mapping.device, mapping.bytes()));
-        let offset = self.address.wrapping_sub(start) as i64;
+        let mapping = self.table.iter().find(|mapping| mapping.device == base);
+        let offset = self.address.wrapping_sub(base) as i64;
         let side = if offset < 0 { "before the start" } else { "past the end" };
         let what =
             mapping.map_or("a block of device memory".to_owned(), |mapping| mapping.origin.to_string());

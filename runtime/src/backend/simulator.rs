@@ -51,14 +51,15 @@ impl From<MemoryError> for Error {
 
 impl Memory for Simulator {
     fn allocate(&self, bytes: u64, alignment: Alignment) -> Result<Option<u64>> {
-        match self.device.allocate(bytes.saturating_add(alignment.remainder)) {
+        let offset = u16::try_from(alignment.remainder).expect("no modulus is above 2^16");
+        match self.device.allocate_at(bytes, offset) {
             Err(MemoryError::OutOfMemory { .. }) => Ok(None),
-            allocated => Ok(Some(allocated? + alignment.remainder)),
+            allocated => Ok(Some(allocated?)),
         }
     }
 
     fn free(&self, address: u64) -> Result<()> {
-        Ok(self.device.free(address - address % Alignment::LARGEST)?)
+        Ok(self.device.free(address)?)
     }
 
     unsafe fn write(&self, destination: u64, source: *const u8, bytes: usize) -> Result<()> {

@@ -1,0 +1,108 @@
+//! What is particular to the CUDA path, through the stand-in driver.
+
+use std::collections::BTreeSet;
+
+use ferry_runtime::entry::__ferry_describe_devices;
+use ferry_runtime::routines::*;
+
+use crate::compiled::*;
+use crate::process::{GPU, Scenario, parameter};
+
+const LOG: (&str, &str) = ("STAND_IN_LOG", "1");
+
+fn calls(log: &str) -> impl Iterator<Item = &str> {
+    log.lines().filter_map(|line| line.strip_prefix("stand-in: "))
+}
+
+fn add_to_a_new_array() {
+    TARGET.add(section(c"v[0:9]", vec![0; 9].as_mut_ptr(), 0..9, TOFROM), 9, 1);
+}
+
+#[test]
+fn repeated_launches_ask_little_of_the_driver() {
+    let scenario = Scenario::new(|| {
+        let v = vec![0; 8].leak().as_mut_ptr();
+        enter_data(&mut [section(c"v[0:8]", v, 0..8, TO)]);
+        add_to_a_new_array();
+        eprintln!("---");
+        TARGET.add(section(c"v[0:8]", v, 0..8, TOFROM), 8, 1);
+        eprintln!("---");
+        add_to_a_new_array();
+    });
+    let log = scenario.run(GPU, &[LOG]).passes().stderr;
+    let phases: Vec<Vec<&str>> = log.split("---").map(|phase| calls(phase).collect()).collect();
+    assert_eq!(phases[1], ["cuCtxSetCurrent", "cuLaunchKernel", "cuStreamSynchronize"]);
+    assert!(phases[0].contains(&"cuMemAlloc_v2") && !phases[2].contains(&"cuMemAlloc_v2"));
+}
+
+#[test]
+fn every_return_code_is_checked() {
+    let scenario = Scenario::new(|| {
+        add_to_a_new_array();
+        TARGET.run("recurse", &mut [firstprivate(c"n", &1)]);
+        let big = omp_target_alloc(2 << 30, 0);
+        // SAFETY: both sides are inside the allocation.
+        unsafe {
+            omp_target_memcpy(big, big, 8, 8, 0, 0, 0);
+            omp_target_free(big, 0);
+        }
+    });
+    let stack = ("STACK_BYTES", "4096");
+    let log = scenario.run(GPU, &[LOG, stack]).passes().stderr;
+    let functions: BTreeSet<&str> = calls(&log).collect();
+    assert_eq!(functions.len(), 24, "{functions:?}");
+    for function in functions {
+        // A code that is newer than cust.
+        let run = scenario.run(GPU, &[stack, ("STAND_IN_FAIL", &format!("{function}:12345"))]);
+        run.fails(&[&format!("{function} failed: unknown error (error 12345)")]);
+    }
+}
+
+#[test]
+fn a_failed_compilation_shows_the_log() {
+    Scenario::new(add_to_a_new_array).run(GPU, &[("TARGET", "sm_90"), ("STAND_IN_ARCH", "80")]).fails(&[
+        "CUDA_ERROR_INVALID_PTX",
+        "the PTX is for sm_90",
+        "must be sm_80 or earlier",
+    ]);
+}
+
+#[test]
+fn the_pool_gives_memory_back_when_it_runs_out() {
+    let scenario = Scenario::new(|| {
+        for mebibytes in [3, 15, 2, 16] {
+            let block = omp_target_alloc(mebibytes << 20, 0);
+            assert!(!block.is_null());
+            // SAFETY: it has just been allocated.
+            unsafe { omp_target_free(block, 0) };
+        }
+        assert!(omp_target_alloc(17 << 20, 0).is_null());
+    });
+    scenario.run(GPU, &[("STAND_IN_MEMORY", "16777216")]).passes();
+}
+
+#[test]
+fn without_a_usable_gpu_auto_takes_the_simulator() {
+    let scenario = Scenario::new(add_to_a_new_array);
+    let run = scenario.run(&[], &[]).passes();
+    assert_eq!((&run.stats["device"], &*run.stderr), (&"gpu".into(), ""));
+    for (cause, reason) in [
+        (("STAND_IN_GPUS", "0"), "CUDA_ERROR_NO_DEVICE"),
+        (("STAND_IN_ARCH", "61"), "is too old: ferry needs sm_70 or later"),
+    ] {
+        let run = scenario.run(&[], &[cause]).passes().says(&["running kernels on the simulator", reason]);
+        assert_eq!((&run.stats["device"], run.stderr.lines().count()), (&"sim".into(), 1));
+        scenario.run(GPU, &[cause]).fails(&["there is no usable GPU", reason]);
+    }
+}
+
+#[test]
+fn the_devices_are_described() {
+    let scenario = Scenario::new(|| assert_eq!(Some(__ferry_describe_devices()), parameter("STATUS")));
+    let found = scenario.run(&[], &[("STATUS", "0")]).passes().stdout;
+    assert!(
+        found.ends_with("CUDA driver 13.0\nGPU 0: Stand-in GPU (sm_90, 132 multiprocessors, 4096 MiB)\n")
+    );
+    let none = scenario.run(&[], &[("STATUS", "1"), ("STAND_IN_GPUS", "0")]).passes().stdout;
+    assert!(none.contains("CUDA_ERROR_NO_DEVICE"));
+}
