@@ -15,6 +15,7 @@
 #define __ATOMIC_SEQ_CST 5
 #define __FINITE_MATH_ONLY__ 0
 #define __GCC_IEC_559 2
+#define __GCC_IEC_559_COMPLEX 0
 #define __GNUC_MINOR__ 2
 #define __GNUC_PATCHLEVEL__ 0
 #define __GNUC_STDC_INLINE__ 1
