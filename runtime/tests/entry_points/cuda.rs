@@ -6,7 +6,7 @@ use ferry_runtime::entry::__ferry_describe_devices;
 use ferry_runtime::routines::*;
 
 use crate::compiled::*;
-use crate::process::{GPU, Scenario, parameter};
+use crate::process::{GPU, SIM, Scenario, parameter};
 
 const LOG: (&str, &str) = ("STAND_IN_LOG", "1");
 
@@ -105,4 +105,14 @@ fn the_devices_are_described() {
     );
     let none = scenario.run(&[], &[("STATUS", "1"), ("STAND_IN_GPUS", "0")]).passes().stdout;
     assert!(none.contains("CUDA_ERROR_NO_DEVICE"));
+}
+
+#[test]
+fn the_stand_in_counts_as_the_simulator_does() {
+    let scenario = Scenario::new(add_to_a_new_array);
+    let kernel = &scenario.run(SIM, &[]).passes().stats["kernels"][0];
+    let counts =
+        ["warp_instructions", "global_sectors", "barriers", "atomics"].map(|name| kernel[name].to_string());
+    let line = format!("stand-in: counts {}\n", counts.join(" "));
+    scenario.run(GPU, &[("STAND_IN_COUNTS", "1")]).passes().says(&[&line]);
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ferry_simulator::{Config, Device, FaultKind, Kernel, Module};
+use ferry_simulator::{Config, Counts, Device, FaultKind, Kernel, Module};
 
 use crate::setting;
 use crate::status::{Error, Result, require};
@@ -115,7 +115,13 @@ impl Gpu {
             }
             Work::Copy { destination, source, bytes } => self.device.copy(destination, source, bytes as u64),
             Work::Launch { kernel, grid, block, parameters } => {
-                let Err(fault) = self.device.launch(&kernel, grid, block, &parameters) else { return Ok(()) };
+                let fault = match self.device.launch(&kernel, grid, block, &parameters) {
+                    Ok(counts) => {
+                        report(counts);
+                        return Ok(());
+                    }
+                    Err(fault) => fault,
+                };
                 eprintln!("stand-in: {fault}");
                 return Err(match fault.kind {
                     FaultKind::Assertion { .. } => Error::Assert,
@@ -126,5 +132,11 @@ impl Gpu {
             }
         };
         copied.map_err(|_| Error::IllegalAddress)
+    }
+}
+
+fn report(Counts { warp_instructions, global_sectors, barriers, atomics }: Counts) {
+    if std::env::var_os("STAND_IN_COUNTS").is_some() {
+        eprintln!("stand-in: counts {warp_instructions} {global_sectors} {barriers} {atomics}");
     }
 }

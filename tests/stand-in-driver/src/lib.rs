@@ -11,6 +11,7 @@
 //! | `STAND_IN_MEMORY` | the bytes that each has; 4 GiB by default |
 //! | `STAND_IN_FAIL` | `FUNCTION:CODE` makes every call of that function fail |
 //! | `STAND_IN_LOG` | if set, each call's name goes to stderr |
+//! | `STAND_IN_COUNTS` | if set, each launch's warp instructions, sectors, barriers and atomics go to stderr |
 
 mod api;
 mod gpu;
