@@ -1,8 +1,13 @@
 //! ferry's IR, its analyses and its passes. This crate knows neither LLVM nor CUDA.
 
+pub mod device;
+mod expand;
+mod host;
 pub mod ir;
 mod lower;
+mod split;
 mod verify;
 
 pub use lower::lower;
+pub use split::{Unit, split};
 pub use verify::{VerifyError, verify};

@@ -40,6 +40,25 @@ impl<C> Builder<C> {
         (self.locals, self.graph)
     }
 
+    /// For a graph whose blocks are all terminated.
+    pub fn finish_graph(self) -> (Locals, Graph<C>) {
+        (self.locals, self.graph)
+    }
+
+    /// Inlines a nested graph that was built with the same locals.
+    pub fn append(&mut self, nested: Graph<C>) {
+        let after = self.new_block();
+        let first = self.graph.blocks.next_idx();
+        self.terminate(Terminator::Jump(first), after);
+        for mut block in nested.blocks {
+            block.terminator.retarget(|target| first + target.index());
+            if let Terminator::Return(_) = block.terminator {
+                block.terminator = Terminator::Jump(after);
+            }
+            self.graph.blocks.push(block);
+        }
+    }
+
     /// Starts a nested graph.
     pub fn suspend(&mut self) -> Suspended<C> {
         let nested = Graph { blocks: index_vec![empty_block(self.span)] };
@@ -53,12 +72,6 @@ impl<C> Builder<C> {
     pub fn resume(&mut self, Suspended(graph, current): Suspended<C>) -> Graph<C> {
         self.terminate(Terminator::Return(None), current);
         std::mem::replace(&mut self.graph, graph)
-    }
-
-    pub fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> Graph<C> {
-        let outer = self.suspend();
-        fill(self);
-        self.resume(outer)
     }
 
     pub fn new_block(&mut self) -> BlockId {
@@ -169,6 +182,32 @@ impl<C> Builder<C> {
 
     pub fn copy(&mut self, to: impl Into<Operand>, from: impl Into<Operand>, bytes: Operand, align: u64) {
         self.effect(Operation::Copy { to: to.into(), from: from.into(), bytes, align });
+    }
+
+    /// Copies one variable's worth of bytes.
+    pub fn assign(&mut self, like: &Variable, to: impl Into<Operand>, from: impl Into<Operand>) {
+        if let Some(ty) = like.scalar {
+            let value = self.load(ty, from);
+            self.store(to, value);
+        } else {
+            let bytes = self.size_value(like.size);
+            self.copy(to, from, bytes, like.align);
+        }
+    }
+
+    /// One of the device's thread or team numbers.
+    pub fn query(&mut self, number: Intrinsic) -> Operand {
+        self.value(Scalar::I32, Operation::Intrinsic(number, Vec::new()))
+    }
+
+    /// Whether this is the first thread of its team on the device.
+    pub fn is_leader(&mut self) -> Operand {
+        let thread = self.query(Intrinsic::ThreadIndex);
+        self.is_zero(thread)
+    }
+
+    pub fn barrier(&mut self, aligned: bool) {
+        self.effect(Operation::Intrinsic(Intrinsic::Barrier { aligned }, Vec::new()));
     }
 
     pub fn size_value(&mut self, size: Size) -> Operand {

@@ -1,22 +1,211 @@
-//! OpenMP constructs.
+//! OpenMP constructs, once combined forms are split and clauses on variables are resolved.
+//!
+//! A private copy is an ordinary variable by now, and the code that initialises it or copies it out
+//! is ordinary code. What remains is what the host and the device implement differently.
 
-use super::{Graph, Names, Nested, Operand};
+use ferry_abi::call::MapFlags;
+use ferry_diagnostics::Span;
+pub use ferry_frontend::ast::{ReductionOperator, ScheduleKind};
+
+use super::{Graph, Name, Operand, Scalar, Size, VariableId};
 
 #[derive(Clone, Debug)]
-pub struct Construct {}
+pub struct Construct {
+    pub kind: ConstructKind,
+    pub body: Option<Graph<Construct>>,
+    pub span: Span,
+}
 
-impl Nested for Construct {
-    fn operands(&self) -> Vec<&Operand> {
-        Vec::new()
+/// Only `Parallel` and `Barrier` make threads wait: an implied barrier is written out.
+#[derive(Clone, Debug)]
+pub enum ConstructKind {
+    Target(Target),
+    /// Once the items are mapped, each listed variable gets the translated base of an item.
+    TargetData(Request, Vec<(VariableId, usize)>),
+    EnterData(Request),
+    ExitData(Request),
+    Update(Request),
+    Teams(Fork),
+    Parallel(Fork),
+    Loop(Loop),
+    Single,
+    /// Run by the thread with this `I64` number.
+    Masked(Operand),
+    Critical(Exclusion),
+    Ordered,
+    Barrier,
+    Reduce(ReductionScope, Vec<Reduction>),
+    /// `copyprivate`: from the one thread where `is_source` holds, to the rest of its team.
+    Broadcast {
+        is_source: Operand,
+        variables: Vec<Extent>,
+    },
+    /// Waits for the sibling tasks that these accesses depend on, or for all children.
+    Taskwait(Vec<Dependence>),
+}
+
+/// Starts teams or threads. The counts are `I64`s.
+#[derive(Clone, Debug, Default)]
+pub struct Fork {
+    pub count: Option<Operand>,
+    /// For `teams`.
+    pub thread_limit: Option<Operand>,
+    /// For `parallel`.
+    pub condition: Option<Operand>,
+    /// The addresses of what the body shares with the code around it. Its other variables are private.
+    pub shared: Vec<Operand>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub request: Request,
+    /// One for each `ARGUMENT` item. The body sees no other variable from outside.
+    pub captures: Vec<Capture>,
+    pub num_teams: Option<Operand>,
+    pub thread_limit: Option<Operand>,
+    /// The trip count of the `distribute` loop, if the host can tell.
+    pub iterations: Option<Operand>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Capture {
+    pub variable: VariableId,
+    pub kind: CaptureKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaptureKind {
+    /// The variable is an alias for the mapped storage.
+    Mapped,
+    /// The variable is a private pointer to mapped storage.
+    Pointer,
+    /// The variable is a private copy. If its size is dynamic, an earlier capture holds that.
+    Firstprivate,
+}
+
+/// The operands of a [`ferry_abi::call::Request`].
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub device: Operand,
+    pub items: Vec<MapItem>,
+}
+
+/// The operands of a [`ferry_abi::call::MapItem`].
+#[derive(Clone, Debug)]
+pub struct MapItem {
+    pub base: Operand,
+    pub begin: Operand,
+    pub bytes: Operand,
+    pub base_pointer: Operand,
+    pub flags: MapFlags,
+    pub name: Name,
+}
+
+/// A nest of loops whose iterations are divided. Each counts from zero.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    /// Outermost first.
+    pub dimensions: Vec<Dimension>,
+    pub among_teams: Option<Schedule>,
+    /// Divides each team's part further.
+    pub among_threads: Option<Schedule>,
+    pub is_ordered: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dimension {
+    /// An unsigned `I32` or `I64`.
+    pub trips: Operand,
+    /// Of the same type. The body only reads it.
+    pub index: VariableId,
+}
+
+/// `Auto` also stands for no clause at all.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    pub kind: ScheduleKind,
+    /// A positive `I64`.
+    pub chunk: Option<Operand>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Exclusion {
+    /// Among the threads of a team that use this name, which may be empty.
+    Named(Name),
+    /// Among all threads, for an `atomic` on a type that no instruction takes.
+    Atomic,
+}
+
+/// Whose private copies are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReductionScope {
+    Teams,
+    /// The threads of the parallel region that ends here.
+    Region,
+    /// The threads of a worksharing construct.
+    Worksharing,
+    /// One thread's.
+    Simd,
+}
+
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub operator: ReductionOperator,
+    pub element: Element,
+    pub original: Operand,
+    pub private: Operand,
+    /// The number of elements, an `I64`.
+    pub count: Operand,
+}
+
+/// An arithmetic type, as far as a reduction cares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Element {
+    Bool,
+    Signed(Scalar),
+    Unsigned(Scalar),
+    Real(Scalar),
+    Complex(Scalar),
+}
+
+impl Element {
+    /// The type itself, or that of a complex number's parts.
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::Bool => Scalar::I8,
+            Self::Signed(ty) | Self::Unsigned(ty) | Self::Real(ty) | Self::Complex(ty) => ty,
+        }
     }
 
-    fn graphs(&self) -> Vec<&Graph<Self>> {
-        Vec::new()
+    pub fn size(self) -> u64 {
+        self.scalar().size() * if matches!(self, Self::Complex(_)) { 2 } else { 1 }
     }
+}
 
-    fn describe(&self, _: &Names) -> String {
-        "construct".into()
-    }
+#[derive(Clone, Debug)]
+pub struct Extent {
+    pub address: Operand,
+    pub bytes: Operand,
+    pub align: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    pub address: Operand,
+    pub writes: bool,
+}
+
+/// A parallel region of a kernel, started by a team's sequential code. It is the last construct to go.
+#[derive(Clone, Debug)]
+pub struct Region {
+    /// How many threads run it, as an `I32`, if that may be fewer than the team has.
+    pub threads: Option<Operand>,
+    /// As in [`Fork`].
+    pub shared: Vec<VariableId>,
+    /// Those of them that stay on the leader's stack, and yet must go by address.
+    pub by_reference: Vec<VariableId>,
+    pub body: Graph<Region>,
+    pub span: Span,
 }
 
 /// The rule that made a variable.
@@ -24,8 +213,103 @@ impl Nested for Construct {
 pub enum Sharing {
     /// A declaration in the source, or the compiler's own need.
     Declared,
+    Private,
+    Firstprivate,
+    Lastprivate,
+    Linear,
+    Reduction,
+    Mapped,
 }
 
 /// Where a variable must live on the device, whatever the analysis finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pin {}
+pub struct Pin {
+    pub memory: Memory,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Memory {
+    Local,
+    Shared,
+    Global,
+}
+
+impl Size {
+    pub fn fixed(self) -> Option<u64> {
+        match self {
+            Self::Fixed(bytes) => Some(bytes),
+            Self::Dynamic(_) => None,
+        }
+    }
+}
+
+/// Lists a construct's operands, by shared or by mutable reference.
+macro_rules! operands {
+    ($kind:expr, $($by:tt)+) => {{
+        let mut found = Vec::new();
+        let request = match $kind {
+            ConstructKind::Target(Target { request, num_teams, thread_limit, iterations, .. }) => {
+                found.extend([num_teams, thread_limit, iterations].into_iter().flatten());
+                Some(request)
+            }
+            ConstructKind::TargetData(request, _)
+            | ConstructKind::EnterData(request)
+            | ConstructKind::ExitData(request)
+            | ConstructKind::Update(request) => Some(request),
+            ConstructKind::Teams(fork) | ConstructKind::Parallel(fork) => {
+                let Fork { count, thread_limit, condition, shared } = fork;
+                found.extend([count, thread_limit, condition].into_iter().flatten().chain(shared));
+                None
+            }
+            ConstructKind::Loop(Loop { dimensions, among_teams, among_threads, .. }) => {
+                found.extend(dimensions.into_iter().map(|Dimension { trips, .. }| trips));
+                let schedules = [among_teams, among_threads].into_iter().flatten();
+                found.extend(schedules.flat_map(|Schedule { chunk, .. }| chunk));
+                None
+            }
+            ConstructKind::Masked(thread) => {
+                found.push(thread);
+                None
+            }
+            ConstructKind::Reduce(_, items) => {
+                for Reduction { original, private, count, .. } in items {
+                    found.extend([original, private, count]);
+                }
+                None
+            }
+            ConstructKind::Broadcast { is_source, variables } => {
+                found.push(is_source);
+                found.extend(variables.into_iter().flat_map(|Extent { address, bytes, .. }| [address, bytes]));
+                None
+            }
+            ConstructKind::Taskwait(dependences) => {
+                found.extend(dependences.into_iter().map(|Dependence { address, .. }| address));
+                None
+            }
+            ConstructKind::Single | ConstructKind::Critical(_) | ConstructKind::Ordered | ConstructKind::Barrier => None,
+        };
+        if let Some(request) = request {
+            found.push($($by)+ request.device);
+            for MapItem { base, begin, bytes, base_pointer, .. } in $($by)+ request.items {
+                found.extend([base, begin, bytes, base_pointer]);
+            }
+        }
+        found
+    }};
+}
+
+impl ConstructKind {
+    pub fn is_device_construct(&self) -> bool {
+        use ConstructKind::*;
+        matches!(self, Target(_) | TargetData(..) | EnterData(_) | ExitData(_) | Update(_))
+    }
+
+    pub fn operands(&self) -> Vec<&Operand> {
+        operands!(self, &)
+    }
+
+    pub fn operands_mut(&mut self) -> Vec<&mut Operand> {
+        operands!(self, &mut)
+    }
+}

@@ -9,15 +9,20 @@
 
 mod builder;
 mod construct;
+mod describe;
 mod instruction;
 mod operand;
 mod print;
+mod rewrite;
+mod visit;
 
 pub use builder::Builder;
 pub use construct::*;
 pub use instruction::*;
 pub use operand::*;
 pub use print::Names;
+pub(crate) use rewrite::{Rewrite, Rewriter};
+pub(crate) use visit::Uses;
 
 use std::sync::Arc;
 
@@ -223,6 +228,8 @@ pub struct SourceVariable {
     pub span: Span,
     pub category: Category,
     pub is_restrict: bool,
+    /// Whether a function declares it, as opposed to the file.
+    pub is_local: bool,
 }
 
 /// The kinds of variable that OpenMP's implicit rules tell apart.

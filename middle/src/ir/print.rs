@@ -132,7 +132,7 @@ impl<'a> Names<'a> {
                 .then(|| format!("align {}", variable.align)),
             variable.source.as_ref().is_some_and(|source| source.is_restrict).then(|| "restrict".into()),
             (variable.sharing != Sharing::Declared).then(|| snake_case(&variable.sharing)),
-            variable.pin.map(|pin| format!("pinned {}", snake_case(&pin))),
+            variable.pin.map(|pin| format!("pinned {}", snake_case(&pin.memory))),
         ]);
         let keyword = if variable.is_alias { "alias" } else { "variable" };
         format!("{keyword} {}: {contents}{notes}", self.variable(id))

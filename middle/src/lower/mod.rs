@@ -27,20 +27,20 @@ use rustc_hash::FxHashMap;
 use crate::ir::{Builder, Construct, Locals, Module, VariableId};
 
 /// Lowers the definitions that other units or the device can see, and all that those reach.
-pub fn lower(unit: &ast::TranslationUnit, sources: &Sources) -> Result<Module<Construct>, Vec<Diagnostic>> {
+pub fn lower(unit: &ast::TranslationUnit, _sources: &Sources) -> Result<Module<Construct>, Vec<Diagnostic>> {
     let function_spans = unit.functions.iter().map(|function| function.span);
     let Some(span) = function_spans.chain(unit.variables.iter().map(|variable| variable.span)).next() else {
         return Ok(Module::default());
     };
     let mut lowerer = Lowerer {
         unit,
-        sources,
         builder: Builder::new(Locals::default(), span),
         diagnostics: Vec::new(),
         module: Module::default(),
         reached: unit::Reached::default(),
         bindings: FxHashMap::default(),
         flow: flow::Flow::default(),
+        openmp: openmp::State::default(),
         result: call::Returned::Nothing,
     };
     lowerer.translation_unit();
@@ -49,7 +49,6 @@ pub fn lower(unit: &ast::TranslationUnit, sources: &Sources) -> Result<Module<Co
 
 struct Lowerer<'a> {
     unit: &'a ast::TranslationUnit,
-    sources: &'a Sources,
     builder: Builder<Construct>,
     diagnostics: Vec<Diagnostic>,
     module: Module<Construct>,
@@ -57,6 +56,7 @@ struct Lowerer<'a> {
     /// The IR variable that each of the tree's stands for now. A binding hides a global.
     bindings: FxHashMap<ast::VariableId, VariableId>,
     flow: flow::Flow,
+    openmp: openmp::State,
     /// How the current function returns.
     result: call::Returned,
 }

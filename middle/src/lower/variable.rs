@@ -41,6 +41,12 @@ impl Lowerer<'_> {
             span: variable.span,
             category,
             is_restrict: variable.ty.qualifiers.is_restrict,
+            is_local: match &variable.storage {
+                ast::Storage::Automatic => true,
+                ast::Storage::Static(it) => {
+                    it.linkage == ast::Linkage::Internal && it.symbol != variable.name
+                }
+            },
         })
     }
 

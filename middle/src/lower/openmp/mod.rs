@@ -1,13 +1,219 @@
-//! OpenMP constructs.
+//! Lowers OpenMP directives: splits combined constructs, and resolves their clauses on variables.
+//!
+//! A construct's body is lowered first, as if every variable were shared. The variables that it
+//! mentions are then known, and those that a clause or an implicit rule makes private are replaced.
 
-use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast;
+mod atomic;
+mod loops;
+mod mapping;
+mod reduction;
+mod sharing;
+mod target;
+mod worksharing;
+
+use ferry_diagnostics::{Diagnostic, Span};
+use ferry_frontend::ast::{self, Body, ClauseKind, Leaf};
+use rustc_hash::FxHashMap;
 
 use super::Lowerer;
+use crate::ir::*;
+
+/// The first clause of a directive that matches a pattern.
+macro_rules! clause {
+    ($directive:expr, $pattern:pat => $found:expr) => {
+        $directive.clauses.iter().find_map(|clause| match &clause.kind {
+            $pattern => Some($found),
+            _ => None,
+        })
+    };
+}
+use clause;
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The tree's variable for each global. It is filled in at the first directive.
+    statics: FxHashMap<Name, ast::VariableId>,
+    /// The constituents around the code being lowered, innermost last.
+    enclosing: Vec<Leaf>,
+    /// The clauses of a `teams` construct, which its `target` has evaluated.
+    teams_limits: Option<[Option<Saved>; 2]>,
+}
+
+/// A value that nested graphs can use too.
+#[derive(Clone)]
+enum Saved {
+    Constant(Operand),
+    Variable(VariableId),
+}
+
+impl Saved {
+    fn new(builder: &mut Builder<Construct>, value: Operand) -> Self {
+        if value.as_constant().is_some() {
+            Self::Constant(value)
+        } else {
+            Self::Variable(builder.spill(value))
+        }
+    }
+
+    fn get(&self, builder: &mut Builder<Construct>) -> Operand {
+        match self {
+            Self::Constant(value) => value.clone(),
+            Self::Variable(variable) => builder.read(*variable),
+        }
+    }
+}
+
+/// A lowered body, and the first of the variables that are local to it.
+struct NestedBody {
+    graph: Graph<Construct>,
+    first_local: VariableId,
+}
 
 impl Lowerer<'_> {
-    pub(super) fn construct(&mut self, construct: &ast::Construct) {
-        let directive = String::from_utf8_lossy(self.sources.text(construct.span));
-        self.diagnostics.push(Diagnostic::unsupported(construct.span, format!("`{directive}`")));
+    pub(super) fn construct(&mut self, directive: &ast::Construct) {
+        if self.openmp.statics.is_empty() {
+            self.index_statics();
+        }
+        self.at(directive.span, |this| this.constituents(directive, &directive.leaves));
+    }
+
+    /// Lowers what is left of a directive, from the outermost of `leaves` inwards.
+    fn constituents(&mut self, directive: &ast::Construct, leaves: &[Leaf]) {
+        use Leaf::*;
+        match leaves {
+            [] => match &directive.body {
+                Body::Block(statement) => self.statement(statement),
+                _ => unreachable!("a directive with another body ends in the construct that takes it"),
+            },
+            [Target, rest @ ..] => self.target(directive, rest),
+            [TargetData | TargetEnterData | TargetExitData | TargetUpdate, ..] => self.target_data(directive),
+            [Teams, rest @ ..] => self.teams(directive, rest),
+            // One region that divides the loop both ways does what a region for each chunk would.
+            [Distribute, Parallel, ..] => self.parallel(directive, &[Distribute, For]),
+            [Parallel, rest @ ..] => self.parallel(directive, rest),
+            [Loop, ..] => self.generic_loop(directive),
+            [Distribute | For | Simd | Sections, ..] => self.worksharing(directive, leaves),
+            [Single, ..] => self.single(directive),
+            [Masked, rest @ ..] => {
+                let filter = clause!(directive, ClauseKind::Filter(thread) => thread);
+                let thread = filter.map_or(Operand::i64(0), |thread| self.scalar(thread));
+                self.enclose(ConstructKind::Masked(thread), directive, rest);
+            }
+            [Critical(name), ..] => {
+                let name = Exclusion::Named(name.clone().unwrap_or_else(|| "".into()));
+                self.enclose(ConstructKind::Critical(name), directive, &[]);
+            }
+            [Ordered, ..] => self.enclose(ConstructKind::Ordered, directive, &[]),
+            [Barrier, ..] => self.emit(ConstructKind::Barrier, None),
+            [Atomic, ..] => self.atomic_construct(directive),
+            [Flush, ..] => {
+                self.builder.effect(Operation::Fence(atomic::order(directive, Order::SequentiallyConsistent)))
+            }
+            [Taskwait, ..] => {
+                let dependences = self.dependences(directive);
+                self.emit(ConstructKind::Taskwait(dependences), None);
+            }
+            // A scheduling point permits a switch of tasks, and never demands one.
+            [Taskyield, ..] => {}
+            [Task, ..] => self.refuse("the `task` construct"),
+            [Taskloop, ..] => self.refuse("the `taskloop` construct"),
+            [Taskgroup, ..] => self.refuse("the `taskgroup` construct"),
+            [Allocate, ..] => self.allocate_directive(directive),
+        }
+    }
+
+    fn teams(&mut self, directive: &ast::Construct, rest: &[Leaf]) {
+        let limits = self.openmp.teams_limits.take().unwrap_or_else(|| self.teams_limits(directive));
+        let [count, thread_limit] = limits.map(|limit| limit.map(|saved| saved.get(&mut self.builder)));
+        let (body, shared) = self.forked(directive, Leaf::Teams, rest);
+        self.emit(ConstructKind::Teams(Fork { count, thread_limit, condition: None, shared }), Some(body));
+    }
+
+    fn teams_limits(&mut self, directive: &ast::Construct) -> [Option<Saved>; 2] {
+        let count = clause!(directive, ClauseKind::NumTeams(count) => count);
+        let limit = clause!(directive, ClauseKind::ThreadLimit(limit) => limit);
+        [count, limit].map(|expression| expression.map(|expression| self.saved(expression)))
+    }
+
+    fn parallel(&mut self, directive: &ast::Construct, rest: &[Leaf]) {
+        let condition = self.if_clause(directive, &Leaf::Parallel);
+        let count =
+            clause!(directive, ClauseKind::NumThreads(count) => count).map(|count| self.scalar(count));
+        let (body, shared) = self.forked(directive, Leaf::Parallel, rest);
+        self.emit(ConstructKind::Parallel(Fork { count, thread_limit: None, condition, shared }), Some(body));
+    }
+
+    /// `loop` (OpenMP 5.2, 11.7) is the worksharing loop that suits its binding.
+    fn generic_loop(&mut self, directive: &ast::Construct) {
+        let binding = clause!(directive, ClauseKind::Bind(binding) => *binding);
+        self.openmp.enclosing.push(Leaf::Loop);
+        match (binding, self.openmp.enclosing.iter().nth_back(1)) {
+            (Some(ast::Binding::Teams), _) | (None, Some(Leaf::Teams)) => {
+                self.parallel(directive, &[Leaf::Distribute, Leaf::For]);
+            }
+            // The threads of the `loop` around it are busy with other iterations.
+            (_, Some(Leaf::Loop)) => self.worksharing(directive, &[Leaf::Simd]),
+            (Some(ast::Binding::Parallel), _) | (None, Some(Leaf::Parallel)) => {
+                self.worksharing(directive, &[Leaf::For]);
+            }
+            _ => self.worksharing(directive, &[Leaf::Simd]),
+        }
+        self.openmp.enclosing.pop();
+    }
+
+    /// A construct with no clauses on variables.
+    fn enclose(&mut self, kind: ConstructKind, directive: &ast::Construct, rest: &[Leaf]) {
+        let body = self.nested(directive.leaves[0].clone(), |this| this.constituents(directive, rest));
+        self.emit(kind, Some(body.graph));
+    }
+
+    fn nested(&mut self, leaf: Leaf, lower: impl FnOnce(&mut Self)) -> NestedBody {
+        let first_local = self.builder.locals.variables.next_idx();
+        self.openmp.enclosing.push(leaf);
+        let graph = self.graph(lower);
+        self.openmp.enclosing.pop();
+        NestedBody { graph, first_local }
+    }
+
+    fn graph(&mut self, lower: impl FnOnce(&mut Self)) -> Graph<Construct> {
+        let outer = self.builder.suspend();
+        lower(self);
+        self.builder.resume(outer)
+    }
+
+    fn emit(&mut self, kind: ConstructKind, body: Option<Graph<Construct>>) {
+        self.builder.construct(Construct { kind, body, span: self.builder.span });
+    }
+
+    fn saved(&mut self, expression: &ast::Expression) -> Saved {
+        let value = self.scalar(expression);
+        Saved::new(&mut self.builder, value)
+    }
+
+    fn if_clause(&mut self, directive: &ast::Construct, leaf: &Leaf) -> Option<Operand> {
+        let condition = directive.clauses.iter().find_map(|clause| match &clause.kind {
+            ClauseKind::If(named, condition) if named.as_ref().is_none_or(|named| named == leaf) => {
+                Some(condition)
+            }
+            _ => None,
+        });
+        condition.map(|condition| self.condition(condition))
+    }
+
+    fn dependences(&mut self, directive: &ast::Construct) -> Vec<Dependence> {
+        let mut dependences = Vec::new();
+        for clause in &directive.clauses {
+            if let ClauseKind::Depend(kind, items) = &clause.kind {
+                for item in items {
+                    let address = self.storage(item).begin;
+                    dependences.push(Dependence { address, writes: *kind != ast::DependKind::In });
+                }
+            }
+        }
+        dependences
+    }
+
+    fn error(&mut self, code: &'static str, span: Span, message: String, help: String) {
+        self.diagnostics.push(Diagnostic::error(code, span, message).with_help(help));
     }
 }

@@ -1,0 +1,391 @@
+//! What was decided about each kernel, and why, in the user's terms. `ferry explain` shows this record.
+
+use std::collections::BTreeMap;
+
+use ferry_diagnostics::{Sources, Span};
+
+use super::place::{Area, Home, Layout};
+use super::points_to::{HopId, HopKind, Object, PointsTo};
+use super::sharing::{Cause, LARGEST_REPLICA, Uncopyable, Witness};
+use super::specialise::{ENTRY, FunctionId, Specialised};
+use super::survey::Shape;
+use super::{CaptureChoice, Options, PlacementChoice};
+use crate::ir::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// No parallel region: each team is one thread.
+    Single,
+    Spmd,
+    Generic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Placement {
+    Register,
+    Local,
+    Shared,
+    Global,
+    Dynamic,
+    Mapped,
+}
+
+#[derive(Clone, Debug)]
+pub struct KernelDecisions {
+    pub span: Span,
+    pub mode: Mode,
+    /// The most that a team has.
+    pub threads: u32,
+    /// All of the kernel's shared memory, and the part of it that counts against `shared_budget`.
+    pub shared_bytes: u64,
+    pub budgeted_bytes: u64,
+    pub shared_budget: u64,
+    pub global_bytes_per_team: u64,
+    /// By declaration. One has several entries if it has private copies, or if calls place it differently.
+    pub variables: Vec<VariableDecision>,
+    pub regions: Vec<RegionRecord>,
+}
+
+#[derive(Clone, Debug)]
+pub struct VariableDecision {
+    pub name: Name,
+    pub span: Span,
+    /// `shared`, `private`, `firstprivate`, `lastprivate`, `linear`, `reduction` or `mapped`.
+    pub sharing: &'static str,
+    pub placement: Placement,
+    /// Of one copy. `None` if it is known only at run time.
+    pub bytes: Option<u64>,
+    /// Within the shared frame or the team's or thread's part of the slab.
+    pub offset: Option<u64>,
+    pub is_per_thread: bool,
+    /// Whether it lies outside the budget, by an allocator's order.
+    pub is_pinned: bool,
+    pub reason: String,
+    /// The statements by which another thread gets at it, in order.
+    pub escape: Vec<Step>,
+    /// What would make it cheaper.
+    pub advice: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub span: Span,
+    pub what: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct RegionRecord {
+    pub span: Span,
+    pub is_whole_team: bool,
+    /// Empty where the captures stay in registers.
+    pub fields: Vec<RecordField>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RecordField {
+    /// `None` for the compiler's own.
+    pub name: Option<Name>,
+    pub offset: u64,
+    pub bytes: u64,
+    pub by_value: bool,
+}
+
+impl KernelDecisions {
+    pub(super) fn new(
+        span: Span,
+        shape: &Shape,
+        layout: &Layout,
+        module: &Module<Lowered>,
+        variables: Vec<VariableDecision>,
+        regions: Vec<RegionRecord>,
+    ) -> Self {
+        let in_shared = module.globals.values().filter(|global| global.instances == Instances::PerTeam);
+        Self {
+            span,
+            mode: shape.mode,
+            threads: shape.most_threads(),
+            shared_bytes: in_shared.map(|global| global.size).sum(),
+            budgeted_bytes: layout.size_of(Area::Shared),
+            shared_budget: layout.budget,
+            global_bytes_per_team: layout.slab.map_or(0, |slab| slab.team_stride(shape.most_threads())),
+            variables,
+            regions,
+        }
+    }
+}
+
+pub(super) fn variables(
+    code: &Specialised,
+    points_to: &PointsTo,
+    sharing: &super::sharing::Sharing,
+    layout: &Layout,
+    options: &Options,
+    sources: &Sources,
+) -> Vec<VariableDecision> {
+    let teller = Teller { code, points_to, sharing, layout, options, sources };
+    let mut found = BTreeMap::new();
+    for (id, function) in code.functions() {
+        let uses = Uses::of_regions(&function.body);
+        for variable in function.locals.variables.indices() {
+            if let Some(decision) = teller.decide(id, variable, &uses) {
+                let key = (
+                    decision.span,
+                    decision.name.clone(),
+                    decision.is_per_thread,
+                    decision.sharing,
+                    decision.placement,
+                    decision.offset,
+                );
+                found.entry(key).or_insert(decision);
+            }
+        }
+    }
+    found.into_values().collect()
+}
+
+struct Teller<'a> {
+    code: &'a Specialised,
+    points_to: &'a PointsTo,
+    sharing: &'a super::sharing::Sharing,
+    layout: &'a Layout,
+    options: &'a Options,
+    sources: &'a Sources,
+}
+
+impl Teller<'_> {
+    fn decide(&self, function: FunctionId, id: VariableId, uses: &Uses) -> Option<VariableDecision> {
+        let (object, variable) =
+            (Object::Local(function, id), &self.code.module.functions[function].locals.variables[id]);
+        let source = variable.source.as_ref()?;
+        let cause = self.sharing.escaping.get(&object).or_else(|| self.sharing.left_on_stack.get(&object));
+        let is_captured = self.code.regions(function).any(|region| region.shared.contains(&id));
+        let is_shared = self.sharing.is_team_variable(object)
+            && (cause.is_some() || is_captured || self.sharing.read.contains_key(&object));
+        let mut decision = VariableDecision {
+            name: source.name.clone(),
+            span: source.span,
+            sharing: sharing_word(variable.sharing, is_shared),
+            placement: Placement::Local,
+            bytes: variable.size.fixed().filter(|bytes| *bytes > 0 || !variable.is_alias),
+            offset: None,
+            is_per_thread: self.sharing.per_thread.contains(&object),
+            is_pinned: variable.pin.is_some(),
+            reason: String::new(),
+            escape: Vec::new(),
+            advice: None,
+        };
+        match (cause, self.layout.homes.get(&object)) {
+            (Some(cause), Some(home)) => {
+                self.tell_cause(*cause, &mut decision);
+                self.tell_home(object, home, &mut decision);
+            }
+            (Some(cause), None) => {
+                self.tell_cause(*cause, &mut decision);
+                decision.reason +=
+                    ", but --placement=local leaves it on the stack, where other threads cannot reach it";
+            }
+            (None, _) if function == ENTRY && (variable.is_alias || variable.sharing == Sharing::Mapped) => {
+                tell_argument(variable, &mut decision)
+            }
+            (None, _) => self.tell_private(
+                object,
+                variable.scalar.is_some(),
+                uses.address_taken.contains(&id),
+                &mut decision,
+            ),
+        }
+        Some(decision)
+    }
+
+    fn tell_private(
+        &self,
+        object: Object,
+        is_scalar: bool,
+        is_address_taken: bool,
+        decision: &mut VariableDecision,
+    ) {
+        let read = self.sharing.read.get(&object);
+        if is_scalar && (!is_address_taken || read.is_some()) {
+            decision.placement = Placement::Register;
+        }
+        decision.reason = match read {
+            Some(witness) => {
+                let how = if self.code.shape.mode == Mode::Spmd {
+                    "each thread keeps its own copy"
+                } else {
+                    "its value travels in the capture record"
+                };
+                format!("{} only reads it, so {how}", self.region(witness))
+            }
+            None if decision.placement == Placement::Register => "no other thread uses it".into(),
+            None => "its address never reaches another thread".into(),
+        };
+    }
+
+    fn region(&self, witness: &Witness) -> String {
+        format!("the parallel region at line {}", self.sources.line(witness.region))
+    }
+
+    fn tell_cause(&self, cause: Cause, decision: &mut VariableDecision) {
+        let name = decision.name.clone();
+        let access = |witness: Witness, what: &str| {
+            let last = Step { span: witness.access, what: what.into() };
+            self.steps(witness.trail).into_iter().chain([last]).collect()
+        };
+        (decision.reason, decision.escape, decision.advice) = match cause {
+            Cause::Written(witness) => {
+                let advice = format!(
+                    "if no thread needs what another wrote, `private({name})` or a `reduction` keeps it in registers"
+                );
+                let is_small_and_named =
+                    witness.trail.is_none() && decision.bytes.is_some_and(|bytes| bytes <= 8);
+                (
+                    format!("{} writes it", self.region(&witness)),
+                    access(witness, "threads write it"),
+                    is_small_and_named.then_some(advice),
+                )
+            }
+            Cause::Read(witness, why) => {
+                let (why, advice) = match why {
+                    Uncopyable::Large => (
+                        "it is too large to copy for each thread",
+                        format!("at {LARGEST_REPLICA} bytes or fewer, each thread would keep a copy"),
+                    ),
+                    Uncopyable::LeaderWrites => (
+                        "only the team's first thread can compute it",
+                        "assign it by name, from values, and each thread keeps a copy".into(),
+                    ),
+                    Uncopyable::NotInRecord => ("it goes by reference", self.without_record()),
+                };
+                (
+                    format!("{} reads it, and {why}", self.region(&witness)),
+                    access(witness, "threads read it"),
+                    Some(advice),
+                )
+            }
+            Cause::Published { holder, trail } => {
+                let reason = format!(
+                    "its address is stored in {}, which other threads can read",
+                    self.code.name(holder)
+                );
+                (reason, self.steps(trail), Some("pass its value rather than its address".into()))
+            }
+            Cause::Captured(region) => {
+                let reason =
+                    format!("the parallel region at line {} gets it by reference", self.sources.line(region));
+                (
+                    reason,
+                    vec![Step { span: region, what: "its address goes into the capture record".into() }],
+                    Some(self.without_record()),
+                )
+            }
+            Cause::Pinned(pin) => {
+                (format!("the allocator at line {} pins it", self.sources.line(pin.span)), Vec::new(), None)
+            }
+        };
+    }
+
+    fn without_record(&self) -> String {
+        let option = if self.options.captures == CaptureChoice::Record {
+            "--captures=record"
+        } else {
+            "the state machine"
+        };
+        format!("without {option}, a small variable that is only read travels by value")
+    }
+
+    fn tell_home(&self, object: Object, home: &Home, decision: &mut VariableDecision) {
+        decision.offset = Some(home.bytes.start);
+        let (placement, why) = match home.area {
+            Area::Reserved | Area::Shared => (Placement::Shared, None),
+            Area::Dynamic => {
+                decision.offset = None;
+                let (why, advice) = match decision.bytes {
+                    None => (
+                        "its size is known only at run time",
+                        "with a constant size it can live in shared memory",
+                    ),
+                    Some(_) => (
+                        "each level of a recursion has its own",
+                        "a loop in place of the recursion lets it live in shared memory",
+                    ),
+                };
+                decision.advice = Some(advice.into());
+                (Placement::Dynamic, Some(why.into()))
+            }
+            _ if decision.is_pinned => (Placement::Global, None),
+            Area::ThreadSlab => (Placement::Global, Some("each thread has its own".into())),
+            _ if self.sharing.seen_outside.contains(&object) => {
+                (Placement::Global, Some("other teams can get its address".into()))
+            }
+            _ if self.options.placement == PlacementChoice::Global => {
+                (Placement::Global, Some("--placement=global allows no shared memory".into()))
+            }
+            Area::TeamSlab => {
+                let (budget, used) = (self.layout.budget, self.layout.size_of(Area::Shared));
+                let raise =
+                    if self.options.shared_limit.is_some() { ", or raise --shared-limit" } else { "" };
+                decision.advice = Some(format!(
+                    "shrink it to the {} bytes that are free, or end another array's scope first{raise}",
+                    budget - used
+                ));
+                (
+                    Placement::Global,
+                    Some(format!(
+                        "it does not fit the {budget} bytes of shared memory, of which busier bytes take {used}"
+                    )),
+                )
+            }
+        };
+        decision.placement = placement;
+        decision.reason.extend(why.map(|why| format!("; {why}")));
+    }
+
+    fn steps(&self, trail: Option<HopId>) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for hop in self.points_to.trail(trail) {
+            let function = |id: FunctionId| &self.code.module.functions[id];
+            let what = match hop.kind {
+                HopKind::PassedTo(callee) => {
+                    format!("its address is passed to `{}`", function(callee).source_name)
+                }
+                HopKind::ReturnedFrom(callee) => {
+                    format!("`{}` returns its address", function(callee).source_name)
+                }
+                HopKind::StoredIn(holder)
+                    if self.code.variable(holder).is_some_and(|it| it.source.is_none()) =>
+                {
+                    continue;
+                }
+                HopKind::StoredIn(holder) => format!("its address is stored in {}", self.code.name(holder)),
+            };
+            steps.push(Step { span: hop.span, what });
+        }
+        steps
+    }
+}
+
+fn tell_argument(variable: &Variable, decision: &mut VariableDecision) {
+    let (placement, reason) = match (variable.sharing, variable.is_alias) {
+        (Sharing::Mapped, true) => {
+            (Placement::Mapped, "it lives in the device's copy of the host's variable")
+        }
+        (Sharing::Mapped, false) => {
+            (Placement::Mapped, "it points into the device's copy of what the host's pointer points to")
+        }
+        _ => (Placement::Global, "the runtime copies it for each launch, and all teams share that copy"),
+    };
+    (decision.placement, decision.reason) = (placement, reason.into());
+}
+
+fn sharing_word(sharing: Sharing, is_shared: bool) -> &'static str {
+    match sharing {
+        Sharing::Declared if is_shared => "shared",
+        Sharing::Declared | Sharing::Private => "private",
+        Sharing::Firstprivate => "firstprivate",
+        Sharing::Lastprivate => "lastprivate",
+        Sharing::Linear => "linear",
+        Sharing::Reduction => "reduction",
+        Sharing::Mapped => "mapped",
+    }
+}

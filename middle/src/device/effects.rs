@@ -1,0 +1,88 @@
+//! What an instruction reads and writes, apart from what its callee does.
+
+use super::points_to::{Object, PointsTo, Target, Targets};
+use super::specialise::{FunctionId, Specialised};
+use crate::ir::*;
+
+#[derive(Default)]
+pub(super) struct Effects {
+    pub reads: Targets,
+    pub writes: Targets,
+    /// Whether doing it twice differs from doing it once, even on a private copy of what it writes.
+    pub is_unrepeatable: bool,
+}
+
+impl Effects {
+    pub fn accesses(&self) -> impl Iterator<Item = (&Object, &Target)> {
+        self.reads.iter().chain(&self.writes)
+    }
+}
+
+/// The undefined functions that are not mathematics, and what they write besides their arguments' targets.
+fn system_effect(function: &str) -> Option<Object> {
+    match function {
+        "printf" | "__assert_fail" => Some(Object::Output),
+        "malloc" | "free" => Some(Object::Unknown),
+        _ => None,
+    }
+}
+
+impl PointsTo {
+    pub fn effects(&self, code: &Specialised, function: FunctionId, operation: &Operation) -> Effects {
+        let at = |address| self.of(code, function, address);
+        let mut effects = Effects::default();
+        match operation {
+            Operation::Load { address, .. } => effects.reads = at(address),
+            Operation::Store { address, .. } | Operation::Fill { to: address, .. } => {
+                effects.writes = at(address)
+            }
+            Operation::Copy { to, from, .. } => (effects.writes, effects.reads) = (at(to), at(from)),
+            Operation::Atomic { address, operation, order } => {
+                effects = Effects { reads: at(address), writes: Targets::new(), is_unrepeatable: true };
+                if !matches!(operation, AtomicOp::Load) {
+                    effects.writes = at(address);
+                }
+                if *order != Order::Relaxed && effects.reads.keys().any(|object| code.is_outside(*object)) {
+                    effects.writes.insert(Object::Unknown, Target::ANYWHERE);
+                }
+            }
+            Operation::Fence(_) => effects.write_once(Object::Unknown),
+            Operation::Intrinsic(Intrinsic::Trap, _) => effects.write_once(Object::Output),
+            Operation::Call(Call { callee: Operand::Function(name), arguments, .. })
+                if code.callee(operation).is_none() =>
+            {
+                let locals = &code.module.functions[function].locals;
+                let pointed =
+                    arguments.iter().filter(|argument| argument.ty(locals) == Scalar::Pointer).flat_map(at);
+                match system_effect(name) {
+                    Some(written) => {
+                        effects.reads = pointed.collect();
+                        effects.write_once(written);
+                    }
+                    None => effects.writes = pointed.collect(),
+                }
+            }
+            _ => {}
+        }
+        effects
+    }
+}
+
+impl Effects {
+    fn write_once(&mut self, object: Object) {
+        self.writes.insert(object, Target::ANYWHERE);
+        self.is_unrepeatable = true;
+    }
+}
+
+impl Specialised {
+    /// Whether two objects that outlive the kernel may share bytes which somebody writes.
+    pub fn outside_objects_may_alias(&self, a: Object, b: Object) -> bool {
+        let is_distinct = |object| match object {
+            Object::Argument(index) => self.arguments[index].is_distinct,
+            Object::Global(_) => true,
+            _ => false,
+        };
+        a == b || self.is_outside(a) && self.is_outside(b) && !(is_distinct(a) && is_distinct(b))
+    }
+}

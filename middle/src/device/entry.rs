@@ -1,0 +1,60 @@
+//! What the back end may assume about a kernel's parameters.
+
+use std::collections::BTreeSet;
+
+use super::Mode;
+use super::points_to::{Object, PointsTo};
+use super::specialise::{ENTRY, Specialised};
+use crate::ir::*;
+
+pub(super) fn describe(code: &Specialised, points_to: &PointsTo) -> KernelEntry {
+    let (mut accessed, mut written) = (BTreeSet::new(), BTreeSet::new());
+    // Team code may get barriers yet, unless all it does is start one region and reduce nothing.
+    let mut synchronises = code.shape.mode == Mode::Generic || !starts_one_region_last(code, points_to);
+    for (function, _, plain) in code.instructions() {
+        let effects = points_to.effects(code, function, &plain.operation);
+        accessed
+            .extend(effects.accesses().map(|(object, _)| *object).filter(|object| code.is_outside(*object)));
+        written.extend(effects.writes.into_keys());
+        synchronises |= matches!(
+            plain.operation,
+            Operation::Atomic { .. }
+                | Operation::Fence(_)
+                | Operation::Intrinsic(Intrinsic::Barrier { .. } | Intrinsic::BarrierAny, _)
+        );
+    }
+    let is_unaliased = |index: &usize| {
+        let own = Object::Argument(*index);
+        let mut others =
+            accessed.iter().filter(|other| **other != own && code.outside_objects_may_alias(own, **other));
+        // With `noalias`, LLVM would carry a stored value across a barrier.
+        if written.contains(&own) {
+            !synchronises && others.next().is_none()
+        } else {
+            !others.any(|other| written.contains(other))
+        }
+    };
+    let entry = &code.module.functions[ENTRY];
+    let pointers = (0..entry.parameters.len())
+        .filter(|index| entry.locals.temps[entry.parameters[*index]] == Scalar::Pointer);
+    let unaliased: Vec<usize> = pointers.filter(is_unaliased).collect();
+    let read_only =
+        unaliased.iter().copied().filter(|index| !written.contains(&Object::Argument(*index))).collect();
+    KernelEntry { threads: code.shape.threads, unaliased, read_only }
+}
+
+/// Whether no two threads of a team can be ordered by the start or the end of a region.
+fn starts_one_region_last(code: &Specialised, points_to: &PointsTo) -> bool {
+    let regions: usize = code.functions().map(|(function, _)| code.regions(function).count()).sum();
+    let mut team_code = code.instructions().filter(|(_, region, _)| region.is_none());
+    let touches_outside = |(function, _, plain): (_, _, &Plain)| {
+        points_to
+            .effects(code, function, &plain.operation)
+            .accesses()
+            .any(|(object, _)| code.is_outside(*object))
+    };
+    let entry = &code.module.functions[ENTRY].body;
+    let has_loop = super::lifetimes::loop_depths(entry).iter().any(|depth| *depth > 0);
+    regions == 0
+        || regions == 1 && code.regions(ENTRY).count() == 1 && !has_loop && !team_code.any(touches_outside)
+}

@@ -1,0 +1,180 @@
+/* The functions that device code may call without defining them. They are copied into each kernel and
+ * analysed like the user's own, so most fold to a constant or a register. */
+
+typedef unsigned long size_t;
+
+/* The compiler expands these, for the context of each call. */
+int __ferry_level(void);       /* The enclosing parallel regions, counted only up to two. */
+int __ferry_exact_level(void);
+int __ferry_thread(void);      /* In the outermost region. Nested ones have one thread. */
+int __ferry_threads(void);
+int __ferry_team(void);
+int __ferry_teams(void);
+int __ferry_team_size(void);
+int __ferry_next_threads(void);
+void __ferry_set_next_threads(int count);
+int __ferry_acquire(int *lock); /* Gives what the lock held: zero if it was free. */
+void __ferry_release(int *lock);
+long __ferry_load_owner(long *owner);
+void __ferry_store_owner(long *owner, long value);
+
+int printf(const char *format, ...);
+void *malloc(size_t bytes);
+
+/* Threads and teams (OpenMP 5.2, 18.2 and 18.4) */
+
+int omp_get_thread_num(void) { return __ferry_level() == 1 ? __ferry_thread() : 0; }
+int omp_get_num_threads(void) { return __ferry_level() == 1 ? __ferry_threads() : 1; }
+int omp_get_max_threads(void) { return __ferry_next_threads(); }
+void omp_set_num_threads(int count) { __ferry_set_next_threads(count > 0 ? count : 1); }
+int omp_get_thread_limit(void) { return __ferry_team_size(); }
+int omp_get_num_procs(void) { return __ferry_team_size(); }
+int omp_get_team_num(void) { return __ferry_team(); }
+int omp_get_num_teams(void) { return __ferry_teams(); }
+int omp_in_parallel(void) { return __ferry_threads() > 1; }
+int omp_get_active_level(void) { return __ferry_threads() > 1; }
+int omp_get_level(void) { return __ferry_exact_level(); }
+int omp_is_initial_device(void) { return 0; }
+
+int omp_get_ancestor_thread_num(int level) {
+  if (level < 0 || level > __ferry_exact_level())
+    return -1;
+  return level == 1 ? __ferry_thread() : 0;
+}
+
+int omp_get_team_size(int level) {
+  if (level < 0 || level > __ferry_exact_level())
+    return -1;
+  return level == 1 ? __ferry_threads() : 1;
+}
+
+/* A device without these features ignores requests for them. */
+
+void omp_set_dynamic(int enabled) {}
+int omp_get_dynamic(void) { return 0; }
+void omp_set_nested(int enabled) {}
+int omp_get_nested(void) { return 0; }
+void omp_set_max_active_levels(int levels) {}
+int omp_get_max_active_levels(void) { return 1; }
+int omp_get_cancellation(void) { return 0; }
+int omp_get_proc_bind(void) { return 0; }
+int omp_get_num_places(void) { return 0; }
+int omp_get_place_num(void) { return -1; }
+int omp_get_max_task_priority(void) { return 0; }
+
+/* Locks (18.9). From sm_70 on, a thread that spins does not hold up the rest of its warp. */
+
+int __ferry_device_lock;
+
+void omp_init_lock(int *lock) { *lock = 0; }
+void omp_init_lock_with_hint(int *lock, int hint) { *lock = 0; }
+void omp_destroy_lock(int *lock) {}
+int omp_test_lock(int *lock) { return !__ferry_acquire(lock); }
+void omp_unset_lock(int *lock) { __ferry_release(lock); }
+
+void omp_set_lock(int *lock) {
+  while (__ferry_acquire(lock))
+    continue;
+}
+
+struct nest_lock {
+  int state, depth;
+  long owner;
+};
+
+static long self(void) { return 1 + (long)__ferry_team() * __ferry_team_size() + __ferry_thread(); }
+
+void omp_init_nest_lock(struct nest_lock *lock) { *lock = (struct nest_lock){0}; }
+void omp_init_nest_lock_with_hint(struct nest_lock *lock, int hint) { omp_init_nest_lock(lock); }
+void omp_destroy_nest_lock(struct nest_lock *lock) {}
+
+int omp_test_nest_lock(struct nest_lock *lock) {
+  if (__ferry_load_owner(&lock->owner) != self()) {
+    if (__ferry_acquire(&lock->state))
+      return 0;
+    __ferry_store_owner(&lock->owner, self());
+  }
+  return ++lock->depth;
+}
+
+void omp_set_nest_lock(struct nest_lock *lock) {
+  while (!omp_test_nest_lock(lock))
+    continue;
+}
+
+void omp_unset_nest_lock(struct nest_lock *lock) {
+  if (--lock->depth == 0) {
+    __ferry_store_owner(&lock->owner, 0);
+    __ferry_release(&lock->state);
+  }
+}
+
+/* <string.h>. The calls of the first three are instructions, so these serve pointers to them. */
+
+void *memcpy(void *to, const void *from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
+void *memmove(void *to, const void *from, size_t bytes) { return __builtin_memmove(to, from, bytes); }
+void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
+
+int memcmp(const void *left, const void *right, size_t bytes) {
+  const unsigned char *a = left, *b = right;
+  for (size_t at = 0; at < bytes; at++)
+    if (a[at] != b[at])
+      return a[at] - b[at];
+  return 0;
+}
+
+void *memchr(const void *start, int byte, size_t bytes) {
+  for (const unsigned char *at = start; bytes--; at++)
+    if (*at == (unsigned char)byte)
+      return (void *)at;
+  return 0;
+}
+
+size_t strlen(const char *text) {
+  size_t length = 0;
+  while (text[length])
+    length++;
+  return length;
+}
+
+int strncmp(const char *left, const char *right, size_t most) {
+  const unsigned char *a = (const unsigned char *)left, *b = (const unsigned char *)right;
+  for (size_t at = 0; at < most; at++)
+    if (a[at] != b[at] || !a[at])
+      return a[at] - b[at];
+  return 0;
+}
+
+int strcmp(const char *left, const char *right) { return strncmp(left, right, -1); }
+char *strchr(const char *text, int byte) { return memchr(text, byte, strlen(text) + 1); }
+char *strcpy(char *to, const char *from) { return __builtin_memcpy(to, from, strlen(from) + 1); }
+
+char *strcat(char *to, const char *from) {
+  strcpy(to + strlen(to), from);
+  return to;
+}
+
+char *strncpy(char *to, const char *from, size_t bytes) {
+  for (size_t at = 0; at < bytes; at++)
+    to[at] = *from ? *from++ : 0;
+  return to;
+}
+
+/* <stdio.h> and <stdlib.h> */
+
+int puts(const char *text) {
+  printf("%s\n", text);
+  return 1;
+}
+
+int putchar(int byte) {
+  printf("%c", byte);
+  return (unsigned char)byte;
+}
+
+void abort(void) { __builtin_trap(); }
+
+void *calloc(size_t count, size_t size) {
+  void *block = size && count > (size_t)-1 / size ? 0 : malloc(count * size);
+  return block ? __builtin_memset(block, 0, count * size) : 0;
+}

@@ -1,0 +1,229 @@
+//! Joins the units and the device library into one program.
+
+use ferry_abi::manifest;
+use ferry_diagnostics::Span;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::DeviceProgram;
+use crate::ir::*;
+
+/// A `target` region.
+pub struct Kernel {
+    pub(crate) name: Name,
+    pub(crate) symbol: Name,
+    /// The host function whose locals `body` is written in.
+    pub(crate) origin: Name,
+    pub(crate) captures: Vec<Capture>,
+    pub(crate) thread_limit: Option<Operand>,
+    pub(crate) body: Graph<Construct>,
+    pub(crate) span: Span,
+}
+
+/// A symbol that PTX can spell, and that no other unit has.
+fn portable(name: &str, unit_index: usize) -> Name {
+    let escape = |c: char| {
+        if c.is_ascii_alphanumeric() || c == '_' { c.into() } else { format!("_{:x}_", u32::from(c)) }
+    };
+    format!("{}_u{unit_index}", name.chars().map(escape).collect::<String>()).into()
+}
+
+pub(super) fn handle_symbol(kernel: &str) -> Name {
+    format!("__ferry_kernel_{kernel}").into()
+}
+
+pub(super) fn cell_symbol(variable: &str) -> Name {
+    format!("__ferry_variable_{variable}").into()
+}
+
+impl Kernel {
+    pub(crate) fn new(
+        name: Name,
+        unit_index: usize,
+        origin: Name,
+        target: &Target,
+        body: &Graph<Construct>,
+        span: Span,
+    ) -> Self {
+        let (captures, thread_limit) = (target.captures.clone(), target.thread_limit.clone());
+        Self {
+            symbol: portable(&name, unit_index),
+            name,
+            origin,
+            captures,
+            thread_limit,
+            body: body.clone(),
+            span,
+        }
+    }
+
+    pub(crate) fn handle_symbol(&self) -> Name {
+        handle_symbol(&self.symbol)
+    }
+}
+
+/// What one translation unit brings. Any of its functions may turn out to be device code.
+pub struct DeviceUnit {
+    module: Module<Construct>,
+    kernels: Vec<Kernel>,
+    index: usize,
+}
+
+impl DeviceUnit {
+    pub(crate) fn new(module: Module<Construct>, kernels: Vec<Kernel>, index: usize) -> Self {
+        Self { module, kernels, index }
+    }
+
+    /// Whether it has neither a kernel nor a `declare target` variable.
+    pub fn is_empty(&self) -> bool {
+        self.kernels.is_empty() && self.address_cells().next().is_none()
+    }
+
+    /// Each `declare target` variable that it defines, and the symbol that must hold its host address.
+    pub(crate) fn address_cells(&self) -> impl Iterator<Item = (&Name, Name)> {
+        declare_target_variables(&self.module)
+            .map(|(name, _)| (name, cell_symbol(&portable(name, self.index))))
+    }
+}
+
+pub(super) fn declare_target_variables(module: &Module<Construct>) -> impl Iterator<Item = (&Name, &Global)> {
+    module.globals.iter().filter(|(_, global)| global.declare_target && global.contents.is_some())
+}
+
+#[derive(Default)]
+pub(super) struct Program {
+    pub module: Module<Construct>,
+    pub kernels: Vec<Kernel>,
+    /// The host functions that hold the kernels, even where another unit's definition wins the name.
+    pub origins: FxHashMap<Name, Function<Construct>>,
+    /// Those that a kernel or a device variable takes the address of.
+    pub addressed_functions: IndexSet<Name>,
+}
+
+impl Program {
+    pub fn link(mut units: Vec<DeviceUnit>, library: &Module<Construct>) -> Self {
+        let mut library = library.clone();
+        for function in library.functions.values_mut() {
+            function.attributes.is_library = true;
+            function.linkage =
+                if function.linkage == Linkage::Internal { Linkage::Internal } else { Linkage::Weak };
+        }
+        library.globals.values_mut().for_each(|global| global.source = None);
+        let next_index = units.iter().map(|unit| unit.index + 1).max().unwrap_or(0);
+        units.push(DeviceUnit::new(library, Vec::new(), next_index));
+
+        // The runtime looks these up by name, which must be one that PTX can spell.
+        let mut exported = FxHashMap::default();
+        for unit in &units {
+            for (name, _) in
+                declare_target_variables(&unit.module).filter(|(_, it)| it.linkage != Linkage::Internal)
+            {
+                exported.entry(name.clone()).or_insert_with(|| portable(name, unit.index));
+            }
+        }
+        let mut program = Self::default();
+        for unit in units {
+            program.add(unit, &exported);
+        }
+        program.addressed_functions = super::survey::addressed_functions(&program);
+        program
+    }
+
+    fn add(&mut self, DeviceUnit { module, kernels, index }: DeviceUnit, exported: &FxHashMap<Name, Name>) {
+        let globals = module.globals.iter().map(|(name, global)| (name, global.linkage));
+        let symbols = globals.chain(module.functions.iter().map(|(name, function)| (name, function.linkage)));
+        let internal: FxHashMap<Name, Name> = symbols
+            .filter(|(_, linkage)| *linkage == Linkage::Internal)
+            .map(|(name, _)| (name.clone(), portable(name, index)))
+            .collect();
+        let renamed = |name: &Name| internal.get(name).or_else(|| exported.get(name)).unwrap_or(name).clone();
+        let rename = |operand: &Operand| match operand {
+            Operand::Global(name) => Some(Operand::Global(renamed(name))),
+            Operand::Function(name) => Some(Operand::Function(renamed(name))),
+            _ => None,
+        };
+        for (name, mut global) in module.globals {
+            for piece in global.contents.iter_mut().flatten() {
+                if let PieceValue::Address { symbol, .. } = &mut piece.value {
+                    *symbol = renamed(symbol);
+                }
+            }
+            keep_stronger(&mut self.module.globals, renamed(&name), global, |it| {
+                (it.contents.is_some(), strength(it.linkage))
+            });
+        }
+        let origins: FxHashSet<&Name> = kernels.iter().map(|kernel| &kernel.origin).collect();
+        for (name, mut function) in module.functions {
+            function.body.substitute(&rename);
+            if origins.contains(&name) {
+                self.origins.insert(portable(&name, index), function.clone());
+            }
+            keep_stronger(&mut self.module.functions, renamed(&name), function, |it| strength(it.linkage));
+        }
+        self.module.declarations.extend(module.declarations);
+        for mut kernel in kernels {
+            kernel.body.substitute(&rename);
+            kernel.origin = portable(&kernel.origin, index);
+            self.kernels.push(kernel);
+        }
+    }
+
+    pub fn signature(&self, function: &Name) -> Option<&Signature> {
+        let defined = self.module.functions.get(function).map(|function| &*function.signature);
+        defined.or_else(|| self.module.declarations.get(function).map(|declared| &*declared.signature))
+    }
+
+    /// On the device, a function's address is its number: calls through it become switches.
+    pub fn function_number(&self, function: &Name) -> Option<u64> {
+        self.addressed_functions.get_index_of(function).map(|index| index as u64 + 1)
+    }
+
+    /// A global as the device has it.
+    pub fn device_global(&self, name: &Name) -> Global {
+        let mut global = self.module.globals[name].clone();
+        global.linkage = if global.declare_target { Linkage::External } else { Linkage::Internal };
+        for piece in global.contents.iter_mut().flatten() {
+            if let PieceValue::Address { symbol, .. } = &piece.value
+                && let Some(number) = self.function_number(symbol)
+            {
+                piece.value = PieceValue::Bytes(number.to_le_bytes().to_vec());
+            }
+        }
+        global
+    }
+
+    /// Adds the `declare target` variables, which exist even if no kernel uses them, and what they point to.
+    pub fn add_globals(&self, compiled: &mut DeviceProgram) {
+        let mut waiting = Vec::new();
+        for (symbol, global) in declare_target_variables(&self.module) {
+            let name = global.source.as_ref().map_or(symbol, |source| &source.name).to_string();
+            compiled.manifest.variables.push(manifest::Variable {
+                name,
+                symbol: symbol.to_string(),
+                bytes: global.size,
+            });
+            waiting.push(symbol.clone());
+        }
+        while let Some(name) = waiting.pop() {
+            if !compiled.module.globals.contains_key(&name) {
+                let global = self.device_global(&name);
+                waiting.extend(global.addresses().cloned());
+                compiled.module.globals.insert(name, global);
+            }
+        }
+    }
+}
+
+fn strength(linkage: Linkage) -> u8 {
+    match linkage {
+        Linkage::Weak => 0,
+        Linkage::InlineOnly => 1,
+        Linkage::Internal | Linkage::Hidden | Linkage::External => 2,
+    }
+}
+
+fn keep_stronger<T, S: Ord>(symbols: &mut IndexMap<Name, T>, name: Name, new: T, strength: impl Fn(&T) -> S) {
+    if symbols.get(&name).is_none_or(|old| strength(old) < strength(&new)) {
+        symbols.insert(name, new);
+    }
+}

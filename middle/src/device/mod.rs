@@ -1,0 +1,164 @@
+//! Compiles the device program: every kernel of every unit, each with its own copy of what it calls.
+//!
+//! A kernel's code is of two kinds. *Team code* lies outside parallel regions, and by OpenMP one thread
+//! of each team runs it, the *leader*. *Thread code* lies inside them. A variable belongs to the
+//! team or to a thread according to the code that declares it.
+
+mod decisions;
+mod effects;
+mod entry;
+mod guard;
+mod image;
+mod lifetimes;
+mod link;
+mod place;
+mod points_to;
+mod regions;
+mod sharing;
+mod slice;
+mod specialise;
+mod storage;
+mod survey;
+mod synchronise;
+
+use ferry_abi::manifest::{self, Manifest};
+use ferry_diagnostics::{Diagnostic, Sources};
+
+pub use decisions::*;
+pub use link::{DeviceUnit, Kernel};
+
+use crate::ir::{Construct, Lowered, Module};
+use link::Program;
+use points_to::PointsTo;
+use specialise::{ENTRY, Specialised};
+use survey::Survey;
+
+/// The C source of the functions that device code may call without defining them.
+pub const LIBRARY: &str = include_str!("library.c");
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum PlacementChoice {
+    #[default]
+    Auto,
+    Global,
+    /// Leaves shared variables on the stack, to show what breaks.
+    Local,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ModeChoice {
+    #[default]
+    Auto,
+    Generic,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CaptureChoice {
+    #[default]
+    Auto,
+    Record,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub teams: Option<u32>,
+    pub threads: Option<u32>,
+    pub shared_limit: Option<u64>,
+    pub dynamic_stack: Option<u64>,
+    pub call_stack: Option<u64>,
+    pub placement: PlacementChoice,
+    pub mode: ModeChoice,
+    pub captures: CaptureChoice,
+    /// The functions that the back end supplies. They touch no memory but what their arguments point to.
+    pub is_math_function: fn(&str) -> bool,
+}
+
+#[derive(Default)]
+pub struct DeviceProgram {
+    pub module: Module<Lowered>,
+    pub manifest: Manifest,
+    /// One for each of the manifest's kernels.
+    pub decisions: Vec<KernelDecisions>,
+}
+
+pub fn compile(
+    units: Vec<DeviceUnit>,
+    library: &Module<Construct>,
+    options: &Options,
+    sources: &Sources,
+) -> Result<DeviceProgram, Vec<Diagnostic>> {
+    let program = Program::link(units, library);
+    let (mut compiled, mut diagnostics) = (DeviceProgram::default(), Vec::new());
+    for kernel in &program.kernels {
+        if let Err(mut errors) = compile_kernel(&program, kernel, options, sources, &mut compiled) {
+            diagnostics.append(&mut errors);
+        }
+    }
+    program.add_globals(&mut compiled);
+    if diagnostics.is_empty() { Ok(compiled) } else { Err(diagnostics) }
+}
+
+fn compile_kernel(
+    program: &Program,
+    kernel: &Kernel,
+    options: &Options,
+    sources: &Sources,
+    compiled: &mut DeviceProgram,
+) -> Result<(), Vec<Diagnostic>> {
+    let (survey, mut code, points_to) = analyse(program, kernel, options, sources)?;
+    let sharing = sharing::find_shared(&code, &points_to, options)?;
+    let layout = place::place(&code, &points_to, &sharing, options)?;
+    let variables = decisions::variables(&code, &points_to, &sharing, &layout, options, sources);
+    let exposed = sharing.exposed(&code, &points_to, sources);
+    let entry = entry::describe(&code, &points_to);
+    if code.shape.mode == Mode::Spmd {
+        let slice = slice::slice(&code, &points_to, &sharing);
+        let barriers = synchronise::synchronise(&code, &points_to, &sharing, &layout, &slice);
+        guard::guard(&mut code, &slice, &barriers);
+    }
+    let (stored, stack_bytes) = storage::give_storage(&code, &sharing, &layout, options, sources);
+    let (mut module, regions) = regions::lower_regions(&stored, &code.shape, options);
+    module.functions[ENTRY].attributes.kernel = Some(entry);
+
+    let launch = manifest::Kernel {
+        name: kernel.name.to_string(),
+        symbol: kernel.symbol.to_string(),
+        file: sources.path(kernel.span),
+        line: sources.line(kernel.span),
+        arguments: code.arguments.iter().map(|argument| argument.passing).collect(),
+        teams: survey.teams(options),
+        threads: code.shape.threads,
+        slab: layout.slab,
+        stack_bytes,
+        exposed,
+    };
+    compiled.decisions.push(KernelDecisions::new(
+        kernel.span,
+        &code.shape,
+        &layout,
+        &module,
+        variables,
+        regions,
+    ));
+    compiled.manifest.kernels.push(launch);
+    compiled.module.functions.extend(module.functions);
+    compiled.module.globals.extend(module.globals);
+    Ok(())
+}
+
+/// A kernel's pointers to functions are taken to be its own, unless one proves to come from outside.
+fn analyse(
+    program: &Program,
+    kernel: &Kernel,
+    options: &Options,
+    sources: &Sources,
+) -> Result<(Survey, Specialised, PointsTo), Vec<Diagnostic>> {
+    let attempt = |foreign_functions: bool| -> Result<_, Vec<Diagnostic>> {
+        let survey = survey::survey(program, kernel, foreign_functions);
+        let code = specialise::specialise(program, kernel, &survey, options, sources)?;
+        let points_to = points_to::analyse(&code);
+        Ok((survey, code, points_to))
+    };
+    let (survey, code, points_to) = attempt(false)?;
+    if points_to.calls_foreign_pointer(&code) { attempt(true) } else { Ok((survey, code, points_to)) }
+}

@@ -1,0 +1,243 @@
+//! Gives each escaping variable a home: in shared memory while the budget lasts, and otherwise in the slab.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ferry_abi::manifest::Slab;
+use ferry_diagnostics::Diagnostic;
+
+use super::lifetimes::{Interference, traffic};
+use super::points_to::{Object, PointsTo};
+use super::sharing::Sharing;
+use super::specialise::{ENTRY, Specialised};
+use super::{CaptureChoice, Mode, Options, PlacementChoice};
+use crate::ir::*;
+
+/// The shared memory that a kernel may declare on every supported GPU.
+pub(super) const HARDWARE_LIMIT: u64 = 48 * 1024;
+const DEFAULT_DYNAMIC_STACK: u64 = 256 * 1024;
+/// A thread's dynamic stack is this fraction of its team's.
+const THREAD_STACK_DIVISOR: u64 = 32;
+/// Enough for every scalar. The assembler may pad each shared variable to it.
+const ALIGNMENT: u64 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Area {
+    /// Shared memory outside the budget: pinned variables and the partial results of reductions.
+    Reserved,
+    Shared,
+    TeamSlab,
+    ThreadSlab,
+    Dynamic,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Home {
+    pub area: Area,
+    /// Within the area. A thread's variable in shared memory is an array with an element for each.
+    pub bytes: Range<u64>,
+}
+
+#[derive(Default)]
+pub(super) struct Layout {
+    pub homes: BTreeMap<Object, Home>,
+    pub budget: u64,
+    pub slab: Option<Slab>,
+    /// Where in the team's part of the slab, and in each thread's, the dynamic stack lies.
+    pub team_stack: Range<u64>,
+    pub thread_stack: Range<u64>,
+    /// Whether there is room for the padding that a symbol for each shared variable may need.
+    pub has_slack: bool,
+}
+
+impl Layout {
+    pub fn size_of(&self, area: Area) -> u64 {
+        self.homes.values().filter(|home| home.area == area).map(|home| home.bytes.end).max().unwrap_or(0)
+    }
+
+    /// Whether two variables take turns at the same bytes.
+    pub fn overlap(&self, a: Object, b: Object) -> bool {
+        let (Some(a), Some(b)) = (self.homes.get(&a), self.homes.get(&b)) else { return false };
+        a.area == b.area
+            && (a.area == Area::Dynamic || a.bytes.start < b.bytes.end && b.bytes.start < a.bytes.end)
+    }
+}
+
+pub(super) fn place(
+    code: &Specialised,
+    points_to: &PointsTo,
+    sharing: &Sharing,
+    options: &Options,
+) -> Result<Layout, Vec<Diagnostic>> {
+    let mut placer =
+        Placer { code, sharing, interference: Interference::of(code, sharing), layout: Layout::default() };
+    let mut available =
+        HARDWARE_LIMIT.checked_sub(overhead(code, options)).ok_or_else(|| vec![too_much_overhead(code)])?;
+    let mut contenders = Vec::new();
+    for object in sharing.escaping.keys().copied() {
+        let variable = placer.variable(object);
+        let is_dynamic = variable.size.fixed().is_none() || placer.is_in_recursion(object);
+        match variable.pin {
+            Some(pin @ Pin { memory: Memory::Shared, .. }) => {
+                placer.pin_to_shared(object, pin, is_dynamic, available).map_err(|error| vec![*error])?
+            }
+            _ if is_dynamic => {
+                drop(placer.layout.homes.insert(object, Home { area: Area::Dynamic, bytes: 0..0 }))
+            }
+            None if sharing.is_team_variable(object) && !sharing.seen_outside.contains(&object) => {
+                contenders.push(object)
+            }
+            _ => placer.place_in_slab(object),
+        }
+    }
+    available = available.saturating_sub(placer.layout.size_of(Area::Reserved).next_multiple_of(ALIGNMENT));
+    placer.layout.budget = match options.placement {
+        PlacementChoice::Global => 0,
+        _ => options.shared_limit.map_or(available, |limit| limit.min(available)),
+    };
+
+    let traffic = traffic(code, points_to, sharing);
+    let per_byte = |object: &Object| traffic.get(object).unwrap_or(&0.0) / placer.size(*object).max(1) as f64;
+    contenders.sort_by(|a, b| per_byte(b).total_cmp(&per_byte(a)));
+    for object in contenders {
+        let bytes = placer.first_fit(object, Area::Shared);
+        if bytes.end <= placer.layout.budget {
+            placer.layout.homes.insert(object, Home { area: Area::Shared, bytes });
+        } else {
+            placer.place_in_slab(object);
+        }
+    }
+    let padding = ALIGNMENT * placer.layout.homes.len() as u64;
+    placer.layout.has_slack = placer.layout.size_of(Area::Shared) + padding <= available;
+    placer.size_slab(options);
+    Ok(placer.layout)
+}
+
+/// An upper bound on the shared memory that the compiler needs for itself.
+fn overhead(code: &Specialised, options: &Options) -> u64 {
+    let words = code.module.globals.values().filter(|global| global.instances == Instances::PerTeam);
+    let words: u64 = words.map(|global| global.size.next_multiple_of(ALIGNMENT)).sum();
+    let captures =
+        code.functions().flat_map(|(id, _)| code.regions(id)).map(|region| region.shared.len() as u64).max();
+    let has_record = code.shape.mode == Mode::Generic || options.captures == CaptureChoice::Record;
+    // Besides the captures: the slab, two stacks, the region's number, its threads, and a broadcast.
+    words + ALIGNMENT * if has_record { captures.unwrap_or(0) + 6 } else { 1 }
+}
+
+fn too_much_overhead(code: &Specialised) -> Diagnostic {
+    let feature =
+        "a kernel whose capture record and `copyprivate` buffers alone exceed the shared memory of a team";
+    Diagnostic::unsupported(code.module.functions[ENTRY].span, feature)
+}
+
+struct Placer<'a> {
+    code: &'a Specialised,
+    sharing: &'a Sharing,
+    interference: Interference,
+    layout: Layout,
+}
+
+impl<'a> Placer<'a> {
+    fn variable(&self, object: Object) -> &'a Variable {
+        self.code.variable(object).expect("only variables escape")
+    }
+
+    fn size(&self, object: Object) -> u64 {
+        self.variable(object).size.fixed().unwrap_or(0)
+    }
+
+    /// Whether several calls' copies of a variable may be alive at once. The compiler's scratch is dead
+    /// before the next call.
+    fn is_in_recursion(&self, object: Object) -> bool {
+        !self.is_scratch(object)
+            && matches!(object, Object::Local(function, _) if self.code.instances[function].is_recursive)
+    }
+
+    fn pin_to_shared(
+        &mut self,
+        object: Object,
+        pin: Pin,
+        is_dynamic: bool,
+        available: u64,
+    ) -> Result<(), Box<Diagnostic>> {
+        let (bytes, name) = (self.first_fit(object, Area::Reserved), self.code.name(object));
+        let problem = if is_dynamic {
+            "its size, or the number of its copies, is known only at run time".into()
+        } else if bytes.end > available {
+            format!("that needs {} bytes, and a team has {available}", bytes.end)
+        } else {
+            self.layout.homes.insert(object, Home { area: Area::Reserved, bytes });
+            return Ok(());
+        };
+        let error = Diagnostic::error(
+            "impossible-allocation",
+            pin.span,
+            format!("{name} cannot live in shared memory: {problem}"),
+        );
+        Err(error.with_help("use `omp_large_cap_mem_alloc`, or no allocator").into())
+    }
+
+    fn place_in_slab(&mut self, object: Object) {
+        let area = if self.sharing.per_thread.contains(&object) { Area::ThreadSlab } else { Area::TeamSlab };
+        let bytes = self.first_fit(object, area);
+        self.layout.homes.insert(object, Home { area, bytes });
+    }
+
+    /// The lowest bytes of an area that no variable alive at the same time has.
+    fn first_fit(&self, object: Object, area: Area) -> Range<u64> {
+        let is_per_thread = |object| self.sharing.per_thread.contains(&object);
+        let (mut size, align) = (self.size(object), self.variable(object).align);
+        if is_per_thread(object) && area == Area::Reserved {
+            size = size.next_multiple_of(align).saturating_mul(self.code.shape.most_threads().into());
+        }
+        // Threads are not in step, and reusing scratch would cost barriers.
+        let is_in_the_way = |other: Object| {
+            is_per_thread(object)
+                || is_per_thread(other)
+                || self.is_scratch(object)
+                || self.is_scratch(other)
+                || self.interference.between(object, other)
+        };
+        let neighbours =
+            self.layout.homes.iter().filter(|(other, home)| home.area == area && is_in_the_way(**other));
+        let mut taken: Vec<&Range<u64>> = neighbours.map(|(_, home)| &home.bytes).collect();
+        taken.sort_by_key(|bytes| bytes.start);
+        let mut start = 0;
+        for bytes in taken {
+            if start + size <= bytes.start {
+                break;
+            }
+            start = start.max(bytes.end.next_multiple_of(align));
+        }
+        start..start + size
+    }
+
+    fn is_scratch(&self, object: Object) -> bool {
+        let variable = self.variable(object);
+        variable.source.is_none() && variable.pin.is_some()
+    }
+
+    fn size_slab(&mut self, options: &Options) {
+        let homes = &self.layout.homes;
+        let in_slab = || homes.iter().filter(|(_, home)| home.area >= Area::TeamSlab);
+        let Some(align) = in_slab().map(|(object, _)| self.variable(*object).align.max(ALIGNMENT)).max()
+        else {
+            return;
+        };
+        let team_stack = options.dynamic_stack.unwrap_or(DEFAULT_DYNAMIC_STACK);
+        let stack = |area, per_thread: bool, bytes: u64| {
+            let start = self.layout.size_of(area).next_multiple_of(align);
+            let mut dynamic = in_slab().filter(|(_, home)| home.area == Area::Dynamic);
+            let is_used = dynamic.any(|(object, _)| self.sharing.per_thread.contains(object) == per_thread);
+            start..start + if is_used { bytes } else { 0 }
+        };
+        let (team, thread) = (
+            stack(Area::TeamSlab, false, team_stack),
+            stack(Area::ThreadSlab, true, team_stack / THREAD_STACK_DIVISOR),
+        );
+        let [bytes_per_team, bytes_per_thread] =
+            [team.end.max(1), thread.end].map(|end| end.next_multiple_of(align));
+        self.layout.slab = Some(Slab { bytes_per_team, bytes_per_thread });
+        (self.layout.team_stack, self.layout.thread_stack) = (team, thread);
+    }
+}

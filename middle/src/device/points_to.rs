@@ -1,0 +1,370 @@
+//! Which objects each value may point to, across all of a kernel's functions.
+//!
+//! The analysis is inclusion-based and ignores the order of instructions. It follows values of every
+//! type, so a pointer stays known through a cast to an integer, a union or a copy byte by byte. It
+//! tells the members of an object apart wherever their offsets are constant.
+
+use std::collections::BTreeMap;
+
+use ferry_diagnostics::Span;
+use index_vec::{IndexVec, define_index_type, index_vec};
+use rustc_hash::FxHashMap;
+
+use super::specialise::{ENTRY, FunctionId, Specialised};
+use crate::ir::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Object {
+    Local(FunctionId, VariableId),
+    /// By its index in the kernel's module.
+    Global(usize),
+    /// What the entry's parameter with this index points to.
+    Argument(usize),
+    /// Any memory that outlives the kernel.
+    Unknown,
+    /// What `printf` and a failed assertion write to.
+    Output,
+    /// Where the leader leaves a value for the team.
+    Broadcast,
+}
+
+define_index_type! { pub(super) struct HopId = u32; }
+
+/// One statement on the way that an address travels.
+pub(super) struct Hop {
+    pub kind: HopKind,
+    pub span: Span,
+    pub previous: Option<HopId>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum HopKind {
+    StoredIn(Object),
+    PassedTo(FunctionId),
+    ReturnedFrom(FunctionId),
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    /// Into the object, if it is always the same.
+    offset: Option<i64>,
+    /// The last hop of the first way found.
+    pub trail: Option<HopId>,
+}
+
+impl Target {
+    pub const ANYWHERE: Self = Self { offset: None, trail: None };
+}
+
+pub(super) type Targets = BTreeMap<Object, Target>;
+
+/// A range of an object's bytes. `None` is all of them.
+type Bytes = Option<(i64, i64)>;
+
+pub(super) struct PointsTo {
+    temps: Vec<IndexVec<Temp, Targets>>,
+    results: Vec<Targets>,
+    /// All memory that outlives the kernel keeps its contents under `Unknown`.
+    contents: FxHashMap<Object, BTreeMap<Bytes, Targets>>,
+    /// The entry's variables that are aliases for what its parameters point to.
+    aliases: FxHashMap<VariableId, usize>,
+    pub hops: IndexVec<HopId, Hop>,
+    changed: bool,
+}
+
+fn only(object: Object) -> Targets {
+    Targets::from([(object, Target { offset: Some(0), trail: None })])
+}
+
+fn anywhere(mut targets: Targets) -> Targets {
+    targets.values_mut().for_each(|target| target.offset = None);
+    targets
+}
+
+fn join(mut targets: Targets, other: Targets) -> Targets {
+    for (object, new) in other {
+        let old = targets.entry(object).or_insert(new);
+        old.offset = old.offset.filter(|_| old.offset == new.offset);
+    }
+    targets
+}
+
+fn overlap(a: Bytes, b: Bytes) -> bool {
+    a.zip(b).is_none_or(|(a, b)| a.0 < b.1 && b.0 < a.1)
+}
+
+fn range(target: Target, length: Option<i64>) -> Bytes {
+    target.offset.zip(length).and_then(|(start, length)| Some((start, start.checked_add(length)?)))
+}
+
+fn constant(operand: &Operand) -> Option<i64> {
+    operand.as_constant().map(|known| known.signed() as i64)
+}
+
+pub(super) fn analyse(code: &Specialised) -> PointsTo {
+    let temps = code.functions().map(|(_, function)| index_vec![Targets::new(); function.locals.temps.len()]);
+    let mut solution = PointsTo {
+        temps: temps.collect(),
+        results: vec![Targets::new(); code.instances.len()],
+        contents: FxHashMap::default(),
+        aliases: FxHashMap::default(),
+        hops: IndexVec::new(),
+        changed: true,
+    };
+    solution.seed(code);
+    while std::mem::take(&mut solution.changed) {
+        for (function, _, plain) in code.instructions() {
+            solution.transfer(code, function, plain);
+        }
+        for (id, function) in code.functions() {
+            for block in &function.body.blocks {
+                if let Terminator::Return(Some(value)) = &block.terminator {
+                    let returned = solution.of(code, id, value);
+                    let hop = Some((HopKind::ReturnedFrom(id), block.span));
+                    solution.changed |= include(&mut solution.results[id], returned, hop, &mut solution.hops);
+                }
+            }
+        }
+    }
+    solution
+}
+
+/// Adds `new` to `known`, and says whether that changed it.
+fn include(
+    known: &mut Targets,
+    new: Targets,
+    hop: Option<(HopKind, Span)>,
+    hops: &mut IndexVec<HopId, Hop>,
+) -> bool {
+    let mut changed = false;
+    for (object, mut target) in new {
+        if let Some(old) = known.get_mut(&object) {
+            changed |= old.offset.take_if(|offset| Some(*offset) != target.offset).is_some();
+        } else {
+            if let (Some((kind, span)), Object::Local(..)) = (hop, object) {
+                target.trail = Some(hops.push(Hop { kind, span, previous: target.trail }));
+            }
+            known.insert(object, target);
+            changed = true;
+        }
+    }
+    changed
+}
+
+impl Specialised {
+    /// Whether others than this kernel can write an object, or see what it writes there.
+    pub fn is_outside(&self, object: Object) -> bool {
+        match object {
+            Object::Argument(_) | Object::Unknown => true,
+            Object::Global(index) => {
+                let global = &self.module.globals[index];
+                global.instances == Instances::One && !global.is_constant
+            }
+            Object::Local(..) | Object::Output | Object::Broadcast => false,
+        }
+    }
+
+    pub fn variable(&self, object: Object) -> Option<&Variable> {
+        match object {
+            Object::Local(function, variable) => {
+                Some(&self.module.functions[function].locals.variables[variable])
+            }
+            _ => None,
+        }
+    }
+}
+
+impl PointsTo {
+    fn seed(&mut self, code: &Specialised) {
+        let entry = &code.module.functions[ENTRY];
+        for (index, (parameter, argument)) in entry.parameters.iter().zip(&code.arguments).enumerate() {
+            let variable = &entry.locals.variables[argument.variable];
+            if variable.is_alias {
+                self.aliases.insert(argument.variable, index);
+            }
+            self.temps[ENTRY][*parameter] = match entry.locals.temps[*parameter] {
+                Scalar::Pointer => only(Object::Argument(index)),
+                _ if variable.size == Size::Fixed(8) => anywhere(only(Object::Unknown)),
+                _ => Targets::new(),
+            };
+        }
+        self.contents.insert(Object::Unknown, [(None, anywhere(only(Object::Unknown)))].into());
+        for (index, global) in
+            code.module.globals.values().enumerate().filter(|(_, global)| global.is_constant)
+        {
+            let held =
+                global.addresses().map(|name| only(global_object(code, name))).fold(Targets::new(), join);
+            self.contents.insert(Object::Global(index), [(None, anywhere(held))].into());
+        }
+    }
+
+    pub fn of(&self, code: &Specialised, function: FunctionId, operand: &Operand) -> Targets {
+        match operand {
+            Operand::Temp(temp) => self.temps[function][*temp].clone(),
+            Operand::Variable(variable) => only(self.object(function, *variable)),
+            Operand::Global(name) => only(global_object(code, name)),
+            Operand::Constant(_) | Operand::Function(_) => Targets::new(),
+        }
+    }
+
+    pub fn object(&self, function: FunctionId, variable: VariableId) -> Object {
+        match self.aliases.get(&variable) {
+            Some(index) if function == ENTRY => Object::Argument(*index),
+            _ => Object::Local(function, variable),
+        }
+    }
+
+    /// The addresses that an object may hold.
+    pub fn held_in(&self, object: Object) -> Targets {
+        self.contents.get(&object).into_iter().flat_map(BTreeMap::values).cloned().fold(Targets::new(), join)
+    }
+
+    /// The hops that end in `last`, first to last.
+    pub fn trail(&self, last: Option<HopId>) -> Vec<&Hop> {
+        let ids = std::iter::successors(last, |id| self.hops[*id].previous);
+        let mut hops: Vec<&Hop> = ids.map(|id| &self.hops[id]).collect();
+        hops.reverse();
+        hops
+    }
+
+    pub fn calls_foreign_pointer(&self, code: &Specialised) -> bool {
+        let is_foreign = |(function, pointer): &(FunctionId, Operand)| {
+            self.of(code, *function, pointer).keys().any(|object| code.is_outside(*object))
+        };
+        code.dispatches.iter().any(is_foreign)
+    }
+
+    fn transfer(&mut self, code: &Specialised, function: FunctionId, plain: &Plain) {
+        let locals = &code.module.functions[function].locals;
+        let of = |operand| self.of(code, function, operand);
+        let size = |ty: Scalar| Some(ty.size() as i64);
+        let result_type = plain.result.map(|result| locals.temps[result]);
+        let value = match &plain.operation {
+            Operation::Offset { base, index, scale } => {
+                let distance = constant(index).and_then(|index| index.checked_mul(*scale as i64));
+                let mut moved = of(base);
+                for target in moved.values_mut() {
+                    target.offset =
+                        target.offset.zip(distance).and_then(|(at, distance)| at.checked_add(distance));
+                }
+                moved
+            }
+            Operation::Cast(Cast::Reinterpret, bits) if result_type == Some(Scalar::Pointer) => {
+                anywhere(join(of(bits), only(Object::Unknown)))
+            }
+            Operation::Cast(_, value) | Operation::Unary(_, value) => of(value),
+            Operation::Binary(..) if result_type.is_some_and(Scalar::is_float) => return,
+            Operation::Binary(_, left, right) => anywhere(join(of(left), of(right))),
+            Operation::Select { then, otherwise, .. } => join(of(then), of(otherwise)),
+            Operation::Load { address, .. } => self.load(code, &of(address), result_type.and_then(size)),
+            Operation::Store { address, value, .. } => {
+                return self.store(code, &of(address), size(value.ty(locals)), of(value), plain.span);
+            }
+            Operation::Copy { to, from, bytes, .. } => {
+                return self.copy(code, &of(to), &of(from), constant(bytes), plain.span);
+            }
+            Operation::Atomic { address, operation, .. } => {
+                let address = of(address);
+                let old = self.load(code, &address, None);
+                if let AtomicOp::Store(new)
+                | AtomicOp::Modify(_, new)
+                | AtomicOp::CompareExchange { new, .. } = operation
+                {
+                    self.store(code, &address, None, anywhere(join(of(new), old.clone())), plain.span);
+                }
+                old
+            }
+            Operation::Call(call) => match code.callee(&plain.operation) {
+                Some(callee) => {
+                    for (argument, parameter) in
+                        call.arguments.iter().zip(&code.module.functions[callee].parameters)
+                    {
+                        let (passed, hop) =
+                            (self.of(code, function, argument), (HopKind::PassedTo(callee), plain.span));
+                        self.changed |=
+                            include(&mut self.temps[callee][*parameter], passed, Some(hop), &mut self.hops);
+                    }
+                    self.results[callee].clone()
+                }
+                None if result_type == Some(Scalar::Pointer) => anywhere(only(Object::Unknown)),
+                None => return,
+            },
+            _ => return,
+        };
+        if let Some(result) = plain.result {
+            self.changed |= include(&mut self.temps[function][result], value, None, &mut self.hops);
+        }
+    }
+
+    fn cells(
+        &self,
+        code: &Specialised,
+        object: Object,
+        bytes: Bytes,
+    ) -> impl Iterator<Item = (&Bytes, &Targets)> {
+        let holder = if code.is_outside(object) { Object::Unknown } else { object };
+        self.contents.get(&holder).into_iter().flatten().filter(move |(cell, _)| overlap(**cell, bytes))
+    }
+
+    fn load(&self, code: &Specialised, address: &Targets, length: Option<i64>) -> Targets {
+        let cells =
+            address.iter().flat_map(|(object, target)| self.cells(code, *object, range(*target, length)));
+        cells.map(|(_, held)| held.clone()).fold(Targets::new(), join)
+    }
+
+    fn store(
+        &mut self,
+        code: &Specialised,
+        address: &Targets,
+        length: Option<i64>,
+        value: Targets,
+        span: Span,
+    ) {
+        for (object, target) in address {
+            self.fill_cell(code, *object, range(*target, length), value.clone(), span);
+        }
+    }
+
+    fn fill_cell(
+        &mut self,
+        code: &Specialised,
+        object: Object,
+        bytes: Bytes,
+        mut value: Targets,
+        span: Span,
+    ) {
+        let hop = Some((HopKind::StoredIn(object), span));
+        let (holder, bytes) = if code.is_outside(object) { (Object::Unknown, None) } else { (object, bytes) };
+        if holder == Object::Unknown {
+            value.retain(|held, _| !code.is_outside(*held));
+        }
+        if !value.is_empty() {
+            let cell = self.contents.entry(holder).or_default().entry(bytes).or_default();
+            self.changed |= include(cell, value, hop, &mut self.hops);
+        }
+    }
+
+    fn copy(&mut self, code: &Specialised, to: &Targets, from: &Targets, length: Option<i64>, span: Span) {
+        for (source, source_target) in from {
+            let copied = range(*source_target, length);
+            let cells: Vec<(Bytes, Targets)> =
+                self.cells(code, *source, copied).map(|(cell, held)| (*cell, held.clone())).collect();
+            for (cell, held) in cells {
+                for (object, target) in to {
+                    let whole = range(*target, length);
+                    let part = cell.zip(copied).zip(whole).map(|((cell, copied), whole)| {
+                        (
+                            whole.0 + (cell.0.max(copied.0) - copied.0),
+                            whole.0 + (cell.1.min(copied.1) - copied.0),
+                        )
+                    });
+                    self.fill_cell(code, *object, part.or(whole), held.clone(), span);
+                }
+            }
+        }
+    }
+}
+
+fn global_object(code: &Specialised, name: &Name) -> Object {
+    Object::Global(code.module.globals.get_index_of(name).expect("a kernel's module has its globals"))
+}

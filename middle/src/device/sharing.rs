@@ -1,0 +1,313 @@
+//! Escape analysis: which variables must leave the stack, because several threads use one copy.
+//!
+//! A variable that threads only read need not leave it. In SPMD mode every thread computes its own
+//! copy, and otherwise its value travels in the capture record.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ferry_abi::manifest::ExposedVariable;
+use ferry_diagnostics::{Diagnostic, Sources, Span};
+
+use super::points_to::{HopId, Object, PointsTo};
+use super::specialise::Specialised;
+use super::{CaptureChoice, Mode, Options, PlacementChoice};
+use crate::ir::*;
+
+/// The largest variable of which every thread keeps a copy.
+pub(super) const LARGEST_REPLICA: u64 = 64;
+
+/// An access to a variable from thread code.
+#[derive(Clone, Copy)]
+pub(super) struct Witness {
+    pub region: Span,
+    pub access: Span,
+    pub trail: Option<HopId>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Cause {
+    Written(Witness),
+    /// Read, and not fit to be copied.
+    Read(Witness, Uncopyable),
+    /// Its address is where other threads can read it.
+    Published {
+        holder: Object,
+        trail: Option<HopId>,
+    },
+    /// A region mentions it, and takes its address or must get it by reference.
+    Captured(Span),
+    Pinned(Pin),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Uncopyable {
+    Large,
+    /// It is written by something that only the leader may do.
+    LeaderWrites,
+    /// The record holds only scalars that are reached by name.
+    NotInRecord,
+}
+
+#[derive(Default)]
+pub(super) struct Sharing {
+    /// The variables that leave the stack.
+    pub escaping: BTreeMap<Object, Cause>,
+    /// Those that would, but for `--placement=local`.
+    pub left_on_stack: BTreeMap<Object, Cause>,
+    /// The team's variables that thread code reads.
+    pub read: BTreeMap<Object, Witness>,
+    /// In SPMD mode, the team's variables of which each thread can compute its own copy.
+    pub replicable: BTreeSet<Object>,
+    /// The variables that threads declare.
+    pub per_thread: BTreeSet<Object>,
+    /// The variables whose address other teams can get.
+    pub seen_outside: BTreeSet<Object>,
+}
+
+pub(super) fn find_shared(
+    code: &Specialised,
+    points_to: &PointsTo,
+    options: &Options,
+) -> Result<Sharing, Vec<Diagnostic>> {
+    let mut sharing = Sharing { per_thread: per_thread_variables(code), ..Sharing::default() };
+    sharing.note_accesses(code, points_to);
+    sharing.note_outside(code, points_to);
+    let pins = || {
+        locals(code)
+            .filter_map(|(object, variable)| Some((object, variable.pin.filter(|_| !variable.is_alias)?)))
+    };
+    for (object, pin) in pins().filter(|(_, pin)| pin.memory != Memory::Local) {
+        sharing.escaping.entry(object).or_insert(Cause::Pinned(pin));
+    }
+    let replicates = code.shape.mode == Mode::Spmd && options.captures == CaptureChoice::Auto;
+    if !replicates {
+        sharing.share_what_the_record_cannot_hold(code, options);
+    }
+    loop {
+        sharing.publish_contents(code, points_to);
+        sharing.find_replicable(code, points_to);
+        if !replicates || !sharing.share_what_cannot_be_replicated(code) {
+            break;
+        }
+    }
+    if options.placement == PlacementChoice::Local {
+        let is_unpinned =
+            |object: &Object, _: &mut Cause| code.variable(*object).is_some_and(|it| it.pin.is_none());
+        sharing.left_on_stack = sharing.escaping.extract_if(.., is_unpinned).collect();
+    }
+    let broken_pins =
+        pins().filter(|(object, pin)| pin.memory == Memory::Local && sharing.escaping.contains_key(object));
+    let errors: Vec<Diagnostic> = broken_pins
+        .map(|(object, pin)| {
+            let message = format!(
+                "{} is shared by several threads, so it cannot live in one thread's memory",
+                code.name(object)
+            );
+            Diagnostic::error("impossible-allocation", pin.span, message)
+                .with_help("use `omp_pteam_mem_alloc`")
+        })
+        .collect();
+    if errors.is_empty() { Ok(sharing) } else { Err(errors) }
+}
+
+pub(super) fn locals(code: &Specialised) -> impl Iterator<Item = (Object, &Variable)> {
+    code.functions().flat_map(|(id, function)| {
+        function
+            .locals
+            .variables
+            .iter_enumerated()
+            .map(move |(variable, about)| (Object::Local(id, variable), about))
+    })
+}
+
+/// The variables that a region's own body declares.
+pub(super) fn private_to(region: &Region) -> BTreeSet<VariableId> {
+    let mut private = BTreeSet::new();
+    region.body.visit_operands(&mut |operand, _| private.extend(operand.as_variable()));
+    private.extend(region.body.plains().filter_map(|plain| match plain.operation {
+        Operation::Allocate(variable) | Operation::Release(variable) => Some(variable),
+        _ => None,
+    }));
+    for shared in &region.shared {
+        private.remove(shared);
+    }
+    private
+}
+
+fn per_thread_variables(code: &Specialised) -> BTreeSet<Object> {
+    let mut found = BTreeSet::new();
+    for (id, function) in code.functions() {
+        if code.instances[id].region().is_some() {
+            found.extend(function.locals.variables.indices().map(|variable| Object::Local(id, variable)));
+        }
+        found.extend(code.regions(id).flat_map(private_to).map(|variable| Object::Local(id, variable)));
+    }
+    found
+}
+
+impl Specialised {
+    /// An object as a message names it.
+    pub fn name(&self, object: Object) -> String {
+        let source = match object {
+            Object::Argument(index) => {
+                &self.module.functions[0].locals.variables[self.arguments[index].variable].source
+            }
+            Object::Global(index) => &self.module.globals[index].source,
+            Object::Local(function, variable) => {
+                &self.module.functions[function].locals.variables[variable].source
+            }
+            Object::Unknown | Object::Output | Object::Broadcast => return "global memory".into(),
+        };
+        source.as_ref().map_or_else(|| "a temporary".into(), |source| format!("`{}`", source.name))
+    }
+}
+
+impl Sharing {
+    pub fn is_team_variable(&self, object: Object) -> bool {
+        matches!(object, Object::Local(..)) && !self.per_thread.contains(&object)
+    }
+
+    /// Whether all threads that reach an object reach the same bytes.
+    pub fn has_one_copy(&self, object: Object) -> bool {
+        !matches!(object, Object::Local(..)) || self.escaping.contains_key(&object)
+    }
+
+    fn note_accesses(&mut self, code: &Specialised, points_to: &PointsTo) {
+        for (function, region, plain) in code.instructions() {
+            let Some(region) = region else { continue };
+            let effects = points_to.effects(code, function, &plain.operation);
+            let witness = |trail| Witness { region, access: plain.span, trail };
+            for (object, target) in effects.writes {
+                if self.is_team_variable(object) {
+                    self.escaping.entry(object).or_insert(Cause::Written(witness(target.trail)));
+                }
+            }
+            for (object, target) in effects.reads {
+                if self.is_team_variable(object) {
+                    self.read.entry(object).or_insert(witness(target.trail));
+                }
+            }
+        }
+    }
+
+    fn note_outside(&mut self, code: &Specialised, points_to: &PointsTo) {
+        let mut holders = vec![Object::Unknown];
+        while let Some(holder) = holders.pop().filter(|_| code.shape.has_teams) {
+            let held =
+                points_to.held_in(holder).into_keys().filter(|object| matches!(object, Object::Local(..)));
+            holders.extend(held.filter(|object| self.seen_outside.insert(*object)));
+        }
+    }
+
+    /// Whatever has its address in memory that several threads see is seen by them too.
+    fn publish_contents(&mut self, code: &Specialised, points_to: &PointsTo) {
+        let team_globals = (0..code.module.globals.len()).map(Object::Global);
+        let mut holders: Vec<Object> =
+            self.escaping.keys().copied().chain(team_globals).chain([Object::Unknown]).collect();
+        while let Some(holder) = holders.pop() {
+            for (object, target) in points_to.held_in(holder) {
+                let has_audience = code.shape.mode != Mode::Single || self.seen_outside.contains(&object);
+                if has_audience && !self.has_one_copy(object) {
+                    self.escaping.insert(object, Cause::Published { holder, trail: target.trail });
+                    holders.push(object);
+                }
+            }
+        }
+    }
+
+    fn share_what_the_record_cannot_hold(&mut self, code: &Specialised, options: &Options) {
+        let mut by_value = BTreeSet::new();
+        for (id, function) in code.functions() {
+            let uses = Uses::of_regions(&function.body);
+            for region in code.regions(id) {
+                for shared in &region.shared {
+                    let (object, variable) =
+                        (Object::Local(id, *shared), &function.locals.variables[*shared]);
+                    let may_copy = options.captures == CaptureChoice::Auto || variable.source.is_none();
+                    if may_copy && variable.scalar.is_some() && !uses.address_taken.contains(shared) {
+                        by_value.insert(object);
+                    } else if !variable.is_alias && !self.read.contains_key(&object) {
+                        self.escaping.entry(object).or_insert(Cause::Captured(region.span));
+                    }
+                }
+            }
+        }
+        for (object, witness) in self.read.iter().filter(|(object, _)| !by_value.contains(object)) {
+            self.escaping.entry(*object).or_insert(Cause::Read(*witness, Uncopyable::NotInRecord));
+        }
+    }
+
+    /// A variable is replicable if every thread can repeat each write to it, on its own copy.
+    fn find_replicable(&mut self, code: &Specialised, points_to: &PointsTo) {
+        let candidates =
+            locals(code).filter(|(object, variable)| is_small(variable) && self.is_team_variable(*object));
+        let mut replicable: BTreeSet<Object> =
+            candidates.map(|(object, _)| object).filter(|it| !self.has_one_copy(*it)).collect();
+        let team_code = code.instructions().filter(|(_, region, _)| region.is_none());
+        let mut writes: Vec<_> = team_code
+            .map(|(function, _, plain)| points_to.effects(code, function, &plain.operation))
+            .collect();
+        writes.retain(|effects| !effects.writes.is_empty());
+        loop {
+            let before = replicable.len();
+            for effects in &writes {
+                let is_repeatable = !effects.is_unrepeatable
+                    && effects.writes.keys().all(|object| replicable.contains(object))
+                    && effects
+                        .reads
+                        .keys()
+                        .all(|object| replicable.contains(object) || self.has_one_copy(*object));
+                if !is_repeatable {
+                    for object in effects.writes.keys() {
+                        replicable.remove(object);
+                    }
+                }
+            }
+            if replicable.len() == before {
+                break;
+            }
+        }
+        self.replicable = replicable;
+    }
+
+    /// Says whether there was anything.
+    fn share_what_cannot_be_replicated(&mut self, code: &Specialised) -> bool {
+        let before = self.escaping.len();
+        for (object, witness) in self.read.iter().filter(|(object, _)| !self.replicable.contains(object)) {
+            let why = if code.variable(*object).is_some_and(is_small) {
+                Uncopyable::LeaderWrites
+            } else {
+                Uncopyable::Large
+            };
+            self.escaping.entry(*object).or_insert(Cause::Read(*witness, why));
+        }
+        self.escaping.len() > before
+    }
+
+    /// For the runtime, which names the variable when a thread reaches into another's stack.
+    pub fn exposed(
+        &self,
+        code: &Specialised,
+        points_to: &PointsTo,
+        sources: &Sources,
+    ) -> Vec<ExposedVariable> {
+        let mut lines: BTreeMap<Object, BTreeSet<u32>> = BTreeMap::new();
+        for (function, _, plain) in code.instructions().filter(|_| !self.left_on_stack.is_empty()) {
+            for (object, _) in points_to.effects(code, function, &plain.operation).accesses() {
+                if self.left_on_stack.contains_key(object) {
+                    lines.entry(*object).or_default().insert(sources.line(plain.span));
+                }
+            }
+        }
+        let describe = |(object, lines): (Object, BTreeSet<u32>)| {
+            let source = code.variable(object)?.source.as_ref()?;
+            let (name, declared_line) = (source.name.to_string(), sources.line(source.span));
+            Some(ExposedVariable { name, declared_line, access_lines: lines.into_iter().collect() })
+        };
+        lines.into_iter().filter_map(describe).collect()
+    }
+}
+
+fn is_small(variable: &Variable) -> bool {
+    !variable.is_alias && matches!(variable.size, Size::Fixed(..=LARGEST_REPLICA))
+}

@@ -1,0 +1,369 @@
+//! Chooses the team code that every thread runs in SPMD mode. The leader alone runs the rest.
+//!
+//! The other threads have to reach each parallel region, with their own copies of the values that it
+//! reads. So they run the backward slice of the regions: what these depend on, by data or by control.
+//! Where they cannot repeat an instruction of that slice, the leader broadcasts its result.
+
+use std::collections::BTreeSet;
+
+use index_vec::{IndexVec, index_vec};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::points_to::{Object, PointsTo};
+use super::sharing::Sharing;
+use super::specialise::{FunctionId, Specialised};
+use crate::ir::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Leader,
+    Everyone,
+    Broadcast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exit {
+    Everyone,
+    /// The other threads go straight to the next block that concerns them. If there is none, the leader
+    /// never comes back.
+    Leader {
+        rejoin: Option<BlockId>,
+    },
+}
+
+/// Who runs what in a block that every thread enters.
+pub(super) struct BlockSlice {
+    pub roles: Vec<Role>,
+    pub exit: Exit,
+}
+
+/// For each function that every thread calls, the blocks that they all enter.
+pub(super) type Slice = Vec<Option<IndexVec<BlockId, Option<BlockSlice>>>>;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Site {
+    function: FunctionId,
+    block: BlockId,
+    index: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Need {
+    Function(FunctionId),
+    Result(FunctionId),
+    Instruction(Site),
+    Terminator(FunctionId, BlockId),
+    Temp(FunctionId, Temp),
+    /// Each thread's copy must hold the right value.
+    Value(Object),
+    /// Each thread's copy must exist.
+    Storage(Object),
+}
+
+struct Slicer<'a> {
+    code: &'a Specialised,
+    points_to: &'a PointsTo,
+    sharing: &'a Sharing,
+    definitions: FxHashMap<(FunctionId, Temp), Site>,
+    writers: FxHashMap<Object, Vec<Site>>,
+    allocators: FxHashMap<Object, Vec<Site>>,
+    callers: FxHashMap<FunctionId, Vec<Site>>,
+    /// Memory that another team may be writing, so that two threads could load different values.
+    unstable: BTreeSet<Object>,
+    needed: FxHashSet<Need>,
+    broadcast: FxHashSet<Site>,
+    waiting: Vec<Need>,
+}
+
+pub(super) fn slice(code: &Specialised, points_to: &PointsTo, sharing: &Sharing) -> Slice {
+    let mut slicer = Slicer {
+        code,
+        points_to,
+        sharing,
+        definitions: FxHashMap::default(),
+        writers: FxHashMap::default(),
+        allocators: FxHashMap::default(),
+        callers: FxHashMap::default(),
+        unstable: BTreeSet::new(),
+        needed: FxHashSet::default(),
+        broadcast: FxHashSet::default(),
+        waiting: Vec::new(),
+    };
+    slicer.index();
+    sharing.read.keys().for_each(|object| slicer.need(Need::Value(*object)));
+    sharing.escaping.keys().for_each(|object| slicer.need(Need::Storage(*object)));
+    while !slicer.waiting.is_empty() {
+        while let Some(need) = slicer.waiting.pop() {
+            slicer.satisfy(need);
+        }
+        for (function, _) in code.functions() {
+            slicer.need_deciding_branches(function);
+        }
+    }
+    code.functions().map(|(function, _)| slicer.function_slice(function)).collect()
+}
+
+/// The blocks of interest that a path may reach first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Next {
+    None,
+    One(BlockId),
+    Several,
+}
+
+impl Next {
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::None, only) | (only, Self::None) => only,
+            (a, b) if a == b => a,
+            _ => Self::Several,
+        }
+    }
+}
+
+impl<'a> Slicer<'a> {
+    fn graph(&self, function: FunctionId) -> &'a Graph<Region> {
+        &self.code.module.functions[function].body
+    }
+
+    fn index(&mut self) {
+        let code = self.code;
+        for (function, _) in code.functions().filter(|(id, _)| code.instances[*id].region().is_none()) {
+            let graph = self.graph(function);
+            for block in graph.reverse_postorder() {
+                for (index, instruction) in graph.blocks[block].instructions.iter().enumerate() {
+                    self.index_instruction(Site { function, block, index }, instruction);
+                }
+            }
+        }
+        for (function, _, plain) in code.instructions().filter(|_| code.shape.has_teams) {
+            let written = self.points_to.effects(code, function, &plain.operation).writes;
+            self.unstable.extend(written.into_keys().filter(|object| code.is_outside(*object)));
+        }
+    }
+
+    fn index_instruction(&mut self, site: Site, instruction: &Instruction<Region>) {
+        let Instruction::Plain(Plain { result, operation, .. }) = instruction else {
+            return self.need(Need::Instruction(site));
+        };
+        self.definitions.extend(result.map(|result| ((site.function, result), site)));
+        if let Some(callee) = self.code.callee(operation) {
+            self.callers.entry(callee).or_default().push(site);
+        }
+        for object in self.points_to.effects(self.code, site.function, operation).writes.into_keys() {
+            self.writers.entry(object).or_default().push(site);
+        }
+        match operation {
+            Operation::Bind(..) => self.need(Need::Instruction(site)),
+            Operation::Allocate(variable) | Operation::Release(variable) => {
+                let object = Object::Local(site.function, *variable);
+                if self.code.variable(object).is_some_and(|variable| variable.size.fixed().is_none()) {
+                    self.allocators.entry(object).or_default().push(site);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn need(&mut self, need: Need) {
+        if self.needed.insert(need) {
+            self.waiting.push(need);
+        }
+    }
+
+    fn need_all(&mut self, sites: Option<Vec<Site>>) {
+        sites.into_iter().flatten().for_each(|site| self.need(Need::Instruction(site)));
+    }
+
+    fn need_operand(&mut self, function: FunctionId, operand: &Operand) {
+        match operand {
+            Operand::Temp(temp) => self.need(Need::Temp(function, *temp)),
+            Operand::Variable(variable) => self.need(Need::Storage(Object::Local(function, *variable))),
+            _ => {}
+        }
+    }
+
+    fn returns(
+        &self,
+        function: FunctionId,
+    ) -> impl Iterator<Item = (BlockId, &'a Option<Operand>)> + use<'a> {
+        let graph = self.graph(function);
+        graph.reverse_postorder().into_iter().filter_map(|block| match &graph.blocks[block].terminator {
+            Terminator::Return(value) => Some((block, value)),
+            _ => None,
+        })
+    }
+
+    fn satisfy(&mut self, need: Need) {
+        match need {
+            Need::Function(function) => {
+                self.need_all(self.callers.get(&function).cloned());
+                self.returns(function).for_each(|(block, _)| self.need(Need::Terminator(function, block)));
+            }
+            Need::Result(function) => {
+                self.need(Need::Function(function));
+                self.returns(function)
+                    .filter_map(|(_, value)| value.as_ref())
+                    .for_each(|value| self.need_operand(function, value));
+            }
+            Need::Terminator(function, block) => match &self.graph(function).blocks[block].terminator {
+                Terminator::Return(_) => {}
+                terminator => {
+                    terminator.operand().into_iter().for_each(|operand| self.need_operand(function, operand))
+                }
+            },
+            Need::Temp(function, temp) => self.satisfy_temp(function, temp),
+            Need::Instruction(site) => self.satisfy_instruction(site),
+            Need::Value(object) if self.sharing.replicable.contains(&object) => {
+                self.need_all(self.writers.get(&object).cloned())
+            }
+            Need::Value(_) => {}
+            Need::Storage(object) => self.need_all(self.allocators.get(&object).cloned()),
+        }
+    }
+
+    fn instruction(&self, site: Site) -> &'a Instruction<Region> {
+        &self.graph(site.function).blocks[site.block].instructions[site.index]
+    }
+
+    fn satisfy_temp(&mut self, function: FunctionId, temp: Temp) {
+        if let Some(site) = self.definitions.get(&(function, temp)).copied() {
+            self.need(Need::Instruction(site));
+            if let Some(callee) =
+                self.instruction(site).as_plain().and_then(|plain| self.code.callee(&plain.operation))
+            {
+                self.need(Need::Result(callee));
+            }
+            return;
+        }
+        let position =
+            self.code.module.functions[function].parameters.iter().position(|parameter| *parameter == temp);
+        for site in self.callers.get(&function).cloned().into_iter().flatten() {
+            if let Some((Plain { operation: Operation::Call(call), .. }, position)) =
+                self.instruction(site).as_plain().zip(position)
+            {
+                self.need_operand(site.function, &call.arguments[position]);
+            }
+        }
+    }
+
+    fn satisfy_instruction(&mut self, site: Site) {
+        self.need(Need::Function(site.function));
+        let operation = match self.instruction(site) {
+            Instruction::Plain(plain) => &plain.operation,
+            Instruction::Construct(region) => {
+                region.threads.iter().for_each(|threads| self.need_operand(site.function, threads));
+                return region
+                    .shared
+                    .iter()
+                    .for_each(|shared| self.need(Need::Storage(Object::Local(site.function, *shared))));
+            }
+        };
+        if let Some(callee) = self.code.callee(operation) {
+            return self.need(Need::Function(callee));
+        }
+        if !self.is_repeatable(site.function, operation) {
+            self.broadcast.insert(site);
+            return;
+        }
+        operation.operands().into_iter().for_each(|operand| self.need_operand(site.function, operand));
+        let reads = self.points_to.effects(self.code, site.function, operation).reads;
+        reads.into_keys().for_each(|object| self.need(Need::Value(object)));
+        if let Operation::Allocate(variable) = operation
+            && let Some(Variable { size: Size::Dynamic(bytes), .. }) =
+                self.code.variable(Object::Local(site.function, *variable))
+        {
+            self.need(Need::Value(Object::Local(site.function, *bytes)));
+        }
+    }
+
+    /// Whether every thread can do this, and get the leader's result.
+    fn is_repeatable(&self, function: FunctionId, operation: &Operation) -> bool {
+        let effects = self.points_to.effects(self.code, function, operation);
+        let is_replicable = |object: &Object| self.sharing.replicable.contains(object);
+        let is_steady = |object: &Object| match operation {
+            Operation::Load { access, .. } => !access.is_volatile && !self.unstable.contains(object),
+            _ => true,
+        };
+        let is_readable = |object: &Object| {
+            is_replicable(object) || self.sharing.has_one_copy(*object) && is_steady(object)
+        };
+        !effects.is_unrepeatable
+            && effects.writes.keys().all(is_replicable)
+            && effects.reads.keys().all(is_readable)
+    }
+
+    /// The blocks that every thread enters, and for each block the first of those that lie after it.
+    fn reach(&self, function: FunctionId) -> (IndexVec<BlockId, bool>, IndexVec<BlockId, Next>) {
+        let graph = self.graph(function);
+        let is_entered = |(block, about): (BlockId, &Block<Region>)| {
+            let mut sites =
+                (0..about.instructions.len()).map(|index| Need::Instruction(Site { function, block, index }));
+            block == Graph::<Region>::ENTRY
+                || self.needed.contains(&Need::Terminator(function, block))
+                || sites.any(|site| self.needed.contains(&site))
+        };
+        let entered: IndexVec<BlockId, bool> = graph.blocks.iter_enumerated().map(is_entered).collect();
+        let (order, mut next, mut changed) =
+            (graph.reverse_postorder(), index_vec![Next::None; graph.blocks.len()], true);
+        while std::mem::take(&mut changed) {
+            for block in order.iter().rev() {
+                let successors = graph.blocks[*block].terminator.successors().into_iter();
+                let found = successors
+                    .map(|to| if entered[to] { Next::One(to) } else { next[to] })
+                    .fold(Next::None, Next::or);
+                changed |= std::mem::replace(&mut next[*block], found) != found;
+            }
+        }
+        (entered, next)
+    }
+
+    /// A branch matters if the next block that threads enter depends on it: it is weakly deciding, in
+    /// the sense of Danicic et al., "A unifying theory of control dependence" (2011).
+    fn need_deciding_branches(&mut self, function: FunctionId) {
+        if !self.needed.contains(&Need::Function(function)) {
+            return;
+        }
+        let ((entered, next), graph) = (self.reach(function), self.graph(function));
+        for block in graph.reverse_postorder() {
+            let settles = |to: &BlockId| entered[*to] || matches!(next[*to], Next::One(_));
+            if next[block] == Next::Several && graph.blocks[block].terminator.successors().iter().any(settles)
+            {
+                self.need(Need::Terminator(function, block));
+            }
+        }
+    }
+
+    fn function_slice(&self, function: FunctionId) -> Option<IndexVec<BlockId, Option<BlockSlice>>> {
+        if !self.needed.contains(&Need::Function(function)) {
+            return None;
+        }
+        let ((mut entered, next), graph) = (self.reach(function), self.graph(function));
+        let is_needed = |block: BlockId| self.needed.contains(&Need::Terminator(function, block));
+        // Only that branch leads to these blocks, so the leader cannot come to them alone.
+        for block in graph.blocks.indices().filter(|block| is_needed(*block)) {
+            graph.blocks[block].terminator.successors().into_iter().for_each(|to| entered[to] = true);
+        }
+        let is_taken_by_all = |block| {
+            is_needed(block) || matches!(graph.blocks[block].terminator, Terminator::Jump(to) if entered[to])
+        };
+        let role = |site: Site| match (
+            self.needed.contains(&Need::Instruction(site)),
+            self.broadcast.contains(&site),
+        ) {
+            (false, _) => Role::Leader,
+            (true, false) => Role::Everyone,
+            (true, true) => Role::Broadcast,
+        };
+        let slice = |(block, about): (BlockId, &Block<Region>)| {
+            let roles =
+                (0..about.instructions.len()).map(|index| role(Site { function, block, index })).collect();
+            let rejoin = if let Next::One(to) = next[block] { Some(to) } else { None };
+            entered[block].then(|| BlockSlice {
+                roles,
+                exit: if is_taken_by_all(block) { Exit::Everyone } else { Exit::Leader { rejoin } },
+            })
+        };
+        Some(graph.blocks.iter_enumerated().map(slice).collect())
+    }
+}

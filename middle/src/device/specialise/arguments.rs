@@ -1,0 +1,59 @@
+//! How a kernel receives the variables that its `target` construct captures.
+
+use ferry_abi::manifest::Passing;
+
+use super::Specialiser;
+use crate::ir::*;
+
+#[derive(Clone, Debug)]
+pub(in crate::device) struct Argument {
+    pub passing: Passing,
+    /// The entry's variable.
+    pub variable: VariableId,
+    /// Whether it reaches memory that no other such argument reaches, unless both only read it:
+    /// it is a whole variable, or a `restrict` pointer (C11 6.7.3.1).
+    pub is_distinct: bool,
+}
+
+impl Specialiser<'_, '_> {
+    pub(super) fn receive_arguments(&mut self) -> Vec<Temp> {
+        let kernel = self.job.kernel;
+        let uses = Uses::of_constructs(&kernel.body);
+        kernel.captures.iter().map(|capture| self.receive(*capture, &uses)).collect()
+    }
+
+    fn receive(&mut self, Capture { variable: old, kind }: Capture, uses: &Uses) -> Temp {
+        let template = &self.rewriter.source.variables[old];
+        // A variable that teams may write is one for the whole launch. Otherwise each has its own.
+        let has_one_owner = !self.job.code.shape.has_teams || uses.only_loads(old);
+        let passing = match kind {
+            CaptureKind::Mapped | CaptureKind::Pointer => Passing::Address,
+            CaptureKind::Firstprivate if has_one_owner && matches!(template.size, Size::Fixed(..=8)) => {
+                Passing::Value
+            }
+            CaptureKind::Firstprivate => Passing::Copy,
+        };
+        let is_alias = kind == CaptureKind::Mapped || passing == Passing::Copy;
+        let is_pointer = is_alias || template.scalar == Some(Scalar::Pointer);
+        let parameter =
+            self.builder().locals.temps.push(if is_pointer { Scalar::Pointer } else { Scalar::I64 });
+        let variable = if is_alias { self.rewriter.alias(old) } else { self.rewriter.variable(old) };
+        let builder = self.builder();
+        match template.scalar {
+            _ if is_alias => builder.effect(Operation::Bind(variable, parameter.into())),
+            Some(Scalar::Pointer) => builder.store(variable, parameter),
+            Some(ty) => {
+                let bits = builder.resize(parameter, Scalar::integer_of_size(ty.size()).unwrap_or(ty), false);
+                let value = builder.cast(Cast::Reinterpret, bits, ty);
+                builder.store(variable, value);
+            }
+            None => {
+                let bytes = builder.spill(parameter);
+                builder.assign(template, variable, bytes);
+            }
+        }
+        let is_distinct = is_alias || template.source.as_ref().is_some_and(|source| source.is_restrict);
+        self.job.code.arguments.push(Argument { passing, variable, is_distinct });
+        parameter
+    }
+}

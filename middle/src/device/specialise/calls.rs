@@ -1,0 +1,270 @@
+//! What the names in device code stand for: copies of functions, the library's builtins, and globals.
+
+use ferry_diagnostics::{Diagnostic, Sources};
+
+use super::{FunctionId, Instance, Specialiser};
+use crate::ir::*;
+
+/// A function of at most this many instructions is copied for each call.
+const SMALL_FUNCTION: usize = 200;
+/// Once a kernel has copied this many instructions, calls share their callees.
+const COPY_BUDGET: usize = 20_000;
+/// What the back end supplies besides mathematics.
+const SYSTEM_FUNCTIONS: [&str; 4] = ["printf", "malloc", "free", "__assert_fail"];
+
+/// Stops the kernel with a message about the builder's current line.
+pub(in crate::device) fn fail<C>(
+    builder: &mut Builder<C>,
+    module: &mut Module<C>,
+    sources: &Sources,
+    message: &str,
+) {
+    let mut text = |text: &str| {
+        let name = Name::from(format!(".text.{text}"));
+        module.globals.insert(name.clone(), Global::c_string(text));
+        Operand::Global(name)
+    };
+    let line = Operand::i32(sources.line(builder.span) as i32);
+    builder
+        .call("__assert_fail", vec![text(message), text(&sources.path(builder.span)), line, text("ferry")]);
+    builder.effect(Operation::Intrinsic(Intrinsic::Trap, Vec::new()));
+    builder.leave(Terminator::Unreachable);
+}
+
+fn accepts(callee: &Signature, call: &Signature) -> bool {
+    let result = |signature: &Signature| match &signature.result {
+        Some(Passed::Scalar(ty, _)) => Some(*ty),
+        _ => None,
+    };
+    let takes_arguments =
+        callee.named_parameters.is_some() || callee.argument_types().eq(call.argument_types());
+    takes_arguments && (result(call).is_none() || result(call) == result(callee))
+}
+
+impl Specialiser<'_, '_> {
+    /// Brings a global onto the device, and turns a function's address into its number.
+    pub(super) fn on_device(&mut self, operand: Operand) -> Operand {
+        match &operand {
+            Operand::Function(name) => {
+                let number = self.job.program.function_number(name).expect("the survey saw every address");
+                return Operand::Constant(Constant::new(Scalar::Pointer, number.into()));
+            }
+            Operand::Global(name) => self.import_global(name),
+            _ => {}
+        }
+        operand
+    }
+
+    fn import_global(&mut self, name: &Name) {
+        if self.job.code.module.globals.contains_key(name) {
+            return;
+        }
+        let (global, span) = (self.job.program.device_global(name), self.builder().span);
+        if let Some(source) = &global.source {
+            let refusal = |message: &str| {
+                let error = Diagnostic::error("not-on-device", span, format!("`{}` {message}", source.name));
+                error.with_label(source.span, "declared here")
+            };
+            if global.instances == Instances::PerHostThread {
+                self.report(refusal("belongs to a host thread, and the device cannot use it"));
+            } else if global.contents.is_none() {
+                self.report(refusal("has no definition for the device"));
+            } else if !(global.declare_target || global.is_constant || source.is_local) {
+                let help =
+                    format!("add `#pragma omp declare target({})`, or pass it as an argument", source.name);
+                self.report(
+                    refusal("is used by a device function, but exists only on the host").with_help(help),
+                );
+            }
+        }
+        let addresses: Vec<Name> = global.addresses().cloned().collect();
+        self.job.code.module.globals.insert(name.clone(), global);
+        addresses.iter().for_each(|symbol| self.import_global(symbol));
+    }
+
+    pub(super) fn call(&mut self, mut call: Call, result: Option<Temp>) {
+        call.arguments = call.arguments.into_iter().map(|argument| self.on_device(argument)).collect();
+        let ty = result.map(|result| self.rewriter.source.temps[result]);
+        let value = match call.callee.clone() {
+            Operand::Function(name) => self.call_by_name(&name, call, ty),
+            _ => self.call_by_pointer(call, ty),
+        };
+        if let Some(ty) = ty {
+            self.rewriter.define(result, value.unwrap_or(Operand::zero(ty)));
+        }
+    }
+
+    pub(super) fn call_library(&mut self, name: &str, arguments: Vec<Operand>) {
+        let signature =
+            Signature::of_scalars(None, arguments.iter().map(|it| self.rewriter.builder.type_of(it))).into();
+        self.call_by_name(
+            &name.into(),
+            Call { callee: Operand::Function(name.into()), signature, arguments },
+            None,
+        );
+    }
+
+    fn call_by_name(&mut self, name: &Name, mut call: Call, ty: Option<Scalar>) -> Option<Operand> {
+        let (program, span) = (self.job.program, self.builder().span);
+        call.callee = Operand::Function(name.clone());
+        if let Some(function) = program.module.functions.get(name) {
+            if function.signature.named_parameters.is_some() {
+                self.report(Diagnostic::unsupported(
+                    span,
+                    "calls of variadic functions on the device, but for `printf`",
+                ));
+                return None;
+            }
+            if !accepts(&function.signature, &call.signature) {
+                let message =
+                    format!("this call does not match the definition of `{}`", function.source_name);
+                self.report(
+                    Diagnostic::error("mismatched-call", span, message)
+                        .with_label(function.span, "defined here"),
+                );
+                return None;
+            }
+            let callee = self.instance(name, function);
+            self.job.code.instances[self.function].callees.push(callee);
+            call.callee = Operand::Function(self.job.code.instances[callee].name.clone());
+            call.signature = function.signature.clone();
+        } else if let Some(builtin) = name.strip_prefix("__ferry_") {
+            return self.builtin(builtin, &call.arguments);
+        } else if !SYSTEM_FUNCTIONS.contains(&&**name) && !(self.job.options.is_math_function)(name) {
+            self.undefined(name);
+            return None;
+        }
+        match ty {
+            Some(ty) => return Some(self.builder().value(ty, Operation::Call(call))),
+            None => self.builder().effect(Operation::Call(call)),
+        }
+        None
+    }
+
+    fn undefined(&mut self, name: &str) {
+        let span = self.builder().span;
+        if name.starts_with("omp_") {
+            return self.report(Diagnostic::unsupported(span, format!("`{name}` on the device")));
+        }
+        let error = Diagnostic::error("not-on-device", span, format!("the device cannot call `{name}`"));
+        self.report(error.with_help(
+            "device code can call the functions that the program defines, `printf`, `malloc`, `free`, \
+             and those of <math.h> and the simple ones of <string.h>",
+        ));
+    }
+
+    /// A switch over the functions that this kernel can reach, so that it pays for no others' registers.
+    fn call_by_pointer(&mut self, call: Call, ty: Option<Scalar>) -> Option<Operand> {
+        let (program, survey) = (self.job.program, self.job.survey);
+        let fits = |name: &&Name| {
+            let has_body =
+                program.module.functions.contains_key(*name) || (self.job.options.is_math_function)(name);
+            has_body
+                && program.signature(name).is_some_and(|callee| {
+                    callee.named_parameters.is_none() && accepts(callee, &call.signature)
+                })
+        };
+        let targets: Vec<&Name> = survey.addressed.iter().filter(fits).collect();
+        self.job.code.dispatches.push((self.function, call.callee.clone()));
+
+        let builder = self.builder();
+        let result = ty.map(|ty| builder.variable(Variable::of(ty)));
+        let number = |name| program.function_number(name).expect("the survey saw every address").into();
+        let cases: Vec<(u128, BlockId)> =
+            targets.iter().map(|name| (number(name), builder.new_block())).collect();
+        let (default, after) = (builder.new_block(), builder.new_block());
+        let value = builder.cast(Cast::Reinterpret, &call.callee, Scalar::I64);
+        builder.terminate(Terminator::Switch { value, cases: cases.clone(), default }, default);
+        let message = "a call through a pointer that designates no device function of its type";
+        fail(&mut self.rewriter.builder, &mut self.job.code.module, self.job.sources, message);
+        for (name, (_, block)) in targets.into_iter().zip(cases) {
+            self.builder().switch_to(block);
+            if let Some((result, value)) = result.zip(self.call_by_name(name, call.clone(), ty)) {
+                self.builder().store(result, value);
+            }
+            self.builder().fall_into(after);
+        }
+        self.builder().switch_to(after);
+        result.map(|result| self.builder().read(result))
+    }
+
+    /// The copy of `function` for a call from here.
+    fn instance(&mut self, name: &Name, function: &Function<Construct>) -> FunctionId {
+        let (context, caller) = (self.context, (self.function, self.builder().span));
+        let job = &mut *self.job;
+        let is_same = |id: &FunctionId| {
+            let instance = &job.code.instances[*id];
+            instance.original == *name && instance.context.key() == context.key()
+        };
+        if let Some(active) =
+            [caller.0].into_iter().chain(job.calls_to(caller.0).map(|call| call.0)).find(is_same)
+        {
+            return active;
+        }
+        let (mut size, mut has_construct) = (0, false);
+        function.body.visit(&mut |instruction| {
+            size += 1;
+            has_construct |= matches!(instruction, Instruction::Construct(_));
+        });
+        let has_one_caller = (size <= SMALL_FUNCTION || has_construct) && job.copied < COPY_BUDGET;
+        let new = job.code.instances.len();
+        let id = if has_one_caller {
+            new
+        } else {
+            *job.common.entry((name.clone(), context.key())).or_insert(new)
+        };
+        if id == new {
+            job.copied += if has_one_caller { size } else { 0 };
+            let symbol = format!("{}.{}.{id}", job.kernel.symbol, function.source_name).into();
+            job.code.instances.push(Instance {
+                has_one_caller,
+                ..Instance::new(symbol, name.clone(), context, Some(caller))
+            });
+        }
+        id
+    }
+
+    /// The functions that `library.c` declares and does not define.
+    fn builtin(&mut self, name: &str, arguments: &[Operand]) -> Option<Operand> {
+        let atomic = |address: &Operand, operation, order| Operation::Atomic {
+            address: address.clone(),
+            operation,
+            order,
+        };
+        let value = match (name, arguments) {
+            ("level" | "exact_level", []) => Operand::i32(self.context.level.into()),
+            ("thread", []) => self.outermost_worker().index,
+            ("threads", []) => self.outermost_worker().count,
+            ("team", []) => self.builder().query(Intrinsic::TeamIndex),
+            ("teams", []) => self.builder().query(Intrinsic::TeamCount),
+            ("team_size", []) => self.team_size(),
+            ("next_threads", []) => self.next_threads().unwrap_or_else(|| self.team_size()),
+            ("set_next_threads", [count]) if self.context.level == 0 => {
+                let word = self.next_threads_word();
+                self.builder().store(word, count);
+                return None;
+            }
+            ("set_next_threads", [_]) => return None,
+            ("acquire", [lock]) => {
+                let exchange = AtomicOp::CompareExchange { expected: Operand::i32(0), new: Operand::i32(1) };
+                self.builder().value(Scalar::I32, atomic(lock, exchange, Order::Acquire))
+            }
+            ("release", [lock]) => {
+                self.builder().effect(atomic(lock, AtomicOp::Store(Operand::i32(0)), Order::Release));
+                return None;
+            }
+            ("load_owner", [owner]) => {
+                self.builder().value(Scalar::I64, atomic(owner, AtomicOp::Load, Order::Relaxed))
+            }
+            ("store_owner", [owner, value]) => {
+                self.builder().effect(atomic(owner, AtomicOp::Store(value.clone()), Order::Relaxed));
+                return None;
+            }
+            _ => {
+                self.undefined(&format!("__ferry_{name}"));
+                return None;
+            }
+        };
+        Some(value)
+    }
+}

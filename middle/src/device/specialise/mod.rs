@@ -1,0 +1,367 @@
+//! Copies the functions that a kernel calls, once for each context that they run in, and expands their
+//! constructs. Of these only the parallel regions that team code starts are left, as [`Region`]s.
+//!
+//! A small function, or one that holds a construct, is copied for each call. That is all the context
+//! sensitivity that the later analyses have, and all that they need.
+
+mod arguments;
+mod calls;
+mod reductions;
+mod worksharing;
+
+use ferry_diagnostics::{Diagnostic, Sources, Span};
+use petgraph::graph::DiGraph;
+use rustc_hash::FxHashMap;
+
+pub(super) use arguments::Argument;
+pub(super) use calls::fail;
+
+use super::link::{Kernel, Program};
+use super::survey::{Shape, Survey};
+use super::{Mode, Options};
+use crate::ir::*;
+
+/// The index of a function in a kernel's module.
+pub(super) type FunctionId = usize;
+pub(super) const ENTRY: FunctionId = 0;
+
+/// One kernel's code. Its module has every global that it mentions.
+pub(super) struct Specialised {
+    pub module: Module<Region>,
+    /// One for each function.
+    pub instances: Vec<Instance>,
+    /// One for each parameter of the entry.
+    pub arguments: Vec<Argument>,
+    /// The function pointers that calls switch on.
+    pub dispatches: Vec<(FunctionId, Operand)>,
+    pub shape: Shape,
+    /// The functions, each after those that it calls unless they recurse.
+    pub callees_first: Vec<FunctionId>,
+}
+
+#[derive(Clone)]
+pub(super) struct Instance {
+    name: Name,
+    original: Name,
+    context: Context,
+    /// The call that it was copied for.
+    caller: Option<(FunctionId, Span)>,
+    has_one_caller: bool,
+    pub is_recursive: bool,
+    pub callees: Vec<FunctionId>,
+}
+
+impl Instance {
+    /// The parallel region that it runs in, unless it is team code.
+    pub fn region(&self) -> Option<Span> {
+        self.context.region
+    }
+}
+
+/// Where in the nest of parallel regions code runs. Only the outermost region has several threads.
+#[derive(Clone, Copy)]
+struct Context {
+    level: u8,
+    /// Whether the outermost region has all of the team's threads.
+    is_whole_team: bool,
+    region: Option<Span>,
+}
+
+impl Context {
+    const TEAM: Self = Self { level: 0, is_whole_team: false, region: None };
+
+    fn key(self) -> (u8, bool) {
+        (self.level, self.is_whole_team)
+    }
+
+    /// Whether the innermost region can have several threads.
+    fn is_active(self) -> bool {
+        self.level == 1
+    }
+}
+
+pub(super) fn specialise(
+    program: &Program,
+    kernel: &Kernel,
+    survey: &Survey,
+    options: &Options,
+    sources: &Sources,
+) -> Result<Specialised, Vec<Diagnostic>> {
+    let entry = Instance::new(kernel.symbol.clone(), kernel.symbol.clone(), Context::TEAM, None);
+    let code = Specialised {
+        module: Module::default(),
+        instances: vec![entry],
+        arguments: Vec::new(),
+        dispatches: Vec::new(),
+        shape: survey.shape(kernel, options),
+        callees_first: Vec::new(),
+    };
+    let (common, zeroed, diagnostics) = (FxHashMap::default(), Vec::new(), Vec::new());
+    let mut job =
+        Job { program, kernel, survey, options, sources, code, common, copied: 0, zeroed, diagnostics };
+    job.entry();
+    while let Some(instance) = job.code.instances.get(job.code.module.functions.len()).cloned() {
+        job.function(instance);
+    }
+    job.zero_team_state();
+    job.code.find_recursion();
+    if job.code.shape.mode == Mode::Spmd {
+        // The threads may part from their leader on any edge, and need a block to do it in.
+        job.code.module.functions.values_mut().for_each(|function| function.body.split_branch_edges());
+    }
+    if job.diagnostics.is_empty() { Ok(job.code) } else { Err(job.diagnostics) }
+}
+
+impl Instance {
+    fn new(name: Name, original: Name, context: Context, caller: Option<(FunctionId, Span)>) -> Self {
+        Self {
+            name,
+            original,
+            context,
+            caller,
+            has_one_caller: true,
+            is_recursive: false,
+            callees: Vec::new(),
+        }
+    }
+}
+
+struct Job<'a> {
+    program: &'a Program,
+    kernel: &'a Kernel,
+    survey: &'a Survey,
+    options: &'a Options,
+    sources: &'a Sources,
+    code: Specialised,
+    /// The copies that several calls use.
+    common: FxHashMap<(Name, (u8, bool)), FunctionId>,
+    /// The instructions copied for single calls so far.
+    copied: usize,
+    /// The team's `I32`s that must start at zero.
+    zeroed: Vec<Name>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Job<'_> {
+    fn entry(&mut self) {
+        let (kernel, origin) = (self.kernel, &self.program.origins[&self.kernel.origin]);
+        let mut specialiser = Specialiser::new(self, &origin.locals, kernel.span);
+        let parameters = specialiser.receive_arguments();
+        specialiser.splice(&kernel.body);
+        let mut entry = Function::internal(
+            origin.source_name.clone(),
+            kernel.span,
+            parameters,
+            specialiser.rewriter.builder,
+        );
+        entry.linkage = Linkage::External;
+        self.code.module.functions.insert(kernel.symbol.clone(), entry);
+    }
+
+    fn function(&mut self, instance: Instance) {
+        let original = &self.program.module.functions[&instance.original];
+        let mut specialiser = Specialiser::new(self, &original.locals, original.span);
+        let parameters = specialiser.rewriter.parameters(&original.parameters);
+        specialiser.body(&original.body);
+        let mut function = specialiser.rewriter.finish(original, parameters);
+        let Attributes { always_inline, never_inline, never_returns, is_library, .. } = function.attributes;
+        function.attributes =
+            Attributes { always_inline, never_inline, never_returns, is_library, ..Attributes::default() };
+        function.linkage = Linkage::Internal;
+        if let (true, Some((_, call))) = (is_library, self.user_call(self.code.module.functions.len())) {
+            function.locals.variables.iter_mut().for_each(|variable| variable.source = None);
+            function.body.move_to(call);
+        }
+        self.code.module.functions.insert(instance.name, function);
+    }
+
+    /// The innermost call on the way to a function that the user wrote.
+    fn user_call(&self, function: FunctionId) -> Option<(FunctionId, Span)> {
+        self.calls_to(function).find(|(caller, _)| !self.code.module.functions[*caller].attributes.is_library)
+    }
+
+    /// The calls that led to a function, innermost first.
+    fn calls_to(&self, function: FunctionId) -> impl Iterator<Item = (FunctionId, Span)> {
+        std::iter::successors(self.code.instances[function].caller, |(caller, _)| {
+            self.code.instances[*caller].caller
+        })
+    }
+
+    /// An `I32` in each team's shared memory.
+    fn team_word(&mut self, role: &str, starts_at_zero: bool) -> Operand {
+        let name = team_global_name(&self.kernel.symbol, role);
+        let word = Global::internal(4, 4, Instances::PerTeam);
+        if self.code.module.globals.insert(name.clone(), word).is_none() && starts_at_zero {
+            self.zeroed.push(name.clone());
+        }
+        Operand::Global(name)
+    }
+
+    fn zero_team_state(&mut self) {
+        let stores = self.zeroed.iter().map(|name| {
+            let (address, access) = (Operand::Global(name.clone()), Access::plain(Scalar::I32));
+            let operation = Operation::Store { address, value: Operand::i32(0), access };
+            Instruction::Plain(Plain { result: None, operation, span: self.kernel.span })
+        });
+        self.code.module.functions[ENTRY].body.blocks[Graph::<Region>::ENTRY]
+            .instructions
+            .splice(0..0, stores);
+    }
+}
+
+pub(super) fn team_global_name(kernel: &str, role: &str) -> Name {
+    format!("{kernel}.{role}").into()
+}
+
+/// The role of the word that holds the number of threads in a region that may not have them all.
+pub(super) const REGION_THREADS: &str = "region_threads";
+
+impl Specialised {
+    fn find_recursion(&mut self) {
+        let mut graph = DiGraph::<(), (), FunctionId>::default();
+        graph.add_node(());
+        for (caller, instance) in self.instances.iter().enumerate() {
+            graph.extend_with_edges(instance.callees.iter().map(|callee| (caller, *callee)));
+        }
+        for component in petgraph::algo::kosaraju_scc(&graph) {
+            let is_recursive = component.len() > 1 || graph.contains_edge(component[0], component[0]);
+            for id in component.into_iter().map(|node| node.index()) {
+                let (instance, function) = (&mut self.instances[id], &mut self.module.functions[id]);
+                instance.is_recursive = is_recursive;
+                let starts_region =
+                    function.body.instructions().any(|it| matches!(it, Instruction::Construct(_)));
+                let attributes = &mut function.attributes;
+                // Inlined, a region gets its captures in registers.
+                attributes.always_inline |= attributes.is_library || starts_region && instance.has_one_caller;
+                attributes.always_inline &= !is_recursive && id != ENTRY;
+                attributes.never_inline &= !attributes.always_inline;
+                self.callees_first.push(id);
+            }
+        }
+    }
+
+    /// The function that an operation calls, if the kernel defines it.
+    pub fn callee(&self, operation: &Operation) -> Option<FunctionId> {
+        match operation {
+            Operation::Call(Call { callee: Operand::Function(name), .. }) => {
+                self.module.functions.get_index_of(name)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = (FunctionId, &Function<Region>)> {
+        self.module.functions.values().enumerate()
+    }
+
+    pub fn regions(&self, function: FunctionId) -> impl Iterator<Item = &Region> {
+        self.module.functions[function].body.instructions().filter_map(Instruction::as_construct)
+    }
+
+    /// Each plain instruction with its function and, in thread code, its parallel region.
+    pub fn instructions(&self) -> impl Iterator<Item = (FunctionId, Option<Span>, &Plain)> {
+        self.functions().flat_map(move |(id, function)| {
+            let own = function.body.plains().map(move |plain| (id, self.instances[id].region(), plain));
+            own.chain(self.regions(id).flat_map(move |region| {
+                region.body.plains().map(move |plain| (id, Some(region.span), plain))
+            }))
+        })
+    }
+}
+
+/// Copies one function.
+struct Specialiser<'a, 'j> {
+    job: &'j mut Job<'a>,
+    rewriter: Rewriter<'a, Region>,
+    function: FunctionId,
+    context: Context,
+    /// While a region's own body is being copied, what is known about it.
+    open_region: Option<reductions::OpenRegion>,
+}
+
+impl<'a, 'j> Specialiser<'a, 'j> {
+    fn new(job: &'j mut Job<'a>, locals: &'a Locals, span: Span) -> Self {
+        let function = job.code.module.functions.len();
+        let context = job.code.instances[function].context;
+        Self { job, rewriter: Rewriter::new(locals, span), function, context, open_region: None }
+    }
+
+    fn builder(&mut self) -> &mut Builder<Region> {
+        &mut self.rewriter.builder
+    }
+
+    fn is_generic(&self) -> bool {
+        self.job.code.shape.mode == Mode::Generic
+    }
+
+    /// Reports an error in this function, with the calls that bring it onto the device.
+    fn report(&mut self, mut error: Diagnostic) {
+        let job = &mut *self.job;
+        for (_, call) in job.calls_to(self.function) {
+            error = error.with_label(call, "reached through this call");
+        }
+        error = error.with_label(job.kernel.span, "in this target region");
+        if job.diagnostics.iter().all(|known| (known.span, &known.message) != (error.span, &error.message)) {
+            job.diagnostics.push(error);
+        }
+    }
+}
+
+impl<'a> Rewrite<'a, Construct, Region> for Specialiser<'a, '_> {
+    fn rewriter(&mut self) -> &mut Rewriter<'a, Region> {
+        &mut self.rewriter
+    }
+
+    fn operand(&mut self, old: &Operand) -> Operand {
+        let new = self.rewriter.operand(old);
+        self.on_device(new)
+    }
+
+    fn plain(&mut self, plain: &'a Plain) {
+        match self.rewriter.operation(&plain.operation) {
+            Operation::Call(call) => self.call(call, plain.result),
+            Operation::Intrinsic(Intrinsic::Alloca, _) => {
+                self.report(
+                    Diagnostic::unsupported(plain.span, "`alloca` on the device")
+                        .with_help("use a variable-length array"),
+                );
+                self.rewriter.define(plain.result, Operand::zero(Scalar::Pointer));
+            }
+            mut operation => {
+                for operand in operation.operands_mut() {
+                    *operand = self.on_device(operand.clone());
+                }
+                self.rewriter.emit(plain.result, operation);
+            }
+        }
+    }
+
+    fn construct(&mut self, construct: &'a Construct) {
+        self.builder().span = construct.span;
+        // An operand may be the first mention of a global.
+        construct.kind.operands().into_iter().for_each(|operand| drop(self.operand(operand)));
+        let body = || construct.body.as_ref().expect("this construct has a body");
+        match &construct.kind {
+            ConstructKind::Teams(_) if self.function == ENTRY => self.splice(body()),
+            ConstructKind::Parallel(fork) => self.parallel(fork, body()),
+            ConstructKind::Loop(nest) => self.divided_loop(nest, body()),
+            ConstructKind::Single => self.masked(Operand::i64(0), body()),
+            ConstructKind::Masked(thread) => {
+                let thread = self.operand(thread);
+                self.masked(thread, body());
+            }
+            ConstructKind::Critical(exclusion) => self.critical(exclusion, body()),
+            // One thread runs all of an ordered loop.
+            ConstructKind::Ordered => self.splice(body()),
+            ConstructKind::Barrier => self.barrier(),
+            ConstructKind::Reduce(scope, items) => self.reduce(*scope, items),
+            ConstructKind::Broadcast { is_source, variables } => self.broadcast(is_source, variables),
+            // No task is ever pending on the device.
+            ConstructKind::Taskwait(_) => {}
+            _ => self.report(Diagnostic::unsupported(
+                construct.span,
+                "this construct in a function that the device calls",
+            )),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Reductions on the device.
+//!
+//! Each warp combines its threads' values by shuffles. For a team's own scalar, it leaves the result in
+//! shared memory, and team code after the region combines those. Anything else is combined atomically.
+
+use super::Specialiser;
+use crate::device::survey::WARP;
+use crate::expand::combine::*;
+use crate::expand::iterations::unsigned_min;
+use crate::ir::*;
+
+pub(super) struct OpenRegion {
+    pub shared: Vec<VariableId>,
+    pub partials: Vec<Partials>,
+}
+
+/// The result of each warp, for one reduction.
+pub(super) struct Partials {
+    item: Reduction,
+    array: VariableId,
+}
+
+impl Specialiser<'_, '_> {
+    pub(super) fn reduce(&mut self, scope: ReductionScope, items: &[Reduction]) {
+        let has_threads =
+            matches!(scope, ReductionScope::Region | ReductionScope::Worksharing) && self.context.is_active();
+        for item in items {
+            let item = self.rewriter.reduction(item);
+            let is_own = item
+                .original
+                .as_variable()
+                .is_some_and(|it| !self.rewriter.builder.locals.variables[it].is_alias);
+            if scope != ReductionScope::Teams && !has_threads && (is_own || scope == ReductionScope::Simd) {
+                combine_exclusively(self.builder(), &item);
+            } else if !fits_atomics(item.element) {
+                self.under_device_lock(|this| combine_exclusively(this.builder(), &item));
+            } else if has_threads
+                && scope == ReductionScope::Region
+                && is_own
+                && item.count == Operand::i64(1)
+            {
+                self.leave_partials(item);
+            } else {
+                self.combine_by_warp(&item, has_threads);
+            }
+        }
+    }
+
+    fn combine_by_warp(&mut self, item: &Reduction, has_threads: bool) {
+        let warp = has_threads.then(|| self.warp());
+        each_element(self.builder(), item, |builder, original, private| {
+            let value = builder.load(item.element.scalar(), private);
+            match warp {
+                None => combine_atomically(builder, item, original, value),
+                Some(warp) => {
+                    let value = warp.combine(builder, item, value);
+                    builder.when(warp.is_first_lane, |builder| {
+                        combine_atomically(builder, item, original, value)
+                    });
+                }
+            }
+        });
+    }
+
+    fn leave_partials(&mut self, item: Reduction) {
+        let (warp, ty) = (self.warp(), item.element.scalar());
+        let bytes = u64::from(self.job.code.shape.most_threads().div_ceil(WARP)) * ty.size();
+        let builder = self.builder();
+        let pin = Some(Pin { memory: Memory::Shared, span: builder.span });
+        let array = builder.variable(Variable { pin, ..Variable::bytes(Size::Fixed(bytes), ty.size()) });
+        let value = builder.load(ty, &item.private);
+        let value = warp.combine(builder, &item, value);
+        builder.when(warp.is_first_lane, |builder| {
+            let index = builder.resize(warp.index, Scalar::I64, false);
+            let slot = builder.offset(array, index, ty.size());
+            builder.store(slot, value);
+        });
+        let region = self.open_region.as_mut().expect("a region's reduction lies in its own body");
+        region.shared.push(array);
+        region.partials.push(Partials { item, array });
+    }
+
+    /// Team code that combines the partial results of a region of `threads`.
+    pub(super) fn gather(&mut self, Partials { item, array }: Partials, threads: Operand) {
+        let builder = self.builder();
+        let rounded = builder.binary(BinaryOp::Add, threads, Operand::i32(WARP as i32 - 1));
+        let warps = builder.binary(BinaryOp::UnsignedDivide, rounded, Operand::i32(WARP as i32));
+        let warps = builder.resize(warps, Scalar::I64, false);
+        count_up(builder, warps, |builder, index| {
+            let slot = builder.offset(array, index, item.element.size());
+            combine_in_place(builder, &item, item.original.clone(), slot);
+        });
+    }
+
+    fn warp(&mut self) -> Warp {
+        let thread = self.worker();
+        let (builder, width) = (self.builder(), Operand::i32(WARP as i32));
+        let lane = builder.binary(BinaryOp::UnsignedRemainder, &thread.index, &width);
+        let is_full = thread.count.as_constant().is_some_and(|threads| threads.bits % u128::from(WARP) == 0);
+        let lanes = (!is_full).then(|| {
+            let first = builder.binary(BinaryOp::Subtract, &thread.index, &lane);
+            let rest = builder.binary(BinaryOp::Subtract, thread.count, first);
+            unsigned_min(builder, rest, width.clone())
+        });
+        let index = builder.binary(BinaryOp::UnsignedDivide, thread.index, width);
+        Warp { index, is_first_lane: builder.is_zero(&lane), lane, lanes }
+    }
+}
+
+/// The running thread's warp.
+struct Warp {
+    index: Operand,
+    lane: Operand,
+    is_first_lane: Operand,
+    /// How many of its lanes are in the region, if that may not be all.
+    lanes: Option<Operand>,
+}
+
+impl Warp {
+    /// The first lane gets the result.
+    fn combine(&self, builder: &mut Builder<Region>, item: &Reduction, mut value: Operand) -> Operand {
+        let mut mask = Operand::i32(-1);
+        if let Some(lanes) = &self.lanes {
+            let absent = builder.binary(BinaryOp::Subtract, Operand::i32(WARP as i32), lanes);
+            mask = builder.binary(BinaryOp::UnsignedShiftRight, mask, absent);
+        }
+        for distance in [16, 8, 4, 2, 1].map(Operand::i32) {
+            let other = shuffle_down(builder, &mask, value.clone(), &distance);
+            let combined = combine(builder, item.operator, item.element, value.clone(), other);
+            value = match &self.lanes {
+                None => combined,
+                Some(lanes) => {
+                    let source = builder.binary(BinaryOp::Add, &self.lane, distance);
+                    let is_present = builder.compare(Predicate::UnsignedLess, source, lanes);
+                    builder.select(is_present, combined, value)
+                }
+            };
+        }
+        value
+    }
+}
+
+/// Shuffles a value of any size up to eight bytes, 32 bits at a time.
+fn shuffle_down(
+    builder: &mut Builder<Region>,
+    mask: &Operand,
+    value: Operand,
+    distance: &Operand,
+) -> Operand {
+    let ty = builder.type_of(&value);
+    let integer = Scalar::integer_of_size(ty.size()).expect("an arithmetic type's size");
+    let bits = builder.cast(Cast::Reinterpret, value, integer);
+    let word = |builder: &mut Builder<Region>, bits: Operand| {
+        let operands = vec![mask.clone(), builder.resize(bits, Scalar::I32, false), distance.clone()];
+        let moved = builder.value(Scalar::I32, Operation::Intrinsic(Intrinsic::ShuffleDown, operands));
+        builder.resize(moved, integer, false)
+    };
+    let mut moved = word(builder, bits.clone());
+    if integer == Scalar::I64 {
+        let high = builder.binary(BinaryOp::UnsignedShiftRight, bits, Operand::i64(32));
+        let high = word(builder, high);
+        let high = builder.binary(BinaryOp::ShiftLeft, high, Operand::i64(32));
+        moved = builder.binary(BinaryOp::Or, moved, high);
+    }
+    builder.cast(Cast::Reinterpret, moved, ty)
+}

@@ -1,0 +1,261 @@
+//! Parallel regions, loops and synchronisation on the device.
+
+use ferry_diagnostics::Diagnostic;
+
+use super::reductions::OpenRegion;
+use super::{Context, REGION_THREADS, Specialiser, team_global_name};
+use crate::expand::iterations::{Iterations, Worker, unsigned_min};
+use crate::ir::*;
+
+/// Functions are copied for each level of nesting up to this one, if the kernel asks what its level is.
+const DEEPEST_LEVEL: u8 = 8;
+/// `copyprivate` passes values of at most this size through shared memory, and otherwise their addresses.
+const LARGEST_BROADCAST: u128 = 1024;
+
+impl Worker {
+    fn alone() -> Self {
+        Self { index: Operand::i32(0), count: Operand::i32(1) }
+    }
+}
+
+impl<'a> Specialiser<'a, '_> {
+    pub(super) fn team_size(&mut self) -> Operand {
+        self.job.code.shape.team_size(&mut self.rewriter.builder)
+    }
+
+    /// This thread in the outermost parallel region.
+    pub(super) fn outermost_worker(&mut self) -> Worker {
+        if self.context.level == 0 {
+            return Worker::alone();
+        }
+        let count = if self.context.is_whole_team {
+            self.team_size()
+        } else {
+            let word = self.job.team_word(REGION_THREADS, false);
+            self.builder().load(Scalar::I32, word)
+        };
+        Worker { index: self.builder().query(Intrinsic::ThreadIndex), count }
+    }
+
+    /// This thread in the innermost one.
+    pub(super) fn worker(&mut self) -> Worker {
+        if self.context.is_active() { self.outermost_worker() } else { Worker::alone() }
+    }
+
+    pub(super) fn next_threads_word(&mut self) -> Operand {
+        self.job.team_word("next_threads", true)
+    }
+
+    /// What `omp_set_num_threads` has made the default, if the kernel calls it.
+    pub(super) fn next_threads(&mut self) -> Option<Operand> {
+        if !self.job.survey.sets_thread_count {
+            return None;
+        }
+        let (word, team_size) = (self.next_threads_word(), self.team_size());
+        let asked = self.builder().load(Scalar::I32, word);
+        let is_unset = self.builder().is_zero(&asked);
+        Some(self.builder().select(is_unset, team_size, asked))
+    }
+
+    pub(super) fn parallel(&mut self, fork: &Fork, body: &'a Graph<Construct>) {
+        let (outer, span) = (self.context, self.builder().span);
+        if outer.level > 0 {
+            return self.nested_parallel(body);
+        }
+        let (threads, team_size) = self.granted_threads(fork);
+        let is_whole_team = threads == team_size;
+        if !is_whole_team {
+            let word = self.job.team_word(REGION_THREADS, false);
+            self.builder().store(word, &threads);
+        }
+        let shared =
+            fork.shared.iter().filter_map(Operand::as_variable).map(|old| self.rewriter.variable(old));
+        self.open_region = Some(OpenRegion { shared: shared.collect(), partials: Vec::new() });
+        self.context = Context { level: 1, is_whole_team, region: Some(span) };
+        let suspended = self.builder().suspend();
+        self.splice(body);
+        let body = self.builder().resume(suspended);
+        self.context = outer;
+        let OpenRegion { shared, partials } = self.open_region.take().expect("the region opened above");
+        self.builder().construct(Region {
+            threads: (!is_whole_team).then(|| threads.clone()),
+            shared,
+            by_reference: Vec::new(),
+            body,
+            span,
+        });
+        for partial in partials {
+            self.gather(partial, threads.clone());
+        }
+    }
+
+    /// A region inside another has one thread.
+    fn nested_parallel(&mut self, body: &'a Graph<Construct>) {
+        let outer = self.context;
+        let deepest = if self.job.survey.asks_for_level { DEEPEST_LEVEL } else { 2 };
+        if outer.level == DEEPEST_LEVEL {
+            let feature =
+                format!("asking for the level in a kernel that nests over {DEEPEST_LEVEL} parallel regions");
+            let span = self.builder().span;
+            self.report(Diagnostic::unsupported(span, feature));
+        }
+        self.context.level = deepest.min(outer.level + 1);
+        self.splice(body);
+        self.context = outer;
+    }
+
+    /// The threads of a region (OpenMP 5.2, 10.1.1), and those of the team.
+    fn granted_threads(&mut self, fork: &Fork) -> (Operand, Operand) {
+        let team_size = self.team_size();
+        let asked = fork.count.as_ref().map(|count| self.operand(count)).or_else(|| self.next_threads());
+        let condition = fork.condition.as_ref().map(|condition| self.operand(condition));
+        let builder = self.builder();
+        let mut threads = team_size.clone();
+        if let Some(asked) = asked {
+            let [asked, most] = [asked, threads].map(|count| builder.resize(count, Scalar::I64, true));
+            let is_positive = builder.compare(Predicate::Less, Operand::i64(0), &asked);
+            let asked = builder.select(is_positive, asked, Operand::i64(1));
+            let granted = unsigned_min(builder, asked, most);
+            threads = builder.resize(granted, Scalar::I32, false);
+        }
+        if let Some(condition) = condition {
+            threads = builder.select(condition, threads, Operand::i32(1));
+        }
+        (threads, team_size)
+    }
+
+    /// Iterations are dealt out one by one wherever the schedule allows, so that a warp's accesses coalesce.
+    /// A static assignment is also one that `dynamic` and `guided` could have made.
+    pub(super) fn divided_loop(&mut self, nest: &Loop, body: &'a Graph<Construct>) {
+        let nest = self.rewriter.divided_loop(nest);
+        let deals = |schedule: &Schedule| match &schedule.chunk {
+            Some(chunk) => *chunk == Operand::i64(1),
+            None => schedule.kind != ScheduleKind::Static,
+        };
+        let mut among_threads = nest.among_threads.filter(|_| self.context.is_active());
+        let (thread, after) = (self.worker(), self.builder().new_block());
+        if nest.is_ordered
+            && let Some(schedule) = among_threads.take()
+        {
+            if schedule.kind == ScheduleKind::Static {
+                let span = self.builder().span;
+                self.report(Diagnostic::unsupported(span, "`ordered` with a static schedule on the device"));
+            }
+            let is_first = self.builder().is_zero(&thread.index);
+            self.builder().continue_if(is_first, after);
+        }
+
+        let builder = self.builder();
+        let mut iterations = Iterations::all(builder, nest.dimensions);
+        let mut team = || Worker {
+            index: builder.query(Intrinsic::TeamIndex),
+            count: builder.query(Intrinsic::TeamCount),
+        };
+        let among_teams = nest.among_teams.map(|schedule| (team(), schedule));
+        match (among_teams, among_threads) {
+            (Some((team, outer)), Some(inner)) if outer.kind == ScheduleKind::Auto && deals(&inner) => {
+                let first = builder.binary(BinaryOp::SignedMultiply, team.index, &thread.count);
+                let index = builder.binary(BinaryOp::SignedAdd, first, thread.index);
+                let count = builder.binary(BinaryOp::SignedMultiply, team.count, thread.count);
+                iterations.deal(builder, Worker { index, count });
+            }
+            (Some((team, outer)), None) if deals(&outer) => iterations.deal(builder, team),
+            (outer, inner) => {
+                if let Some((team, outer)) = outer {
+                    iterations.divide(builder, team, outer.chunk);
+                }
+                match inner {
+                    Some(inner) if deals(&inner) => iterations.deal(builder, thread),
+                    Some(inner) => iterations.divide(builder, thread, inner.chunk),
+                    None => {}
+                }
+            }
+        }
+        iterations.enter(builder);
+        self.splice(body);
+        iterations.close(self.builder());
+        self.builder().fall_into(after);
+    }
+
+    pub(super) fn masked(&mut self, thread: Operand, body: &'a Graph<Construct>) {
+        let own = self.worker().index;
+        let own = self.builder().resize(own, Scalar::I64, false);
+        let is_chosen = self.builder().compare(Predicate::Equal, own, thread);
+        self.splice_if(is_chosen, body);
+    }
+
+    pub(super) fn critical(&mut self, exclusion: &Exclusion, body: &'a Graph<Construct>) {
+        match exclusion {
+            Exclusion::Atomic => self.under_device_lock(|this| this.splice(body)),
+            Exclusion::Named(_) if self.context.level == 0 => self.splice(body),
+            Exclusion::Named(name) => {
+                let lock = self.job.team_word(&format!("critical.{name}"), true);
+                self.call_library("omp_set_lock", vec![lock.clone()]);
+                self.splice(body);
+                self.call_library("omp_unset_lock", vec![lock]);
+            }
+        }
+    }
+
+    pub(super) fn under_device_lock(&mut self, inside: impl FnOnce(&mut Self)) {
+        let lock = self.on_device(Operand::Global("__ferry_device_lock".into()));
+        self.call_library("omp_set_lock", vec![lock.clone()]);
+        inside(self);
+        self.call_library("omp_unset_lock", vec![lock]);
+    }
+
+    /// The hardware's barrier waits for the whole team. Where some threads may be outside the region,
+    /// they attend each barrier until one of them says that the region is over.
+    pub(super) fn barrier(&mut self) {
+        if !self.context.is_active() {
+            return;
+        }
+        if self.is_generic() || !self.context.is_whole_team {
+            self.builder()
+                .value(Scalar::I32, Operation::Intrinsic(Intrinsic::BarrierAny, vec![Operand::i32(0)]));
+        } else {
+            // Threads may reach a callee's barrier through different calls.
+            let aligned = self.open_region.is_some();
+            self.builder().barrier(aligned);
+        }
+    }
+
+    pub(super) fn broadcast(&mut self, is_source: &Operand, variables: &[Extent]) {
+        if !self.context.is_active() {
+            return;
+        }
+        let is_source = self.operand(is_source);
+        let mut mailboxes = Vec::new();
+        for extent in variables {
+            let extent = self.rewriter.extent(extent);
+            let by_value = extent
+                .bytes
+                .as_constant()
+                .map(|bytes| bytes.bits)
+                .filter(|bytes| *bytes <= LARGEST_BROADCAST);
+            let globals = &mut self.job.code.module.globals;
+            let name = team_global_name(&self.job.kernel.symbol, &format!("copyprivate.{}", globals.len()));
+            let (size, align) = by_value.map_or((8, 8), |bytes| (bytes as u64, extent.align));
+            globals.insert(name.clone(), Global::internal(size, align, Instances::PerTeam));
+            mailboxes.push((extent, Operand::Global(name), by_value.is_some()));
+        }
+        self.builder().when(is_source.clone(), |builder| {
+            for (Extent { address, bytes, align }, mailbox, by_value) in mailboxes.clone() {
+                if by_value {
+                    builder.copy(mailbox, address, bytes, align)
+                } else {
+                    builder.store(mailbox, address)
+                }
+            }
+        });
+        self.barrier();
+        let receives = self.builder().is_zero(is_source);
+        self.builder().when(receives, |builder| {
+            for (Extent { address, bytes, align }, mailbox, by_value) in mailboxes {
+                let source = if by_value { mailbox } else { builder.load(Scalar::Pointer, mailbox) };
+                builder.copy(address, source, bytes, align);
+            }
+        });
+        self.barrier();
+    }
+}

@@ -1,0 +1,194 @@
+//! Finds what a kernel can reach, and from that chooses its mode and its launch shape.
+
+use ferry_abi::manifest::{MAX_THREADS, Teams, Threads};
+use indexmap::IndexSet;
+
+use super::link::{Kernel, Program, declare_target_variables};
+use super::{Mode, ModeChoice, Options, PlacementChoice};
+use crate::ir::*;
+
+pub(super) const WARP: u32 = 32;
+/// A team that meets at barriers is kept small, so that a multiprocessor has other teams to run meanwhile.
+const SMALL_TEAM: u32 = 128;
+const LARGE_TEAM: u32 = 256;
+/// From this trip count on, a loop keeps a large team busy.
+const LONG_LOOP: u128 = 4096;
+/// For a `teams` construct that distributes nothing: about one for each multiprocessor of a large GPU.
+const UNDISTRIBUTED_TEAMS: u32 = 128;
+
+#[derive(Default)]
+pub(super) struct Survey {
+    /// The functions that a pointer may designate.
+    pub addressed: IndexSet<Name>,
+    pub asks_for_level: bool,
+    pub sets_thread_count: bool,
+    has_teams: bool,
+    reduces_across_teams: bool,
+    /// The first loop that is divided among teams.
+    distributed: Option<Loop>,
+    /// The `num_threads` of each parallel region.
+    requests: Vec<Option<Operand>>,
+    /// The trip count, where it is a constant, of each loop that only a team's threads divide.
+    team_loops: Vec<Option<u128>>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Shape {
+    pub mode: Mode,
+    pub threads: Threads,
+    pub has_teams: bool,
+}
+
+impl Shape {
+    pub fn most_threads(&self) -> u32 {
+        let (Threads::Exactly(threads) | Threads::AtMost(threads)) = self.threads;
+        threads
+    }
+
+    pub fn team_size<C>(&self, builder: &mut Builder<C>) -> Operand {
+        match self.threads {
+            Threads::Exactly(threads) => Operand::i32(threads as i32),
+            Threads::AtMost(_) => builder.query(Intrinsic::ThreadCount),
+        }
+    }
+}
+
+/// With `foreign_functions`, a pointer may designate whatever any kernel takes the address of.
+pub(super) fn survey(program: &Program, kernel: &Kernel, foreign_functions: bool) -> Survey {
+    let mut walk = Walk { program, survey: Survey::default(), reached: IndexSet::new() };
+    if foreign_functions {
+        program.addressed_functions.iter().for_each(|function| walk.address(function));
+    }
+    walk.graph(&kernel.body);
+    walk.finish()
+}
+
+pub(super) fn addressed_functions(program: &Program) -> IndexSet<Name> {
+    let reached = declare_target_variables(&program.module).map(|(name, _)| name.clone()).collect();
+    let mut walk = Walk { program, survey: Survey::default(), reached };
+    program.kernels.iter().for_each(|kernel| walk.graph(&kernel.body));
+    walk.finish().addressed
+}
+
+struct Walk<'a> {
+    program: &'a Program,
+    survey: Survey,
+    reached: IndexSet<Name>,
+}
+
+impl Walk<'_> {
+    fn finish(mut self) -> Survey {
+        let (module, mut next) = (&self.program.module, 0);
+        while let Some(name) = self.reached.get_index(next).cloned() {
+            next += 1;
+            if let Some(function) = module.functions.get(&name) {
+                self.graph(&function.body);
+            }
+            module
+                .globals
+                .get(&name)
+                .into_iter()
+                .flat_map(Global::addresses)
+                .for_each(|symbol| self.address(symbol));
+        }
+        self.survey.asks_for_level = self.reached.contains("__ferry_exact_level");
+        self.survey.sets_thread_count = self.reached.contains("__ferry_set_next_threads");
+        self.survey
+    }
+
+    fn address(&mut self, symbol: &Name) {
+        self.reached.insert(symbol.clone());
+        if !self.program.module.globals.contains_key(symbol) {
+            self.survey.addressed.insert(symbol.clone());
+        }
+    }
+
+    fn graph(&mut self, graph: &Graph<Construct>) {
+        graph.visit_operands(&mut |operand, plain| {
+            let (Operand::Function(name) | Operand::Global(name)) = operand else { return };
+            match plain.map(|plain| &plain.operation) {
+                Some(Operation::Call(call)) if std::ptr::eq(&call.callee, operand) => {
+                    drop(self.reached.insert(name.clone()))
+                }
+                _ => self.address(name),
+            }
+        });
+        graph.visit(&mut |instruction| {
+            if let Instruction::Construct(construct) = instruction {
+                self.survey.note(&construct.kind);
+            }
+        });
+    }
+}
+
+fn constant(operand: &Operand) -> Option<u32> {
+    operand.as_constant().map(|known| known.signed().clamp(1, MAX_THREADS.into()) as u32)
+}
+
+impl Survey {
+    fn note(&mut self, construct: &ConstructKind) {
+        match construct {
+            ConstructKind::Teams(_) => self.has_teams = true,
+            ConstructKind::Parallel(fork) => self.requests.push(fork.count.clone()),
+            ConstructKind::Reduce(ReductionScope::Teams, _) => self.reduces_across_teams = true,
+            ConstructKind::Loop(nest) if nest.among_teams.is_some() => {
+                self.distributed.get_or_insert_with(|| nest.clone());
+            }
+            ConstructKind::Loop(nest) if nest.among_threads.is_some() => {
+                let mut trips = nest.dimensions.iter().map(|dimension| dimension.trips.as_constant());
+                self.team_loops.push(trips.try_fold(1, |total: u128, trips| total.checked_mul(trips?.bits)));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn shape(&self, kernel: &Kernel, options: &Options) -> Shape {
+        // Only the state machine keeps a team's variables on one stack, where they can be seen to break.
+        let is_generic = options.mode == ModeChoice::Generic || options.placement == PlacementChoice::Local;
+        let (mode, threads) = match (self.requests.is_empty(), is_generic) {
+            (true, _) => (Mode::Single, Threads::Exactly(1)),
+            (false, true) => (Mode::Generic, self.threads(kernel, options)),
+            (false, false) => (Mode::Spmd, self.threads(kernel, options)),
+        };
+        Shape { mode, threads, has_teams: self.has_teams }
+    }
+
+    fn threads(&self, kernel: &Kernel, options: &Options) -> Threads {
+        if let Some(limit) = &kernel.thread_limit {
+            return constant(limit).map_or(Threads::AtMost(MAX_THREADS), Threads::Exactly);
+        }
+        let wanted = |request: &Option<Operand>| match request {
+            Some(count) => constant(count).or(options.threads).unwrap_or(LARGE_TEAM),
+            None => options.threads.unwrap_or_else(|| self.natural_threads()),
+        };
+        Threads::Exactly(self.requests.iter().map(wanted).max().unwrap_or(1))
+    }
+
+    fn divides_by_thread(&self) -> bool {
+        self.distributed.as_ref().is_some_and(|nest| nest.among_threads.is_some())
+    }
+
+    fn natural_threads(&self) -> u32 {
+        let has_open_loop = self.team_loops.contains(&None);
+        match self.team_loops.iter().flatten().max().copied() {
+            _ if self.divides_by_thread() || !self.has_teams && has_open_loop => LARGE_TEAM,
+            Some(LONG_LOOP..) => LARGE_TEAM,
+            Some(trips) if !has_open_loop => (trips as u32).next_multiple_of(WARP).clamp(WARP, SMALL_TEAM),
+            _ => SMALL_TEAM,
+        }
+    }
+
+    pub fn teams(&self, options: &Options) -> Teams {
+        match (&self.distributed, options.teams) {
+            _ if !self.has_teams => Teams::One,
+            (_, Some(teams)) => Teams::Preferred(teams),
+            (None, None) => Teams::Preferred(UNDISTRIBUTED_TEAMS),
+            (Some(nest), None) => {
+                let per_thread = self.divides_by_thread();
+                // Each team pays for a reduction, and each thread for its first collapsed index.
+                let has_fixed_cost = self.reduces_across_teams || per_thread && nest.dimensions.len() > 1;
+                Teams::ByIterations { per_thread, resident: has_fixed_cost || self.requests.is_empty() }
+            }
+        }
+    }
+}

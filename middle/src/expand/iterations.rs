@@ -1,0 +1,208 @@
+//! Turns a divided loop nest into plain loops.
+//!
+//! The nest's iterations are numbered in one sequence. Each division narrows a worker's [`Share`] of
+//! that sequence, opening a loop if the share comes in several pieces, and [`Iterations::enter`]
+//! opens the loop that runs the body. No counter overflows, whatever the trip count.
+
+use crate::ir::*;
+
+/// A worker's number and the number of workers, as `I32`s.
+#[derive(Clone)]
+pub struct Worker {
+    pub index: Operand,
+    pub count: Operand,
+}
+
+/// The iterations `first`, `first + step` and so on, below `end`. All three are unsigned.
+struct Share {
+    first: Operand,
+    end: Operand,
+    step: Operand,
+}
+
+/// A loop whose body is being emitted.
+struct OpenLoop {
+    counter: VariableId,
+    end: Operand,
+    step: Operand,
+    head: BlockId,
+    after: BlockId,
+}
+
+pub struct Iterations {
+    dimensions: Vec<Dimension>,
+    share: Share,
+    open: Vec<OpenLoop>,
+    /// The step as one digit for each dimension, so that the indices advance without a division.
+    step_digits: Vec<Operand>,
+}
+
+fn widen<C>(builder: &mut Builder<C>, value: impl Into<Operand>) -> Operand {
+    builder.resize(value, Scalar::I64, false)
+}
+
+pub fn unsigned_min<C>(builder: &mut Builder<C>, left: Operand, right: Operand) -> Operand {
+    let is_less = builder.compare(Predicate::UnsignedLess, &left, &right);
+    builder.select(is_less, left, right)
+}
+
+impl Iterations {
+    /// All of them, with `dimensions` in terms of the function being built.
+    pub fn all<C>(builder: &mut Builder<C>, dimensions: Vec<Dimension>) -> Self {
+        let mut end = dimensions[0].trips.clone();
+        for dimension in &dimensions[1..] {
+            let (outer, inner) = (widen(builder, end), widen(builder, &dimension.trips));
+            end = builder.binary(BinaryOp::Multiply, outer, inner);
+        }
+        if end.as_constant().is_some_and(|total| total.bits <= u32::MAX.into()) {
+            end = builder.resize(end, Scalar::I32, false);
+        }
+        let share = Share { first: Operand::i32(0), end, step: Operand::i32(1) };
+        Self { dimensions, share, open: Vec::new(), step_digits: Vec::new() }
+    }
+
+    /// The first iteration of the share and its end, as `I64`s.
+    pub fn range<C>(&self, builder: &mut Builder<C>) -> (Operand, Operand) {
+        (widen(builder, &self.share.first), widen(builder, &self.share.end))
+    }
+
+    /// A range of them that somebody else chose.
+    pub fn part(&self, first: Operand, end: Operand) -> Self {
+        let share = Share { first, end, step: Operand::i32(1) };
+        Self { dimensions: self.dimensions.clone(), share, open: Vec::new(), step_digits: Vec::new() }
+    }
+
+    /// Deals the iterations out one by one, so that neighbouring workers get neighbours. It must be
+    /// the last division.
+    pub fn deal<C>(&mut self, builder: &mut Builder<C>, worker: Worker) {
+        self.share.first = if self.share.first == Operand::i32(0) {
+            worker.index
+        } else {
+            let (first, index) = (widen(builder, &self.share.first), widen(builder, worker.index));
+            builder.binary(BinaryOp::Add, first, index)
+        };
+        self.share.step = worker.count;
+    }
+
+    /// A static schedule: chunks in turn, or one block of nearly equal size each (OpenMP 5.2, 11.5.3).
+    pub fn divide<C>(&mut self, builder: &mut Builder<C>, worker: Worker, chunk: Option<Operand>) {
+        let [first, end, index, count] =
+            [&self.share.first, &self.share.end, &worker.index, &worker.count].map(|it| widen(builder, it));
+        let total = builder.binary(BinaryOp::Subtract, &end, &first);
+        let (first, length) = if let Some(chunk) = chunk {
+            let chunk = unsigned_min(builder, chunk, total);
+            let skipped = builder.binary(BinaryOp::Multiply, index, &chunk);
+            let start = builder.binary(BinaryOp::Add, first, skipped);
+            let step = builder.binary(BinaryOp::Multiply, count, &chunk);
+            self.open_loop(builder, Share { first: start, end: end.clone(), step }, |_| {});
+            let first = builder.read(self.open[self.open.len() - 1].counter);
+            let left = builder.binary(BinaryOp::Subtract, end, &first);
+            (first, unsigned_min(builder, chunk, left))
+        } else {
+            let each = builder.binary(BinaryOp::UnsignedDivide, &total, &count);
+            let spare = builder.binary(BinaryOp::UnsignedRemainder, total, count);
+            let gets_spare = builder.compare(Predicate::UnsignedLess, &index, &spare);
+            let extra = builder.cast(Cast::ZeroExtend, gets_spare, Scalar::I64);
+            let whole_before = builder.binary(BinaryOp::Multiply, &index, &each);
+            let spare_before = unsigned_min(builder, index, spare);
+            let before = builder.binary(BinaryOp::Add, whole_before, spare_before);
+            (builder.binary(BinaryOp::Add, first, before), builder.binary(BinaryOp::Add, each, extra))
+        };
+        let end = builder.binary(BinaryOp::Add, &first, length);
+        self.share = Share { first, end, step: Operand::i32(1) };
+    }
+
+    /// Opens the loop over the share. The body follows, and then [`Self::close`].
+    pub fn enter<C>(&mut self, builder: &mut Builder<C>) {
+        let Share { first, end, step } = &self.share;
+        let is_wide = [first, end].into_iter().any(|bound| builder.type_of(bound) == Scalar::I64);
+        let ty = if is_wide { Scalar::I64 } else { Scalar::I32 };
+        let (narrow_first, narrow_step) = (first.clone(), step.clone());
+        let [first, end, step] = [first, end, step].map(|it| builder.resize(it, ty, false));
+        let (dimensions, mut step_digits) = (self.dimensions.clone(), Vec::new());
+        self.open_loop(builder, Share { first, end, step }, |builder| {
+            if dimensions.len() > 1 {
+                for (dimension, digit) in dimensions.iter().zip(digits(builder, &dimensions, narrow_first)) {
+                    builder.store(dimension.index, digit);
+                }
+                step_digits = digits(builder, &dimensions, narrow_step);
+            }
+        });
+        self.step_digits = step_digits;
+        if let [only] = &self.dimensions[..] {
+            let number = builder.read(self.open[self.open.len() - 1].counter);
+            let index = builder.resize(number, builder.type_of(&only.trips), false);
+            builder.store(only.index, index);
+        }
+    }
+
+    fn open_loop<C>(
+        &mut self,
+        builder: &mut Builder<C>,
+        share: Share,
+        prepare: impl FnOnce(&mut Builder<C>),
+    ) {
+        let Share { first, end, step } = share;
+        let (head, after) = (builder.new_block(), builder.new_block());
+        let has_work = builder.compare(Predicate::UnsignedLess, &first, &end);
+        builder.continue_if(has_work, after);
+        prepare(builder);
+        let counter = builder.spill(first);
+        builder.fall_into(head);
+        self.open.push(OpenLoop { counter, end, step, head, after });
+    }
+
+    pub fn close<C>(mut self, builder: &mut Builder<C>) {
+        self.advance_indices(builder);
+        while let Some(OpenLoop { counter, end, step, head, after }) = self.open.pop() {
+            let current = builder.read(counter);
+            let next = builder.binary(BinaryOp::Add, &current, &step);
+            builder.store(counter, &next);
+            // `next` cannot wrap after a single step, nor in 64 bits before the program ends.
+            let condition = if step == Operand::i32(1) || builder.type_of(&next) == Scalar::I64 {
+                builder.compare(Predicate::UnsignedLess, next, end)
+            } else {
+                let most_step = unsigned_min(builder, step, end.clone());
+                let last_start = builder.binary(BinaryOp::Subtract, end, most_step);
+                builder.compare(Predicate::UnsignedLess, current, last_start)
+            };
+            builder.terminate(Terminator::Branch { condition, then: head, otherwise: after }, after);
+        }
+    }
+
+    /// Adds the step to the indices, digit by digit.
+    fn advance_indices<C>(&self, builder: &mut Builder<C>) {
+        let mut carries = Operand::bool(false);
+        for (place, (dimension, digit)) in self.dimensions.iter().zip(&self.step_digits).enumerate().rev() {
+            let carry = builder.cast(Cast::ZeroExtend, &carries, builder.type_of(digit));
+            let step = builder.binary(BinaryOp::Add, digit, carry);
+            let index = builder.read(dimension.index);
+            let mut next = builder.binary(BinaryOp::Add, &index, &step);
+            if place > 0 {
+                let room = builder.binary(BinaryOp::Subtract, &dimension.trips, step);
+                carries = builder.compare(Predicate::UnsignedLessOrEqual, &room, &index);
+                let wrapped = builder.binary(BinaryOp::Subtract, index, room);
+                next = builder.select(carries.clone(), wrapped, next);
+            }
+            builder.store(dimension.index, next);
+        }
+    }
+}
+
+/// Writes `number` with the trip counts as radices, outermost digit first.
+fn digits<C>(builder: &mut Builder<C>, dimensions: &[Dimension], mut number: Operand) -> Vec<Operand> {
+    let mut digits = Vec::new();
+    for (place, dimension) in dimensions.iter().enumerate().rev() {
+        let index_type = builder.type_of(&dimension.trips);
+        let mut digit = number.clone();
+        if place > 0 {
+            let ty = if builder.type_of(&number) == Scalar::I64 { Scalar::I64 } else { index_type };
+            let [whole, radix] = [&number, &dimension.trips].map(|it| builder.resize(it, ty, false));
+            digit = builder.binary(BinaryOp::UnsignedRemainder, &whole, &radix);
+            number = builder.binary(BinaryOp::UnsignedDivide, whole, radix);
+        }
+        digits.push(builder.resize(digit, index_type, false));
+    }
+    digits.reverse();
+    digits
+}

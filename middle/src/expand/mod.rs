@@ -1,0 +1,4 @@
+//! Code that the host and the device expand constructs to alike.
+
+pub mod combine;
+pub mod iterations;

@@ -1,0 +1,153 @@
+//! Expands constructs for the host: threads through the GOMP ABI of libgomp, devices through ferry's runtime.
+
+mod offload;
+mod threads;
+
+use ferry_diagnostics::{Diagnostic, Sources};
+use rustc_hash::FxHashMap;
+
+use crate::device::Kernel;
+use crate::ir::*;
+
+pub fn expand_for_host(
+    module: &Module<Construct>,
+    unit_index: usize,
+    sources: &Sources,
+) -> Result<(Module<Lowered>, Vec<Kernel>), Vec<Diagnostic>> {
+    let host = Module {
+        globals: module.globals.clone(),
+        declarations: module.declarations.clone(),
+        ..Module::default()
+    };
+    let mut output = Output {
+        module: host,
+        kernels: Vec::new(),
+        diagnostics: Vec::new(),
+        uses_of_name: FxHashMap::default(),
+        unit_index,
+    };
+    for (name, function) in &module.functions {
+        let uses = Uses::of_constructs(&function.body);
+        let origin = Origin { name, function, uses: &uses, sources };
+        let mut expander = Expander::new(origin, &mut output);
+        let parameters = expander.rewriter.parameters(&function.parameters);
+        expander.body(&function.body);
+        let expanded = expander.rewriter.finish(function, parameters);
+        output.module.functions.insert(name.clone(), expanded);
+    }
+    if output.diagnostics.is_empty() { Ok((output.module, output.kernels)) } else { Err(output.diagnostics) }
+}
+
+struct Output {
+    module: Module<Lowered>,
+    kernels: Vec<Kernel>,
+    diagnostics: Vec<Diagnostic>,
+    uses_of_name: FxHashMap<String, u32>,
+    unit_index: usize,
+}
+
+impl Output {
+    /// `name` itself the first time, and with a number after that.
+    fn unique(&mut self, name: String) -> Name {
+        let uses = self.uses_of_name.entry(name.clone()).or_default();
+        *uses += 1;
+        if *uses == 1 { name.into() } else { format!("{name}_{uses}").into() }
+    }
+}
+
+/// The C function that is being expanded, or outlined from.
+#[derive(Clone, Copy)]
+struct Origin<'a> {
+    name: &'a Name,
+    function: &'a Function<Construct>,
+    uses: &'a Uses,
+    sources: &'a Sources,
+}
+
+struct Expander<'a, 'o> {
+    origin: Origin<'a>,
+    output: &'o mut Output,
+    rewriter: Rewriter<'a, Lowered>,
+    /// Whether the innermost parallel region is known to have one thread, and was expanded in place.
+    is_serial: bool,
+}
+
+impl<'a> Rewrite<'a, Construct, Lowered> for Expander<'a, '_> {
+    fn rewriter(&mut self) -> &mut Rewriter<'a, Lowered> {
+        &mut self.rewriter
+    }
+
+    fn construct(&mut self, construct: &'a Construct) {
+        self.rewriter.builder.span = construct.span;
+        let body = || construct.body.as_ref().expect("this construct has a body");
+        match &construct.kind {
+            ConstructKind::Target(target) => self.target(target, body()),
+            ConstructKind::TargetData(request, translated) => self.target_data(request, translated, body()),
+            ConstructKind::EnterData(request) => self.data_motion(ferry_abi::call::ENTER_DATA, request),
+            ConstructKind::ExitData(request) => self.data_motion(ferry_abi::call::EXIT_DATA, request),
+            ConstructKind::Update(request) => self.data_motion(ferry_abi::call::UPDATE, request),
+            ConstructKind::Teams(fork) => self.teams(fork, body()),
+            ConstructKind::Parallel(fork) => self.parallel(fork, body()),
+            ConstructKind::Loop(nest) => self.divided_loop(nest, body()),
+            ConstructKind::Single => self.single(body()),
+            ConstructKind::Masked(thread) => self.masked(thread, body()),
+            ConstructKind::Critical(exclusion) => self.critical(exclusion, body()),
+            ConstructKind::Ordered => self.ordered(body()),
+            ConstructKind::Barrier => self.barrier(),
+            ConstructKind::Reduce(scope, items) => self.reduce(*scope, items),
+            ConstructKind::Broadcast { is_source, variables } => self.broadcast(is_source, variables),
+            ConstructKind::Taskwait(dependences) => self.taskwait(dependences),
+        }
+    }
+}
+
+impl<'a, 'o> Expander<'a, 'o> {
+    fn new(origin: Origin<'a>, output: &'o mut Output) -> Self {
+        let rewriter = Rewriter::new(&origin.function.locals, origin.function.span);
+        Self { origin, output, rewriter, is_serial: false }
+    }
+
+    fn builder(&mut self) -> &mut Builder<Lowered> {
+        &mut self.rewriter.builder
+    }
+
+    /// Makes a function of one pointer from `body`. `enter` gives it the variables from outside.
+    fn outline(
+        &mut self,
+        role: &str,
+        body: &'a Graph<Construct>,
+        enter: impl FnOnce(&mut Rewriter<'a, Lowered>, Operand),
+    ) -> Operand {
+        let span = self.rewriter.builder.span;
+        let name = self.output.unique(format!("{}.{role}", self.origin.name));
+        let mut inner = Expander::new(self.origin, self.output);
+        inner.builder().span = span;
+        let parameter = inner.builder().locals.temps.push(Scalar::Pointer);
+        enter(&mut inner.rewriter, parameter.into());
+        inner.splice(body);
+        let function = Function::internal(
+            self.origin.function.source_name.clone(),
+            span,
+            vec![parameter],
+            inner.rewriter.builder,
+        );
+        self.output.module.functions.insert(name.clone(), function);
+        Operand::Function(name)
+    }
+
+    /// A new array with one value in each eight bytes.
+    fn words(&mut self, values: Vec<Operand>) -> VariableId {
+        let builder = self.builder();
+        let array = builder.variable(Variable::bytes(Size::Fixed(8 * values.len() as u64), 8));
+        for (offset, value) in (0..).step_by(8).zip(values) {
+            let address = builder.field(array, offset);
+            builder.store(address, value);
+        }
+        array
+    }
+}
+
+fn load_word(builder: &mut Builder<Lowered>, ty: Scalar, array: &Operand, index: usize) -> Operand {
+    let address = builder.field(array, 8 * index as u64);
+    builder.load(ty, address)
+}

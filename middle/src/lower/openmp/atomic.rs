@@ -1,0 +1,166 @@
+//! The `atomic` construct (OpenMP 5.2, 15.8.4).
+
+use ferry_frontend::ast::{
+    self, AtomicOperation, BinaryOperator, Body, ClauseKind, ExpressionKind, MemoryOrder, TypeKind,
+};
+
+use super::{Lowerer, clause};
+use crate::expand::combine::Attempt;
+use crate::ir::*;
+use crate::lower::types::is_bool;
+
+pub(super) fn order(directive: &ast::Construct, default: Order) -> Order {
+    match clause!(directive, ClauseKind::MemoryOrder(order) => order) {
+        None => default,
+        Some(MemoryOrder::Relaxed) => Order::Relaxed,
+        Some(MemoryOrder::Acquire) => Order::Acquire,
+        Some(MemoryOrder::Release) => Order::Release,
+        Some(MemoryOrder::AcquireRelease) => Order::AcquireRelease,
+        Some(MemoryOrder::SequentiallyConsistent) => Order::SequentiallyConsistent,
+    }
+}
+
+/// The variables that an atomic access goes between.
+struct Exchange<'e> {
+    /// Of the target's type.
+    template: Variable,
+    address: VariableId,
+    old: VariableId,
+    new: VariableId,
+    operation: &'e AtomicOperation,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn atomic_construct(&mut self, directive: &ast::Construct) {
+        let Body::Atomic(ast::Atomic { target, operation, capture }) = &directive.body else {
+            unreachable!("an atomic construct has an atomic statement")
+        };
+        self.builder.span = target.span;
+        let size = Size::Fixed(self.unit.types.size_of(&target.ty).unwrap_or(0));
+        let align = self.unit.types.align_of(&target.ty);
+        let template = Variable { scalar: self.scalar_type(&target.ty), ..Variable::bytes(size, align) };
+        let new = self.builder.variable(template.clone());
+        let mut old = self.builder.variable(template.clone());
+        match operation {
+            AtomicOperation::Read => {}
+            AtomicOperation::Write(value) => self.evaluate_into(new, value),
+            AtomicOperation::Update { operand, operand_variable, old: old_variable, .. } => {
+                let variable = self.declare(*operand_variable);
+                self.evaluate_into(variable, operand);
+                old = self.declare(*old_variable);
+            }
+        }
+        let place = self.place(target);
+        let fits = template.scalar.filter(|ty| ty.size() <= 8 && place.align >= ty.size());
+        let exchange = Exchange { template, address: self.builder.spill(place.address), old, new, operation };
+        match fits {
+            Some(ty) => {
+                self.with_instruction(&exchange, ty, order(directive, Order::Relaxed), capture.is_some())
+            }
+            None => self.under_lock(&exchange),
+        }
+        if let Some(capture) = capture {
+            let captured = self.declare(capture.variable);
+            let is_new = capture.takes_new_value && !matches!(operation, AtomicOperation::Read);
+            self.builder.assign(&exchange.template, captured, if is_new { new } else { old });
+            self.discard(&capture.assignment);
+        }
+    }
+
+    fn evaluate_into(&mut self, variable: VariableId, expression: &ast::Expression) {
+        let (value, temporary) = (self.value(expression), self.temporary(&expression.ty));
+        self.write(
+            &crate::lower::place::Place { address: variable.into(), ..temporary },
+            &expression.ty,
+            value,
+        );
+    }
+
+    fn with_instruction(&mut self, exchange: &Exchange, ty: Scalar, order: Order, needs_old: bool) {
+        let address = self.builder.read(exchange.address);
+        let operation = match exchange.operation {
+            AtomicOperation::Read => AtomicOp::Load,
+            AtomicOperation::Write(_) if needs_old => {
+                AtomicOp::Modify(Modify::Exchange, self.builder.read(exchange.new))
+            }
+            AtomicOperation::Write(_) => {
+                let operation = AtomicOp::Store(self.builder.read(exchange.new));
+                return self.builder.effect(Operation::Atomic { address, operation, order });
+            }
+            AtomicOperation::Update { old, new_value, .. } => match single_modification(new_value, *old) {
+                Some((modify, amount)) => {
+                    let amount = self.scalar(amount);
+                    AtomicOp::Modify(modify, self.builder.resize(amount, ty, false))
+                }
+                None => {
+                    let (attempt, found) = Attempt::begin(&mut self.builder, address, ty, order);
+                    self.builder.store(exchange.old, found);
+                    self.evaluate_into(exchange.new, new_value);
+                    let new = self.builder.read(exchange.new);
+                    return attempt.commit(&mut self.builder, new);
+                }
+            },
+        };
+        let found = self.builder.value(ty, Operation::Atomic { address, operation, order });
+        if needs_old {
+            self.builder.store(exchange.old, found);
+            if let AtomicOperation::Update { new_value, .. } = exchange.operation {
+                self.evaluate_into(exchange.new, new_value);
+            }
+        }
+    }
+
+    fn under_lock(&mut self, exchange: &Exchange) {
+        let unaligned = Variable { scalar: None, align: 1, ..exchange.template.clone() };
+        let body = self.graph(|this| {
+            let address = this.builder.read(exchange.address);
+            this.builder.assign(&unaligned, exchange.old, &address);
+            if let AtomicOperation::Update { new_value, .. } = exchange.operation {
+                this.evaluate_into(exchange.new, new_value);
+            }
+            if !matches!(exchange.operation, AtomicOperation::Read) {
+                this.builder.assign(&unaligned, address, exchange.new);
+            }
+        });
+        self.emit(ConstructKind::Critical(Exclusion::Atomic), Some(body));
+    }
+}
+
+/// The one instruction that computes `new_value` from `old`, and its other operand.
+fn single_modification(
+    new_value: &ast::Expression,
+    old: ast::VariableId,
+) -> Option<(Modify, &ast::Expression)> {
+    let is_integer = |ty: &ast::Type| matches!(ty.kind, TypeKind::Integer(_)) && !is_bool(ty);
+    let computation = unconverted(new_value);
+    let ExpressionKind::Binary(operator, left, right) = &computation.kind else { return None };
+    // The low bits of these integer operations depend on low bits alone. Floats must not change format.
+    let is_exact =
+        is_integer(&new_value.ty) && is_integer(&computation.ty) || new_value.ty.kind == computation.ty.kind;
+    let is_old = |side: &ast::Expression| match &unconverted(side).kind {
+        ExpressionKind::Load(object) => {
+            matches!(object.kind, ExpressionKind::Variable(variable) if variable == old)
+        }
+        _ => false,
+    };
+    let modify = match operator {
+        BinaryOperator::Add => Modify::Add,
+        BinaryOperator::Subtract => Modify::Subtract,
+        BinaryOperator::And => Modify::And,
+        BinaryOperator::Or => Modify::Or,
+        BinaryOperator::Xor => Modify::Xor,
+        _ => return None,
+    };
+    match (is_exact, is_old(left), is_old(right)) {
+        (true, true, false) => Some((modify, right)),
+        (true, false, true) if modify != Modify::Subtract => Some((modify, left)),
+        _ => None,
+    }
+}
+
+fn unconverted(expression: &ast::Expression) -> &ast::Expression {
+    match &expression.kind {
+        ExpressionKind::Convert(operand) => unconverted(operand),
+        _ => expression,
+    }
+}

@@ -1,0 +1,161 @@
+//! Canonical loops (OpenMP 5.2, 4.4.1): their trip counts, and the variable's value in each iteration.
+
+use ferry_frontend::ast::{self, CanonicalLoop, Comparison, ExpressionKind, TypeKind};
+
+use super::{Lowerer, Saved};
+use crate::ir::*;
+use crate::lower::types::{is_signed, pointee};
+
+/// A variable that has the value `start + index * step`.
+pub(super) struct Progression {
+    pub variable: ast::VariableId,
+    start: Saved,
+    /// An `I64`. For a pointer, in bytes.
+    step: Saved,
+    /// Whether the loop cannot reach a value, or an offset from its start, beyond the variable's type.
+    never_wraps: bool,
+}
+
+impl Lowerer<'_> {
+    /// Evaluates a loop's bounds, and gives its trip count.
+    pub(super) fn canonical_loop(&mut self, canonical: &CanonicalLoop) -> (Progression, Operand) {
+        let ty = &self.unit.variables[canonical.variable].ty;
+        let (start, limit) = (self.scalar(&canonical.start), self.scalar(&canonical.limit));
+        let step = self.scalar(&canonical.step);
+        let step = self.step_in_bytes(ty, step);
+        let trips = self.trip_count(canonical, &start, limit, &step);
+        let rises = step.as_constant().is_some_and(|step| step.signed() > 0);
+        let starts_at_zero_or_more = start.as_constant().is_some_and(|start| start.signed() >= 0);
+        let never_wraps = is_signed(ty) && rises && starts_at_zero_or_more;
+        let [start, step] = [start, step].map(|value| Saved::new(&mut self.builder, value));
+        (Progression { variable: canonical.variable, start, step, never_wraps }, trips)
+    }
+
+    /// The progression of a `linear` variable, from its present value.
+    pub(super) fn linear(
+        &mut self,
+        variable: ast::VariableId,
+        step: Option<&ast::Expression>,
+    ) -> Progression {
+        let ty = &self.unit.variables[variable].ty;
+        let step = step.map_or(Operand::i64(1), |step| self.scalar(step));
+        let step = self.step_in_bytes(ty, step);
+        let original = self.symbol(variable);
+        let start = self.builder.load(self.expect_scalar(ty), original);
+        let [start, step] = [start, step].map(|value| Saved::new(&mut self.builder, value));
+        Progression { variable, start, step, never_wraps: false }
+    }
+
+    fn step_in_bytes(&mut self, ty: &ast::Type, step: Operand) -> Operand {
+        if !matches!(ty.kind, TypeKind::Pointer(_)) {
+            return step;
+        }
+        let size = self.size_value(pointee(ty));
+        self.builder.binary(BinaryOp::Multiply, step, size)
+    }
+
+    fn trip_count(
+        &mut self,
+        canonical: &CanonicalLoop,
+        start: &Operand,
+        limit: Operand,
+        step: &Operand,
+    ) -> Operand {
+        let variable_type = &self.unit.variables[canonical.variable].ty;
+        let is_narrow = self.builder.type_of(start).size() <= 4;
+        let builder = &mut self.builder;
+        let (start, limit) = match builder.type_of(&limit) {
+            Scalar::Pointer => {
+                [start, &limit].map(|it| builder.cast(Cast::Reinterpret, it, Scalar::I64)).into()
+            }
+            ty => (builder.resize(start, ty, is_signed(variable_type)), limit),
+        };
+        let ty = builder.type_of(&limit);
+        let step = builder.resize(step, ty, true);
+        let (low, high, stride) = match canonical.test {
+            Comparison::Less | Comparison::LessOrEqual => (start, limit, step),
+            _ => (limit, start, builder.binary(BinaryOp::Subtract, Operand::zero(ty), step)),
+        };
+        let is_strict = matches!(canonical.test, Comparison::Less | Comparison::Greater);
+        let predicate = match (is_signed(&canonical.limit.ty), is_strict) {
+            (true, true) => Predicate::Less,
+            (true, false) => Predicate::LessOrEqual,
+            (false, true) => Predicate::UnsignedLess,
+            (false, false) => Predicate::UnsignedLessOrEqual,
+        };
+        let runs = builder.compare(predicate, &low, &high);
+        let one = Operand::integer(ty, 1);
+        let distance = builder.binary(BinaryOp::Subtract, high, low);
+        let reach = builder.binary(BinaryOp::Subtract, distance, Operand::integer(ty, is_strict.into()));
+        // A step of zero is an error only in a loop that runs.
+        let stands_still = builder.is_zero(&stride);
+        let stride = builder.select(stands_still, &one, stride);
+        let later_trips = builder.binary(BinaryOp::UnsignedDivide, reach, stride);
+        let trips = builder.binary(BinaryOp::Add, later_trips, one);
+        let trips = builder.select(runs, trips, Operand::zero(ty));
+        builder.resize(trips, if is_narrow { Scalar::I32 } else { Scalar::I64 }, false)
+    }
+
+    /// Gives the variable its value for an unsigned `index`.
+    pub(super) fn progress(
+        &mut self,
+        progression: &Progression,
+        variable: impl Into<Operand>,
+        index: Operand,
+    ) {
+        let builder = &mut self.builder;
+        let (start, step) = (progression.start.get(builder), progression.step.get(builder));
+        let ty = builder.type_of(&start);
+        let counting = if ty == Scalar::Pointer { Scalar::I64 } else { ty };
+        let (index, step) = (builder.resize(index, counting, false), builder.resize(step, counting, true));
+        let (multiply, add) = match progression.never_wraps && ty.size() >= 4 {
+            true => (BinaryOp::SignedMultiply, BinaryOp::SignedAdd),
+            false => (BinaryOp::Multiply, BinaryOp::Add),
+        };
+        let offset = builder.binary(multiply, index, step);
+        let value = if ty == Scalar::Pointer {
+            builder.offset(start, offset, 1)
+        } else {
+            builder.binary(add, start, offset)
+        };
+        builder.store(variable, value);
+    }
+
+    /// The trip count of a nest as an `I64`, if computing it here and now can do no harm.
+    pub(super) fn harmless_trip_count(&mut self, nest: &ast::LoopNest) -> Option<Operand> {
+        let is_known = |canonical: &CanonicalLoop| {
+            [&canonical.start, &canonical.limit, &canonical.step].into_iter().all(is_harmless)
+        };
+        nest.loops.iter().all(is_known).then(|| {
+            nest.loops.iter().fold(Operand::i64(1), |total, canonical| {
+                let (_, trips) = self.canonical_loop(canonical);
+                let trips = self.builder.resize(trips, Scalar::I64, false);
+                self.builder.binary(BinaryOp::Multiply, total, trips)
+            })
+        })
+    }
+}
+
+/// Whether an expression has no effect and cannot fault.
+fn is_harmless(expression: &ast::Expression) -> bool {
+    use ast::BinaryOperator::{Divide, Remainder};
+    match &expression.kind {
+        ExpressionKind::Integer(_) | ExpressionKind::Float(_) | ExpressionKind::Variable(_) => {
+            !expression.ty.qualifiers.is_volatile
+        }
+        ExpressionKind::Load(operand)
+        | ExpressionKind::Convert(operand)
+        | ExpressionKind::Unary(_, operand)
+        | ExpressionKind::Member { object: operand, .. } => is_harmless(operand),
+        ExpressionKind::Binary(Divide | Remainder, left, right) => {
+            is_harmless(left) && matches!(right.kind, ExpressionKind::Integer(1..0x8000_0000))
+        }
+        ExpressionKind::Binary(_, left, right) | ExpressionKind::Compare(_, left, right) => {
+            is_harmless(left) && is_harmless(right)
+        }
+        ExpressionKind::Conditional { condition, then, otherwise } => {
+            [condition, then, otherwise].into_iter().all(|part| is_harmless(part))
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,206 @@
+//! From the items of `map` clauses to the runtime's items (OpenMP 5.2, 5.8.3).
+
+use ferry_abi::call::MapFlags;
+use ferry_frontend::ast::{self, ClauseKind, ExpressionKind, MapKind, TypeKind};
+use indexmap::IndexMap;
+
+use super::Lowerer;
+use super::sharing::is_const;
+use crate::ir::*;
+use crate::lower::types::pointee;
+
+/// The bytes that a list item names.
+pub(super) struct Storage {
+    pub begin: Operand,
+    pub bytes: Operand,
+    /// From the array or the pointer's target to `begin`.
+    pub offset: Operand,
+}
+
+/// How an item is reached from a variable: `s.p->a` lies in `s`, past the pointer at `s.p`.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Route {
+    pub root: Symbol,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Step {
+    Member(u64),
+    Follow,
+    /// A subscript, told apart from others by where it is written.
+    Element(ferry_diagnostics::Span),
+}
+
+/// The items of one directive, grouped by the object that they are parts of.
+pub(super) type Groups = IndexMap<Route, Vec<MapItem>>;
+
+pub(super) fn map_flags(kind: MapKind) -> MapFlags {
+    match kind {
+        MapKind::To => MapFlags::TO,
+        MapKind::From => MapFlags::FROM,
+        MapKind::ToFrom => MapFlags::TO | MapFlags::FROM,
+        MapKind::Alloc | MapKind::Release => MapFlags::empty(),
+        MapKind::Delete => MapFlags::DELETE,
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn storage(&mut self, item: &ast::Locator) -> Storage {
+        let mut ty = &item.base.ty;
+        let mut origin = self.address(&item.base);
+        if goes_through_pointer(item) {
+            origin = self.builder.load(Scalar::Pointer, origin);
+        }
+        let (mut offset, mut count) = (Operand::i64(0), Operand::i64(1));
+        for section in &item.sections {
+            ty = match &ty.kind {
+                TypeKind::Array(element, _) => element,
+                _ => pointee(ty),
+            };
+            let (start, length, size) =
+                (self.scalar(&section.start), self.scalar(&section.length), self.size_value(ty));
+            let skipped = self.builder.binary(BinaryOp::Multiply, start, size);
+            offset = self.builder.binary(BinaryOp::Add, offset, skipped);
+            count = self.builder.binary(BinaryOp::Multiply, count, length);
+        }
+        let size = self.size_value(ty);
+        let bytes = self.builder.binary(BinaryOp::Multiply, count, size);
+        Storage { begin: self.builder.offset(origin, &offset, 1), bytes, offset }
+    }
+
+    pub(super) fn explicit_maps(&mut self, directive: &ast::Construct) -> Groups {
+        let mut groups = Groups::new();
+        for clause in &directive.clauses {
+            let ClauseKind::Map { kind, always, present, items } = &clause.kind else { continue };
+            let mut flags = map_flags(*kind);
+            flags.set(MapFlags::ALWAYS, *always);
+            flags.set(MapFlags::PRESENT, *present);
+            for item in items {
+                self.map_item(item, flags, &mut groups);
+            }
+        }
+        groups
+    }
+
+    pub(super) fn map_item(&mut self, item: &ast::Locator, mut flags: MapFlags, groups: &mut Groups) {
+        let Storage { begin, bytes, .. } = self.storage(item);
+        let pointer = item_pointer(item);
+        if pointer.is_none() && is_const(&self.unit.variables[item.root].ty) {
+            flags.remove(MapFlags::FROM);
+        }
+        let (route, base, base_pointer) = self.anchor(item.root, pointer);
+        let name = item.text.clone();
+        groups.entry(route).or_default().push(MapItem { base, begin, bytes, base_pointer, flags, name });
+    }
+
+    /// A region that follows `p->items` needs that member on the device, and not only what it points to.
+    pub(super) fn map_base_pointers(&mut self, directive: &ast::Construct, groups: &mut Groups) {
+        for clause in &directive.clauses {
+            let ClauseKind::Map { items, .. } = &clause.kind else { continue };
+            for item in items {
+                let mut inner = item_pointer(item);
+                while let Some(pointer) = inner {
+                    inner = base_pointer(pointer);
+                    let (route, base, base_pointer) = self.anchor(item.root, inner);
+                    let is_in_struct = !matches!(pointer.kind, ExpressionKind::Variable(_));
+                    if inner.is_some() || is_in_struct && groups.contains_key(&route) {
+                        let (begin, bytes) = (self.address(pointer), Operand::size(Scalar::Pointer.size()));
+                        let (flags, name) = (MapFlags::empty(), item.text.clone());
+                        groups.entry(route).or_default().push(MapItem {
+                            base,
+                            begin,
+                            bytes,
+                            base_pointer,
+                            flags,
+                            name,
+                        });
+                    }
+                }
+            }
+        }
+    }
+
+    /// The route to the object that lies past `pointer`, its address, and the address of `pointer`.
+    fn anchor(
+        &mut self,
+        root: ast::VariableId,
+        pointer: Option<&ast::Expression>,
+    ) -> (Route, Operand, Operand) {
+        let mut route = Route { root: self.symbol(root), steps: Vec::new() };
+        let Some(pointer) = pointer else {
+            return (route.clone(), route.root.into(), Operand::zero(Scalar::Pointer));
+        };
+        add_steps(pointer, &mut route.steps);
+        route.steps.push(Step::Follow);
+        let cell = self.address(pointer);
+        (route, self.builder.load(Scalar::Pointer, &cell), cell)
+    }
+
+    /// The items of a group, led by one that spans them all, so that the parts keep their distances.
+    pub(super) fn spanned(&mut self, route: &Route, mut items: Vec<MapItem>) -> Vec<MapItem> {
+        if items.len() > 1 {
+            let builder = &mut self.builder;
+            let mut range =
+                |item: &MapItem| (item.begin.clone(), builder.offset(&item.begin, &item.bytes, 1));
+            let ranges: Vec<(Operand, Operand)> = items.iter().map(&mut range).collect();
+            let (begin, end) =
+                ranges[1..].iter().fold(ranges[0].clone(), |(begin, end), (other_begin, other_end)| {
+                    let starts_sooner = builder.compare(Predicate::UnsignedLess, other_begin, &begin);
+                    let ends_later = builder.compare(Predicate::UnsignedLess, &end, other_end);
+                    (
+                        builder.select(starts_sooner, other_begin, begin),
+                        builder.select(ends_later, other_end, end),
+                    )
+                });
+            let [low, high] =
+                [&begin, &end].map(|address| builder.cast(Cast::Reinterpret, address, Scalar::I64));
+            let bytes = builder.binary(BinaryOp::Subtract, high, low);
+            let name =
+                self.template(&route.root).source.map_or_else(|| items[0].name.clone(), |source| source.name);
+            let (flags, base_pointer) = (MapFlags::empty(), Operand::zero(Scalar::Pointer));
+            items.insert(0, MapItem { base: items[0].base.clone(), begin, bytes, base_pointer, flags, name });
+        }
+        items
+    }
+}
+
+fn goes_through_pointer(item: &ast::Locator) -> bool {
+    !item.sections.is_empty() && matches!(item.base.ty.kind, TypeKind::Pointer(_))
+}
+
+fn item_pointer(item: &ast::Locator) -> Option<&ast::Expression> {
+    if goes_through_pointer(item) { Some(&item.base) } else { base_pointer(&item.base) }
+}
+
+/// The last pointer object that is followed on the way to an object.
+fn base_pointer(object: &ast::Expression) -> Option<&ast::Expression> {
+    match &object.kind {
+        ExpressionKind::Load(pointer) => Some(pointer),
+        _ => inner_part(object).and_then(base_pointer),
+    }
+}
+
+fn inner_part(object: &ast::Expression) -> Option<&ast::Expression> {
+    match &object.kind {
+        ExpressionKind::Member { object: inner, .. }
+        | ExpressionKind::Dereference(inner)
+        | ExpressionKind::Offset { pointer: inner, .. }
+        | ExpressionKind::Convert(inner)
+        | ExpressionKind::Load(inner)
+        | ExpressionKind::AddressOf(inner) => Some(inner),
+        _ => None,
+    }
+}
+
+fn add_steps(object: &ast::Expression, steps: &mut Vec<Step>) {
+    if let Some(inner) = inner_part(object) {
+        add_steps(inner, steps);
+    }
+    match &object.kind {
+        ExpressionKind::Member { offset, .. } => steps.push(Step::Member(*offset)),
+        ExpressionKind::Load(_) => steps.push(Step::Follow),
+        ExpressionKind::Offset { count, .. } => steps.push(Step::Element(count.span)),
+        _ => {}
+    }
+}

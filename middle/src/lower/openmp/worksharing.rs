@@ -1,0 +1,219 @@
+//! The constructs that divide work: loops, `sections` and `single` (OpenMP 5.2, chapter 11).
+
+use ferry_frontend::ast::{self, Body, ClauseKind, Leaf};
+
+use super::loops::Progression;
+use super::sharing::{Privacy, Wanted};
+use super::{Lowerer, Saved, clause};
+use crate::ir::*;
+
+/// What is evaluated before a loop construct starts.
+struct Bounds {
+    trips: Vec<Saved>,
+    counters: Vec<Progression>,
+    linear: Vec<Progression>,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn worksharing(&mut self, directive: &ast::Construct, leaves: &[Leaf]) {
+        let has_threads = leaves.contains(&Leaf::For) || leaves.contains(&Leaf::Sections);
+        // A construct that starts teams or threads for this one reduces for it, and waits for it.
+        let forks = leaves.contains(&Leaf::Distribute) && has_threads;
+        let is_combined =
+            forks || directive.leaves.iter().any(|leaf| matches!(leaf, Leaf::Teams | Leaf::Parallel));
+        let bounds = self.bounds(directive);
+        let mut wanted = self.explicitly_private(directive);
+        self.add_loop_variables(directive, &mut wanted);
+        let mut copies = self.privatize(directive, &wanted);
+        if !is_combined {
+            self.privatize_reductions(directive, &mut copies);
+        }
+        let reads_what_it_writes = wanted.values().any(|privacy| privacy.copies_in && privacy.copies_out);
+        if has_threads && (reads_what_it_writes || !bounds.linear.is_empty()) {
+            self.emit(ConstructKind::Barrier, None);
+        }
+
+        let ran_last = (!copies.copied_out.is_empty()).then(|| self.builder.spill(Operand::bool(false)));
+        let nest = self.divided_loop(directive, leaves, &bounds);
+        let leaf = if directive.leaves.contains(&Leaf::Loop) { Leaf::Loop } else { leaves[0].clone() };
+        let mut body = self.nested(leaf, |this| this.loop_body(directive, &nest, &bounds, ran_last)).graph;
+        copies.replace_in(&mut body);
+        self.emit(ConstructKind::Loop(nest), Some(body));
+
+        if let Some(ran_last) = ran_last {
+            let (condition, after) = (self.builder.read(ran_last), self.builder.new_block());
+            self.builder.continue_if(condition, after);
+            for (counter, trips) in bounds.counters.iter().zip(&bounds.trips) {
+                if let Some(copy) = copies.replacements.get(&self.symbol(counter.variable)) {
+                    let past_the_end = trips.get(&mut self.builder);
+                    self.progress(counter, *copy, past_the_end);
+                }
+            }
+            self.copy_out(&copies);
+            self.builder.fall_into(after);
+        }
+        self.dissolve(copies, if has_threads { ReductionScope::Worksharing } else { ReductionScope::Simd });
+        if has_threads && !is_combined {
+            self.barrier_unless_nowait(directive);
+        }
+    }
+
+    fn bounds(&mut self, directive: &ast::Construct) -> Bounds {
+        let mut bounds = Bounds { trips: Vec::new(), counters: Vec::new(), linear: Vec::new() };
+        match &directive.body {
+            Body::Loops(nest) => {
+                for canonical in &nest.loops {
+                    let (counter, trips) = self.at(canonical.span, |this| this.canonical_loop(canonical));
+                    bounds.counters.push(counter);
+                    bounds.trips.push(Saved::new(&mut self.builder, trips));
+                }
+            }
+            Body::Sections(sections) => {
+                bounds.trips.push(Saved::Constant(Operand::i32(sections.len() as i32)))
+            }
+            _ => unreachable!("a worksharing construct has loops or sections"),
+        }
+        for clause in &directive.clauses {
+            if let ClauseKind::Linear(list, step) = &clause.kind {
+                for item in list {
+                    if bounds.counters.iter().all(|counter| counter.variable != item.variable) {
+                        bounds.linear.push(self.linear(item.variable, step.as_ref()));
+                    }
+                }
+            }
+        }
+        bounds
+    }
+
+    /// A loop's own variable is private, and after `simd` or `loop` keeps its last value (OpenMP 5.2, 5.1.1).
+    fn add_loop_variables(&mut self, directive: &ast::Construct, wanted: &mut Wanted) {
+        let Body::Loops(nest) = &directive.body else { return };
+        let keeps_value = matches!(directive.leaves.last(), Some(Leaf::Simd | Leaf::Loop));
+        for canonical in &nest.loops {
+            if canonical.declares_variable {
+                self.declare(canonical.variable);
+            } else {
+                let privacy = if keeps_value { Privacy::LAST } else { Privacy::PRIVATE };
+                wanted.entry(self.symbol(canonical.variable)).or_insert(privacy);
+            }
+        }
+    }
+
+    fn divided_loop(&mut self, directive: &ast::Construct, leaves: &[Leaf], bounds: &Bounds) -> Loop {
+        let of_teams = clause!(directive, ClauseKind::DistSchedule(chunk) => (ScheduleKind::Static, chunk));
+        let of_threads = clause!(directive, ClauseKind::Schedule(kind, chunk) => (*kind, chunk));
+        let mut schedule = |clause: Option<(ScheduleKind, &Option<ast::Expression>)>| {
+            let (kind, chunk) = clause.unwrap_or((ScheduleKind::Auto, &None));
+            let chunk = chunk.as_ref().map(|chunk| {
+                let chunk = self.scalar(chunk);
+                let is_positive = self.builder.compare(Predicate::Less, Operand::i64(0), &chunk);
+                self.builder.select(is_positive, chunk, Operand::i64(1))
+            });
+            Schedule { kind, chunk }
+        };
+        let among_teams = leaves.contains(&Leaf::Distribute).then(|| schedule(of_teams));
+        let among_threads = leaves
+            .iter()
+            .any(|leaf| matches!(leaf, Leaf::For | Leaf::Sections))
+            .then(|| schedule(of_threads));
+        let dimensions = bounds.trips.iter().map(|trips| {
+            let trips = trips.get(&mut self.builder);
+            Dimension { index: self.builder.variable(Variable::of(self.builder.type_of(&trips))), trips }
+        });
+        let is_ordered = clause!(directive, ClauseKind::Ordered => ()).is_some();
+        Loop { dimensions: dimensions.collect(), among_teams, among_threads, is_ordered }
+    }
+
+    fn loop_body(
+        &mut self,
+        directive: &ast::Construct,
+        nest: &Loop,
+        bounds: &Bounds,
+        ran_last: Option<VariableId>,
+    ) {
+        let indices: Vec<Operand> =
+            nest.dimensions.iter().map(|dimension| self.builder.read(dimension.index)).collect();
+        for (counter, index) in bounds.counters.iter().zip(&indices) {
+            let variable = self.symbol(counter.variable);
+            self.progress(counter, variable, index.clone());
+        }
+        for linear in &bounds.linear {
+            let (variable, number) = (self.symbol(linear.variable), self.iteration_number(bounds, &indices));
+            self.progress(linear, variable, number);
+        }
+        if let Some(ran_last) = ran_last {
+            let mut is_last = Operand::bool(true);
+            for (trips, index) in bounds.trips.iter().zip(&indices) {
+                let (trips, one) =
+                    (trips.get(&mut self.builder), Operand::integer(self.builder.type_of(index), 1));
+                let last = self.builder.binary(BinaryOp::Subtract, trips, one);
+                let is_at_end = self.builder.compare(Predicate::Equal, index, last);
+                is_last = self.builder.binary(BinaryOp::And, is_last, is_at_end);
+            }
+            self.builder.store(ran_last, is_last);
+        }
+        match &directive.body {
+            Body::Loops(loops) => self.iteration(&loops.body),
+            Body::Sections(sections) => self.sections(sections, indices[0].clone()),
+            _ => unreachable!("a worksharing construct has loops or sections"),
+        }
+    }
+
+    fn iteration_number(&mut self, bounds: &Bounds, indices: &[Operand]) -> Operand {
+        bounds.trips.iter().zip(indices).fold(Operand::i64(0), |outer, (trips, index)| {
+            let trips = trips.get(&mut self.builder);
+            let [trips, index] = [&trips, index].map(|value| self.builder.resize(value, Scalar::I64, false));
+            let before = self.builder.binary(BinaryOp::Multiply, outer, trips);
+            self.builder.binary(BinaryOp::Add, before, index)
+        })
+    }
+
+    fn sections(&mut self, sections: &[ast::Statement], index: Operand) {
+        let cases: Vec<(u128, BlockId)> =
+            (0..sections.len()).map(|at| (at as u128, self.builder.new_block())).collect();
+        let after = self.builder.new_block();
+        self.builder
+            .terminate(Terminator::Switch { value: index, cases: cases.clone(), default: after }, after);
+        for (section, (_, block)) in sections.iter().zip(cases) {
+            self.builder.switch_to(block);
+            self.statement(section);
+            self.builder.fall_into(after);
+        }
+    }
+
+    pub(super) fn single(&mut self, directive: &ast::Construct) {
+        let mut broadcast = Vec::new();
+        for clause in &directive.clauses {
+            if let ClauseKind::Copyprivate(list) = &clause.kind {
+                broadcast.extend(list.iter().map(|item| self.symbol(item.variable)));
+            }
+        }
+        let ran_it = (!broadcast.is_empty()).then(|| self.builder.spill(Operand::bool(false)));
+        let body = self.nested(Leaf::Single, |this| {
+            let mut body = this.graph(|this| this.constituents(directive, &[]));
+            let wanted = this.explicitly_private(directive);
+            let copies = this.privatize(directive, &wanted);
+            copies.replace_in(&mut body);
+            this.builder.append(body);
+            this.dissolve(copies, ReductionScope::Simd);
+            if let Some(ran_it) = ran_it {
+                this.builder.store(ran_it, Operand::bool(true));
+            }
+        });
+        self.emit(ConstructKind::Single, Some(body.graph));
+        let Some(ran_it) = ran_it else { return self.barrier_unless_nowait(directive) };
+        let variables = broadcast.into_iter().map(|symbol| {
+            let Variable { size, align, .. } = self.template(&symbol);
+            Extent { address: symbol.into(), bytes: self.builder.size_value(size), align }
+        });
+        let variables = variables.collect();
+        let is_source = self.builder.read(ran_it);
+        self.emit(ConstructKind::Broadcast { is_source, variables }, None);
+    }
+
+    fn barrier_unless_nowait(&mut self, directive: &ast::Construct) {
+        if clause!(directive, ClauseKind::Nowait => ()).is_none() {
+            self.emit(ConstructKind::Barrier, None);
+        }
+    }
+}
