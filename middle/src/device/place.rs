@@ -82,7 +82,7 @@ pub(super) fn place(
                 placer.pin_to_shared(object, pin, is_dynamic, available).map_err(|error| vec![*error])?
             }
             _ if is_dynamic => {
-                drop(placer.layout.homes.insert(object, Home { area: Area::Dynamic, bytes: 0..0 }))
+                placer.layout.homes.insert(object, Home { area: Area::Dynamic, bytes: 0..0 });
             }
             None if sharing.is_team_variable(object) && !sharing.seen_outside.contains(&object) => {
                 contenders.push(object)

@@ -108,7 +108,7 @@ impl Walk<'_> {
             let (Operand::Function(name) | Operand::Global(name)) = operand else { return };
             match plain.map(|plain| &plain.operation) {
                 Some(Operation::Call(call)) if std::ptr::eq(&call.callee, operand) => {
-                    drop(self.reached.insert(name.clone()))
+                    self.reached.insert(name.clone());
                 }
                 _ => self.address(name),
             }

@@ -74,6 +74,12 @@ impl<C> Builder<C> {
         std::mem::replace(&mut self.graph, graph)
     }
 
+    pub fn nested(&mut self, fill: impl FnOnce(&mut Self)) -> Graph<C> {
+        let outer = self.suspend();
+        fill(self);
+        self.resume(outer)
+    }
+
     pub fn new_block(&mut self) -> BlockId {
         self.graph.blocks.push(empty_block(self.span))
     }
