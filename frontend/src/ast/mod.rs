@@ -3,6 +3,8 @@
 
 mod expression;
 mod openmp;
+mod query;
+mod spell;
 mod statement;
 mod types;
 

@@ -1,0 +1,560 @@
+//! Clauses: whether they may stand on their directive, and what their arguments mean.
+
+use ferry_diagnostics::{Diagnostic, Span};
+
+use super::leaf_named;
+use crate::ast::*;
+use crate::check::conversion::convert;
+use crate::check::{Checked, Checker, Reported};
+use crate::suggest::with_suggestion;
+use crate::syntax::{self, Directive, Identifier};
+use crate::vocabulary::ARGUMENT;
+
+const MAP_KINDS: &[(&str, MapKind)] = &[
+    ("to", MapKind::To),
+    ("from", MapKind::From),
+    ("tofrom", MapKind::ToFrom),
+    ("alloc", MapKind::Alloc),
+    ("release", MapKind::Release),
+    ("delete", MapKind::Delete),
+];
+
+const REDUCTIONS: &[(&str, ReductionOperator)] = &[
+    ("+", ReductionOperator::Add),
+    ("-", ReductionOperator::Add),
+    ("*", ReductionOperator::Multiply),
+    ("&", ReductionOperator::BitAnd),
+    ("|", ReductionOperator::BitOr),
+    ("^", ReductionOperator::BitXor),
+    ("&&", ReductionOperator::And),
+    ("||", ReductionOperator::Or),
+    ("min", ReductionOperator::Min),
+    ("max", ReductionOperator::Max),
+];
+
+const SCHEDULES: &[(&str, ScheduleKind)] = &[
+    ("static", ScheduleKind::Static),
+    ("dynamic", ScheduleKind::Dynamic),
+    ("guided", ScheduleKind::Guided),
+    ("auto", ScheduleKind::Auto),
+    ("runtime", ScheduleKind::Runtime),
+];
+
+const DEFAULTS: &[(&str, DefaultSharing)] = &[
+    ("shared", DefaultSharing::Shared),
+    ("private", DefaultSharing::Private),
+    ("firstprivate", DefaultSharing::Firstprivate),
+    ("none", DefaultSharing::None),
+];
+
+const IMPLICIT_MAPS: &[(&str, ImplicitMap)] = &[
+    ("to", ImplicitMap::Map(MapKind::To)),
+    ("from", ImplicitMap::Map(MapKind::From)),
+    ("tofrom", ImplicitMap::Map(MapKind::ToFrom)),
+    ("alloc", ImplicitMap::Map(MapKind::Alloc)),
+    ("present", ImplicitMap::Present),
+    ("firstprivate", ImplicitMap::Firstprivate),
+    ("none", ImplicitMap::None),
+    ("default", ImplicitMap::Default),
+];
+
+const CATEGORIES: &[(&str, Option<VariableCategory>)] = &[
+    ("scalar", Some(VariableCategory::Scalar)),
+    ("aggregate", Some(VariableCategory::Aggregate)),
+    ("pointer", Some(VariableCategory::Pointer)),
+    ("all", None),
+];
+
+/// Running one after the other in program order satisfies the two kinds of set, as `inout` does.
+const DEPENDENCES: &[(&str, DependKind)] = &[
+    ("in", DependKind::In),
+    ("out", DependKind::Out),
+    ("inout", DependKind::InOut),
+    ("mutexinoutset", DependKind::InOut),
+    ("inoutset", DependKind::InOut),
+];
+
+const BINDINGS: &[(&str, Binding)] =
+    &[("teams", Binding::Teams), ("parallel", Binding::Parallel), ("thread", Binding::Thread)];
+
+pub const MEMORY_ORDERS: &[(&str, MemoryOrder)] = &[
+    ("relaxed", MemoryOrder::Relaxed),
+    ("acquire", MemoryOrder::Acquire),
+    ("release", MemoryOrder::Release),
+    ("acq_rel", MemoryOrder::AcquireRelease),
+    ("seq_cst", MemoryOrder::SequentiallyConsistent),
+];
+
+const ALLOCATORS: &[(&str, Allocator)] = &[
+    ("omp_null_allocator", Allocator::Default),
+    ("omp_default_mem_alloc", Allocator::Default),
+    ("omp_large_cap_mem_alloc", Allocator::LargeCapacity),
+    ("omp_const_mem_alloc", Allocator::Constant),
+    ("omp_high_bw_mem_alloc", Allocator::HighBandwidth),
+    ("omp_low_lat_mem_alloc", Allocator::LowLatency),
+    ("omp_cgroup_mem_alloc", Allocator::ContentionGroup),
+    ("omp_pteam_mem_alloc", Allocator::ParallelTeam),
+    ("omp_thread_mem_alloc", Allocator::Thread),
+];
+
+/// At most one of each group may stand on a directive.
+const EXCLUSIVE: &[&[&str]] = &[
+    &["relaxed", "acquire", "release", "acq_rel", "seq_cst"],
+    &["read", "write", "update"],
+    &["read", "write", "capture"],
+    &["grainsize", "num_tasks"],
+    &["reduction", "nogroup"],
+    &["copyprivate", "nowait"],
+    &["inbranch", "notinbranch"],
+    &["ordered", "order"],
+];
+
+/// Each clause's modifiers: those that change nothing for ferry or are read elsewhere, and those it refuses.
+const MODIFIERS: &[(&str, &[&str], &[&str])] = &[
+    ("map", &["always", "close", "present"], &["self", "ompx_hold"]),
+    ("to", &["present"], &[]),
+    ("from", &["present"], &[]),
+    ("lastprivate", &[], &["conditional"]),
+    ("reduction", &["default"], &["inscan", "task"]),
+    ("device", &["device_num"], &["ancestor"]),
+    ("schedule", &["monotonic", "nonmonotonic", "simd"], &[]),
+    ("order", &["reproducible", "unconstrained"], &[]),
+    ("grainsize", &[], &["strict"]),
+    ("num_tasks", &[], &["strict"]),
+];
+
+fn find<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
+    table.iter().find(|(name, _)| *name == word).map(|(_, value)| *value)
+}
+
+/// "`a`, `b` or `c`"
+fn alternatives<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
+    let mut words: Vec<_> = words.into_iter().map(|word| format!("`{word}`")).collect();
+    let last = words.pop().unwrap_or_default();
+    if words.is_empty() { last } else { format!("{} or {last}", words.join(", ")) }
+}
+
+impl Checker<'_> {
+    pub(super) fn clauses(&mut self, directive: &Directive, leaves: &[Leaf]) -> Checked<Vec<Clause>> {
+        self.check_clause_names(directive)?;
+        let clauses = self.each(&directive.clauses, |checker, clause| {
+            Ok(checker.clause(clause, directive, leaves)?.map(|kind| Clause { kind, span: clause.head.span }))
+        })?;
+        let mut clauses: Vec<_> = clauses.into_iter().flatten().collect();
+        self.check_repeats(&clauses)?;
+        self.check_list_conflicts(&clauses, leaves)?;
+        let needed: &[&str] = match leaves {
+            _ if directive.head.lost_clause => return Err(Reported),
+            [Leaf::TargetData] => &["map", "use_device_ptr"],
+            [Leaf::TargetEnterData | Leaf::TargetExitData] => &["map"],
+            [Leaf::TargetUpdate] => &["to", "from"],
+            [Leaf::Taskwait] if !clauses.is_empty() => &["depend"],
+            _ => &[],
+        };
+        if !needed.is_empty() && needed.iter().all(|name| directive.clause(name).is_none()) {
+            let message =
+                format!("`{}` needs a {} clause", directive.head.name, alternatives(needed.iter().copied()));
+            return self.error("missing-clause", directive.head.span, message);
+        }
+        if leaves == [Leaf::Atomic] && !clauses.iter().any(|it| matches!(it.kind, ClauseKind::MemoryOrder(_)))
+        {
+            let order = self.openmp.default_memory_order;
+            clauses.extend(
+                order.map(|order| Clause { kind: ClauseKind::MemoryOrder(order), span: directive.head.span }),
+            );
+        }
+        Ok(clauses)
+    }
+
+    pub(super) fn check_clause_names(&mut self, directive: &Directive) -> Checked<()> {
+        let name = directive.head.name;
+        let checked = self.each(directive.clauses.iter().enumerate(), |checker, (index, clause)| {
+            let (rule, span) = (clause.head.rule, clause.head.span);
+            if !rule.is_allowed_on(name) {
+                let error = Diagnostic::error(
+                    "misplaced-clause",
+                    span,
+                    format!("`{name}` does not take the `{}` clause", rule.name),
+                );
+                let is_excluded = rule.allowed_leaves().any(|leaf| name.constituents().contains(&leaf));
+                let help = format!("it belongs on {}", alternatives(rule.allowed_leaves()));
+                return checker.report(if is_excluded { error } else { error.with_help(help) });
+            }
+            let clashes = |earlier: &&syntax::Clause| match earlier.head.rule.name {
+                same if same == rule.name => !rule.may_repeat,
+                other => EXCLUSIVE.iter().any(|group| group.contains(&other) && group.contains(&rule.name)),
+            };
+            match directive.clauses[..index].iter().find(clashes) {
+                None => Ok(()),
+                Some(earlier) if earlier.head.rule.name == rule.name => {
+                    checker.repeated(rule.name, span, earlier.head.span)
+                }
+                Some(earlier) => {
+                    let message =
+                        format!("`{}` cannot be combined with `{}`", rule.name, earlier.head.rule.name);
+                    checker.error("conflicting-clauses", span, message)
+                }
+            }
+        });
+        checked.map(drop)
+    }
+
+    fn repeated(&mut self, name: &str, span: Span, earlier: Span) -> Checked<()> {
+        let error =
+            Diagnostic::error("conflicting-clauses", span, format!("the `{name}` clause is given twice"));
+        self.report(error.with_label(earlier, "first here"))
+    }
+
+    /// `if` and `defaultmap` may repeat only for different leaves or categories.
+    fn check_repeats(&mut self, clauses: &[Clause]) -> Checked<()> {
+        fn overlap<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+            a.is_none() || b.is_none() || a == b
+        }
+        for (index, clause) in clauses.iter().enumerate() {
+            for earlier in &clauses[..index] {
+                match (&earlier.kind, &clause.kind) {
+                    (ClauseKind::If(a, _), ClauseKind::If(b, _)) if overlap(a, b) => {
+                        self.repeated("if", clause.span, earlier.span)?
+                    }
+                    (ClauseKind::Defaultmap(_, a), ClauseKind::Defaultmap(_, b)) if overlap(a, b) => {
+                        self.repeated("defaultmap", clause.span, earlier.span)?;
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` for one whose meaning is in the leaves or the body.
+    fn clause(
+        &mut self,
+        clause: &syntax::Clause,
+        directive: &Directive,
+        leaves: &[Leaf],
+    ) -> Checked<Option<ClauseKind>> {
+        use ClauseKind::*;
+        let name = clause.head.rule.name;
+        let words = self.without_modifiers(clause)?;
+        if let Some(tail) =
+            clause.tail.as_ref().filter(|_| !matches!(name, "linear" | "aligned" | "num_teams"))
+        {
+            return self.error(
+                "syntax",
+                tail.span,
+                format!("the `{name}` clause takes nothing after a colon"),
+            );
+        }
+        Ok(Some(match name {
+            "private" => Private(self.privatized(clause)?),
+            "firstprivate" => Firstprivate(self.privatized(clause)?),
+            "lastprivate" => Lastprivate(self.no_words(clause, &words).and(self.privatized(clause))?),
+            "shared" => Shared(self.shared_variables(clause)?),
+            "default" => Default(self.keyword(clause, &words, DEFAULTS)?),
+            "reduction" => self.reduction(clause, &words)?,
+            "linear" => self.linear(clause)?,
+            "copyin" => Copyin(self.threadprivate_variables(clause)?),
+            "copyprivate" => Copyprivate(self.variables(clause)?),
+            "allocate" => Allocate(self.allocator(&words)?, self.variables(clause)?),
+            "map" | "to" | "from" => self.map(clause, &words, directive)?,
+            "defaultmap" => self.defaultmap(clause, &words)?,
+            "is_device_ptr" => IsDevicePtr(self.pointers(clause)?),
+            "use_device_ptr" => UseDevicePtr(self.pointers(clause)?),
+            "device" => Device(self.no_words(clause, &words).and(self.count(clause, i128::MIN))?),
+            "if" => If(
+                self.named_leaf(clause, directive)?,
+                self.only_argument(clause).and_then(|it| self.condition(it))?,
+            ),
+            "final" => Final(self.only_argument(clause).and_then(|it| self.condition(it))?),
+            "num_teams" => NumTeams(self.team_count(clause)?),
+            "thread_limit" => ThreadLimit(self.count(clause, 1)?),
+            "num_threads" => NumThreads(self.count(clause, 1)?),
+            "grainsize" => Grainsize(self.no_words(clause, &words).and(self.count(clause, 1))?),
+            "num_tasks" => NumTasks(self.no_words(clause, &words).and(self.count(clause, 1))?),
+            "filter" => Filter(self.count(clause, i128::MIN)?),
+            "schedule" => self.schedule(clause, &words)?,
+            "dist_schedule" => {
+                DistSchedule(self.keyword(clause, &words, &SCHEDULES[..1]).and(self.chunk(clause))?)
+            }
+            "ordered" if clause.arguments.is_empty() => Ordered,
+            "ordered" => {
+                return self.refuse(clause.head.span, "`ordered` with a number of loops (doacross loops)");
+            }
+            "nowait" => Nowait,
+            "nogroup" => Nogroup,
+            "depend" => self.depend(clause, &words)?,
+            "bind" => Bind(self.keyword(clause, &words, BINDINGS)?),
+            "collapse" | "read" | "write" | "update" | "capture" => return Ok(None),
+            // A flush of some variables may be a flush of all.
+            ARGUMENT if leaves == [Leaf::Flush] => return self.variables(clause).map(|_| None),
+            ARGUMENT if words.len() == 1 => return Ok(None),
+            ARGUMENT => return self.error("syntax", clause.head.span, "a `critical` construct has one name"),
+            _ => match find(MEMORY_ORDERS, name) {
+                Some(order) => MemoryOrder(order),
+                None => self.hint(clause, &words).map(|()| Hint(name.into()))?,
+            },
+        }))
+    }
+
+    fn hint(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<()> {
+        match clause.head.rule.name {
+            "proc_bind" => {
+                self.keyword(clause, words, &["primary", "master", "close", "spread"].map(|it| (it, ())))
+            }
+            "order" => self.keyword(clause, words, &[("concurrent", ())]),
+            "uses_allocators" => self.each(words.chunks(1), Self::allocator).map(drop),
+            "priority" => self.count(clause, 0).map(drop),
+            "hint" => self.constant_count(clause, 0).map(drop),
+            "safelen" | "simdlen" => self.constant_count(clause, 1).map(drop),
+            "aligned" | "nontemporal" => {
+                clause.tail.as_ref().map(|align| self.integer_constant(align, "an alignment")).transpose()?;
+                self.variables(clause).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The clause's words, apart from the modifiers that `MODIFIERS` lists.
+    fn without_modifiers(&mut self, clause: &syntax::Clause) -> Checked<Vec<Identifier>> {
+        let (name, words) = (clause.head.rule.name, &clause.head.words);
+        let Some((_, known, refused)) = MODIFIERS.iter().find(|(clause, ..)| *clause == name) else {
+            return Ok(words.clone());
+        };
+        if let Some(word) = words.iter().find(|word| refused.contains(&&*word.name)) {
+            return self.refuse(word.span, format!("the `{}` modifier of `{name}`", word.name));
+        }
+        Ok(words.iter().filter(|word| !known.contains(&&*word.name)).cloned().collect())
+    }
+
+    fn no_words(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<()> {
+        let Some(word) = words.first() else { return Ok(()) };
+        let name = clause.head.rule.name;
+        let error = Diagnostic::error(
+            "invalid-clause",
+            word.span,
+            format!("`{}` is not a modifier of `{name}`", word.name),
+        );
+        let known = MODIFIERS.iter().filter(|(clause, ..)| *clause == name).flat_map(|(_, known, _)| *known);
+        self.report(with_suggestion(error, &word.name, known.copied()))
+    }
+
+    /// `words` must be one word of the table.
+    pub(super) fn keyword<T: Copy>(
+        &mut self,
+        clause: &syntax::Clause,
+        words: &[Identifier],
+        table: &[(&str, T)],
+    ) -> Checked<T> {
+        let (name, choices) = (clause.head.rule.name, table.iter().map(|(word, _)| *word));
+        let wanted = format!("`{name}` needs {}", alternatives(choices.clone()));
+        let Some((word, others)) = words.split_last() else {
+            let colon = if clause.arguments.is_empty() || name.ends_with("schedule") {
+                ""
+            } else {
+                ", and a colon before its list"
+            };
+            return self.error("invalid-clause", clause.head.span, format!("{wanted}{colon}"));
+        };
+        self.no_words(clause, others)?;
+        find(table, &word.name).map(Ok).unwrap_or_else(|| {
+            let error =
+                Diagnostic::error("invalid-clause", word.span, format!("{wanted}, not `{}`", word.name));
+            self.report(with_suggestion(error, &word.name, choices))
+        })
+    }
+
+    pub(super) fn only_argument<'c>(
+        &mut self,
+        clause: &'c syntax::Clause,
+    ) -> Checked<&'c syntax::Expression> {
+        match &clause.arguments[..] {
+            [only] => Ok(&only.expression),
+            _ => self.error(
+                "invalid-clause",
+                clause.head.span,
+                format!("`{}` takes one expression", clause.head.rule.name),
+            ),
+        }
+    }
+
+    fn count(&mut self, clause: &syntax::Clause, least: i128) -> Checked<Expression> {
+        let argument = self.only_argument(clause)?;
+        self.at_least(argument, least, &format!("the argument of `{}`", clause.head.rule.name))
+    }
+
+    /// An integer, as a `long`.
+    pub(super) fn at_least(
+        &mut self,
+        argument: &syntax::Expression,
+        least: i128,
+        subject: &str,
+    ) -> Checked<Expression> {
+        let value = self.integer_value(argument, subject)?;
+        match value.as_integer() {
+            Some(given) if given < least => self.error(
+                "invalid-clause",
+                value.span,
+                format!("{subject} must be at least {least}, not {given}"),
+            ),
+            _ => Ok(convert(value, &Type::LONG)),
+        }
+    }
+
+    pub(super) fn constant_count(&mut self, clause: &syntax::Clause, least: i128) -> Checked<i128> {
+        let value = self.count(clause, least)?;
+        self.evaluate_integer(&value, true).filter(|count| *count >= least).map(Ok).unwrap_or_else(|| {
+            let message =
+                format!("the argument of `{}` must be a constant of at least {least}", clause.head.rule.name);
+            self.error("not-constant", value.span, message)
+        })
+    }
+
+    fn team_count(&mut self, clause: &syntax::Clause) -> Checked<Expression> {
+        match &clause.tail {
+            Some(_) => self.refuse(clause.head.span, "a lower bound in `num_teams`"),
+            None => self.count(clause, 1),
+        }
+    }
+
+    fn chunk(&mut self, clause: &syntax::Clause) -> Checked<Option<Expression>> {
+        (!clause.arguments.is_empty()).then(|| self.count(clause, 1)).transpose()
+    }
+
+    fn schedule(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
+        match (self.keyword(clause, words, SCHEDULES)?, self.chunk(clause)?) {
+            (ScheduleKind::Auto | ScheduleKind::Runtime, Some(chunk)) => {
+                self.error("invalid-clause", chunk.span, "this schedule takes no chunk size")
+            }
+            (kind, chunk) => Ok(ClauseKind::Schedule(kind, chunk)),
+        }
+    }
+
+    fn named_leaf(&mut self, clause: &syntax::Clause, directive: &Directive) -> Checked<Option<Leaf>> {
+        let Some(first) = clause.head.words.first() else { return Ok(None) };
+        let named = clause.head.words.iter().map(|word| &*word.name).collect::<Vec<_>>().join(" ");
+        let mut possible = directive.head.name.constituents();
+        possible.retain(|leaf| clause.head.rule.allowed_leaves().any(|allowed| allowed == *leaf));
+        if !possible.contains(&&*named) {
+            return self.error(
+                "invalid-clause",
+                first.span,
+                format!("`if` here can apply to {}, not to `{named}`", alternatives(possible)),
+            );
+        }
+        Ok(leaf_named(&named))
+    }
+
+    fn reduction(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
+        if let [word] = words
+            && word.name.starts_with(|it: char| it.is_alphabetic() || it == '_')
+            && find(REDUCTIONS, &word.name).is_none()
+        {
+            let refusal = Diagnostic::unsupported(
+                word.span,
+                format!("user-defined reductions, such as `{}`", word.name),
+            );
+            return self.report(
+                refusal.with_help(format!(
+                    "the operators are {}",
+                    alternatives(REDUCTIONS.iter().map(|it| it.0))
+                )),
+            );
+        }
+        let operator = self.keyword(clause, words, REDUCTIONS)?;
+        let items =
+            self.each(&clause.arguments, |checker, argument| checker.reduction_item(argument, operator))?;
+        Ok(ClauseKind::Reduction(operator, items))
+    }
+
+    fn linear(&mut self, clause: &syntax::Clause) -> Checked<ClauseKind> {
+        let has_modifier = |expression: &syntax::Expression| match &expression.kind {
+            syntax::ExpressionKind::Call(callee, _) => {
+                matches!(&callee.kind, syntax::ExpressionKind::Name(it) if matches!(&*it.name, "val" | "step") && self.lookup(&it.name).is_none())
+            }
+            _ => false,
+        };
+        if clause.arguments.iter().map(|it| &it.expression).chain(&clause.tail).any(has_modifier) {
+            return self.refuse(clause.head.span, "the `val` and `step` modifiers of `linear`");
+        }
+        let variables = self.privatized(clause)?;
+        self.require_types(&variables, "linear", "an integer or a pointer", |ty| {
+            ty.is_integer() || ty.is_pointer()
+        })?;
+        let step = clause
+            .tail
+            .as_ref()
+            .map(|step| self.at_least(step, i128::MIN, "the step of `linear`"))
+            .transpose()?;
+        Ok(ClauseKind::Linear(variables, step))
+    }
+
+    /// A predefined allocator, by its name.
+    pub(super) fn allocator(&mut self, words: &[Identifier]) -> Checked<Allocator> {
+        let Some(word) = words.first() else { return Ok(Allocator::Default) };
+        match find(ALLOCATORS, &word.name).filter(|_| words.len() == 1) {
+            Some(allocator) => Ok(allocator),
+            None => self
+                .name(word, word.span)
+                .and_then(|_| self.refuse(word.span, "allocators other than the predefined ones")),
+        }
+    }
+
+    fn map(
+        &mut self,
+        clause: &syntax::Clause,
+        words: &[Identifier],
+        directive: &Directive,
+    ) -> Checked<ClauseKind> {
+        use MapKind::*;
+        // 5.8.3: the first is the default.
+        let allowed: &[MapKind] = match (directive.head.name.0, clause.head.rule.name) {
+            (_, "to") => &[To],
+            (_, "from") => &[From],
+            ("target enter data", _) => &[To, Alloc, ToFrom],
+            ("target exit data", _) => &[From, Release, Delete, ToFrom],
+            _ => &[ToFrom, To, From, Alloc],
+        };
+        let kind = match words {
+            [] => allowed[0],
+            _ if clause.head.rule.name != "map" => self.no_words(clause, words).map(|()| allowed[0])?,
+            _ => self.keyword(clause, words, MAP_KINDS)?,
+        };
+        if !allowed.contains(&kind) {
+            let names = MAP_KINDS.iter().filter(|(_, kind)| allowed.contains(kind)).map(|(name, _)| *name);
+            let message =
+                format!("`{}` can map {}, not `{}`", directive.head.name, alternatives(names), words[0].name);
+            return self.error("invalid-clause", words[0].span, message);
+        }
+        let has = |modifier: &str| clause.head.words.iter().any(|word| &*word.name == modifier);
+        let items = self.each(&clause.arguments, |checker, argument| {
+            checker.mapped_item(argument, clause.head.rule.name)
+        })?;
+        Ok(ClauseKind::Map {
+            kind: if kind == ToFrom { allowed[0] } else { kind },
+            always: has("always"),
+            present: has("present"),
+            items,
+        })
+    }
+
+    fn defaultmap(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
+        let (behaviour, category) = words.split_at(words.len().min(1));
+        let behaviour = self.keyword(clause, behaviour, IMPLICIT_MAPS)?;
+        let category = if category.is_empty() { None } else { self.keyword(clause, category, CATEGORIES)? };
+        Ok(ClauseKind::Defaultmap(behaviour, category))
+    }
+
+    fn depend(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
+        if let Some(word) = words.iter().find(|word| &*word.name == "depobj") {
+            return self.refuse(word.span, "`depobj` dependences");
+        }
+        if let Some(all) = clause.arguments.iter().find(|it| &*it.text == "omp_all_memory") {
+            return self.refuse(all.expression.span, "`omp_all_memory`");
+        }
+        let kind = self.keyword(clause, words, DEPENDENCES)?;
+        Ok(ClauseKind::Depend(
+            kind,
+            self.each(&clause.arguments, |checker, argument| checker.locator(argument, "depend"))?,
+        ))
+    }
+}

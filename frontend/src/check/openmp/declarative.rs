@@ -1,0 +1,203 @@
+//! The directives that say something about declarations, or about the whole unit.
+
+use ferry_diagnostics::{Diagnostic, Span};
+
+use super::clause::MEMORY_ORDERS;
+use crate::ast::*;
+use crate::check::scope::Symbol;
+use crate::check::{Checked, Checker, Reported};
+use crate::syntax::{self, Argument, Directive};
+use crate::vocabulary::ARGUMENT;
+
+impl Checker<'_> {
+    /// Only `allocate` leaves a construct behind.
+    pub(super) fn declarative(&mut self, directive: &Directive) -> Checked<Option<Construct>> {
+        self.check_clause_names(directive)?;
+        let (name, span) = (directive.head.name, directive.head.span);
+        match name.0 {
+            "allocate" => return self.allocate(directive),
+            "threadprivate" => self.threadprivate(directive)?,
+            "declare target" | "begin declare target" => self.declare_target(directive)?,
+            "end declare target" if self.openmp.open_declare_targets.pop().is_none() => {
+                return self.error(
+                    "misplaced-directive",
+                    span,
+                    "there is no `declare target` for this to end",
+                );
+            }
+            "requires" if !self.is_at_file_scope() => {
+                return self.error(
+                    "misplaced-directive",
+                    span,
+                    "`requires` can only stand outside functions",
+                );
+            }
+            "requires" => {
+                if let Some(clause) = directive.clause("atomic_default_mem_order") {
+                    self.openmp.default_memory_order =
+                        Some(self.keyword(clause, &clause.head.words, MEMORY_ORDERS)?);
+                }
+            }
+            // `declare simd` only allows vector versions of a function.
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn own_list(&mut self, directive: &Directive) -> Checked<Vec<Listed>> {
+        match directive.clause(ARGUMENT) {
+            Some(list) => self.variables(list),
+            None if directive.head.lost_clause => Err(Reported),
+            None => self.error(
+                "syntax",
+                directive.head.span,
+                format!("`{}` needs a list of variables in parentheses", directive.head.name),
+            ),
+        }
+    }
+
+    fn require_static(
+        &mut self,
+        Listed { variable, span }: Listed,
+        directive: &str,
+    ) -> Checked<&mut StaticStorage> {
+        let Variable { name, storage, span: declared, .. } = &self.unit.variables[variable];
+        if let Storage::Automatic = storage {
+            let error = Diagnostic::error(
+                "invalid-list-item",
+                span,
+                format!("`{directive}` takes static variables, and `{name}` is automatic"),
+            );
+            return self.report(error.with_label(*declared, "declared here"));
+        }
+        Ok(self.static_storage(variable))
+    }
+
+    fn threadprivate(&mut self, directive: &Directive) -> Checked<()> {
+        for item in self.own_list(directive)? {
+            self.require_static(item, "threadprivate")?.is_thread_local = true;
+        }
+        Ok(())
+    }
+
+    /// 6.5.
+    fn allocate(&mut self, directive: &Directive) -> Checked<Option<Construct>> {
+        let (items, span) = (self.own_list(directive)?, directive.head.span);
+        let allocator =
+            match directive.clause("allocator").map(|clause| self.only_argument(clause)).transpose()? {
+                None => Allocator::Default,
+                Some(handle) => match &handle.kind {
+                    syntax::ExpressionKind::Name(name) => self.allocator(std::slice::from_ref(name))?,
+                    _ => return self.refuse(handle.span, "allocators other than the predefined ones"),
+                },
+            };
+        let mut automatic = Vec::new();
+        for item in items {
+            let variable = &self.unit.variables[item.variable];
+            let (name, is_static) = (variable.name.clone(), matches!(variable.storage, Storage::Static(_)));
+            if !self.scope().symbols.contains_key(&name) {
+                return self.error(
+                    "invalid-list-item",
+                    item.span,
+                    format!("`allocate` must be in the scope that declares `{name}`"),
+                );
+            }
+            match allocator {
+                _ if !is_static => automatic.push(item),
+                // These would give each team or thread a copy. The others only name a kind of memory.
+                Allocator::ContentionGroup | Allocator::ParallelTeam | Allocator::Thread => {
+                    return self.refuse(item.span, "this allocator for a static variable");
+                }
+                _ => {}
+            }
+        }
+        Ok((!automatic.is_empty()).then(|| Construct {
+            leaves: vec![Leaf::Allocate],
+            clauses: vec![Clause { kind: ClauseKind::Allocate(allocator, automatic), span }],
+            body: Body::None,
+            span,
+        }))
+    }
+
+    /// 7.8.
+    fn declare_target(&mut self, directive: &Directive) -> Checked<()> {
+        let (device_types, lists): (Vec<_>, Vec<_>) =
+            directive.clauses.iter().partition(|it| it.head.rule.name == "device_type");
+        if lists.is_empty()
+            && (directive.head.name.0 != "declare target"
+                || (device_types.is_empty() && !directive.head.lost_clause))
+        {
+            self.openmp.open_declare_targets.push(directive.head.span);
+        }
+        for clause in device_types {
+            if !self.keyword(
+                clause,
+                &clause.head.words,
+                &[("any", true), ("host", false), ("nohost", false)],
+            )? {
+                return self.refuse(clause.head.span, "a `device_type` other than `any`");
+            }
+        }
+        for clause in lists {
+            let kind =
+                if clause.head.rule.name == "link" { DeclareTarget::Link } else { DeclareTarget::Enter };
+            self.each(&clause.arguments, |checker, argument| checker.mark_for_device(argument, kind))?;
+        }
+        Ok(())
+    }
+
+    fn mark_for_device(&mut self, argument: &Argument, kind: DeclareTarget) -> Checked<()> {
+        let (name, span) = (&argument.text, argument.expression.span);
+        if let (Some(&Symbol::Function(id)), DeclareTarget::Enter) = (self.lookup(name), kind) {
+            self.unit.functions[id].declare_target = Some(kind);
+            return Ok(());
+        }
+        let item = self.listed(argument)?;
+        let storage = self.require_static(item, "declare target")?;
+        if storage.is_thread_local {
+            return self.error(
+                "invalid-list-item",
+                span,
+                format!("`{name}` is threadprivate, so it cannot be `declare target`"),
+            );
+        }
+        if storage.declare_target.replace(kind).is_some_and(|earlier| earlier != kind) {
+            return self.error(
+                "conflicting-clauses",
+                span,
+                format!("`{name}` cannot be in both `link` and `enter`"),
+            );
+        }
+        Ok(())
+    }
+
+    /// The C library's declarations stay as they are when its header is included in `declare target`.
+    fn marks(&self, span: Span) -> bool {
+        !self.openmp.open_declare_targets.is_empty() && !self.sources.file(span.file).is_system
+    }
+
+    pub(in crate::check) fn note_declared_variable(&mut self, id: VariableId) {
+        let in_device_function =
+            self.body.function.is_some_and(|function| self.unit.functions[function].declare_target.is_some());
+        let is_static_local = self.static_storage(id).linkage == Linkage::Internal && in_device_function;
+        if self.marks(self.unit.variables[id].span) || is_static_local {
+            self.static_storage(id).declare_target.get_or_insert(DeclareTarget::Enter);
+        }
+    }
+
+    pub(in crate::check) fn note_declared_function(&mut self, id: FunctionId) {
+        if self.marks(self.unit.functions[id].span) {
+            self.unit.functions[id].declare_target = Some(DeclareTarget::Enter);
+        }
+    }
+
+    pub(in crate::check) fn finish_openmp(&mut self) {
+        // After another error, the end may merely have been lost.
+        if let Some(span) = self.openmp.open_declare_targets.pop()
+            && !self.diagnostics.iter().any(Diagnostic::is_fatal)
+        {
+            let error = Diagnostic::error("misplaced-directive", span, "this `declare target` never ends");
+            self.diagnostics.push(error.with_help("add `#pragma omp end declare target`"));
+        }
+    }
+}

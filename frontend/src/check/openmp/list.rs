@@ -1,0 +1,427 @@
+//! The items of clauses: variables, and locators with their array sections (3.2.1 and 3.2.5).
+
+use ferry_diagnostics::{Diagnostic, Span};
+use rustc_hash::FxHashMap;
+
+use crate::ast::*;
+use crate::check::conversion::{bits_of, convert, is_lvalue};
+use crate::check::{Checked, Checker};
+use crate::syntax::{self, Argument, ExpressionKind as Syntax};
+
+enum Subscript<'s> {
+    Index(&'s syntax::Expression),
+    Range { start: Option<&'s syntax::Expression>, length: Option<&'s syntax::Expression> },
+}
+
+/// The variable through which an object is reached.
+fn root_of(object: &Expression) -> Option<VariableId> {
+    use ExpressionKind::*;
+    match &object.kind {
+        Variable(id) => Some(*id),
+        Dereference(inner)
+        | Member { object: inner, .. }
+        | Load(inner)
+        | AddressOf(inner)
+        | Convert(inner)
+        | Offset { pointer: inner, .. } => root_of(inner),
+        _ => None,
+    }
+}
+
+fn holds_section(expression: &syntax::Expression) -> bool {
+    match &expression.kind {
+        Syntax::Section { .. } => true,
+        Syntax::Index(inner, _) | Syntax::Member(inner, _) | Syntax::Arrow(inner, _) => holds_section(inner),
+        _ => false,
+    }
+}
+
+/// The variables to which a clause gives a data-sharing or mapping attribute, and the clause's name.
+fn attributed(clause: &Clause) -> Option<(&'static str, Vec<Listed>)> {
+    let whole = |items: &[Locator]| {
+        let is_whole = |item: &&Locator| {
+            matches!(item.base.kind, ExpressionKind::Variable(_))
+                && (item.sections.is_empty() || item.base.ty.is_array())
+        };
+        items.iter().filter(is_whole).map(|item| Listed { variable: item.root, span: item.span }).collect()
+    };
+    Some(match &clause.kind {
+        ClauseKind::Private(list) => ("private", list.clone()),
+        ClauseKind::Firstprivate(list) => ("firstprivate", list.clone()),
+        ClauseKind::Lastprivate(list) => ("lastprivate", list.clone()),
+        ClauseKind::Shared(list) => ("shared", list.clone()),
+        ClauseKind::Linear(list, _) => ("linear", list.clone()),
+        ClauseKind::Copyprivate(list) => ("copyprivate", list.clone()),
+        ClauseKind::IsDevicePtr(list) => ("is_device_ptr", list.clone()),
+        ClauseKind::Reduction(_, items) => ("reduction", whole(items)),
+        ClauseKind::Map { items, .. } => ("map", whole(items)),
+        _ => return None,
+    })
+}
+
+/// Whether one variable may be in both clauses (5.4). On a combined construct they may go to different leaves.
+fn may_share(a: &str, b: &str, leaves: &[Leaf]) -> bool {
+    match (a.min(b), a.max(b)) {
+        ("firstprivate", "lastprivate") | ("map", "map") => true,
+        ("firstprivate" | "is_device_ptr", "map") | ("firstprivate", "is_device_ptr") => false,
+        ("map" | "is_device_ptr", _) | (_, "map") => leaves.len() > 1,
+        _ => false,
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn variables(&mut self, clause: &syntax::Clause) -> Checked<Vec<Listed>> {
+        self.each(&clause.arguments, |checker, argument| checker.listed(argument))
+    }
+
+    pub(super) fn listed(&mut self, Argument { expression, text }: &Argument) -> Checked<Listed> {
+        let span = expression.span;
+        if let Syntax::Name(name) = &expression.kind
+            && let ExpressionKind::Variable(variable) = self.name(name, span)?.kind
+        {
+            return Ok(Listed { variable, span });
+        }
+        self.error(
+            "invalid-list-item",
+            span,
+            format!("this list takes whole variables, and `{text}` is not one"),
+        )
+    }
+
+    pub(super) fn is_threadprivate(&self, id: VariableId) -> bool {
+        matches!(&self.unit.variables[id].storage, Storage::Static(storage) if storage.is_thread_local)
+    }
+
+    fn reject_item<T>(
+        &mut self,
+        Listed { variable, span }: Listed,
+        reason: &str,
+        clause: &str,
+    ) -> Checked<T> {
+        let variable = &self.unit.variables[variable];
+        let message = format!("`{}` {reason}, so it cannot be in a `{clause}` clause", variable.name);
+        self.report(
+            Diagnostic::error("invalid-list-item", span, message).with_label(variable.span, "declared here"),
+        )
+    }
+
+    pub(super) fn shared_variables(&mut self, clause: &syntax::Clause) -> Checked<Vec<Listed>> {
+        self.each(&clause.arguments, |checker, argument| match checker.listed(argument)? {
+            item if checker.is_threadprivate(item.variable) => {
+                checker.reject_item(item, "is threadprivate", clause.head.rule.name)
+            }
+            item => Ok(item),
+        })
+    }
+
+    pub(super) fn threadprivate_variables(&mut self, clause: &syntax::Clause) -> Checked<Vec<Listed>> {
+        self.each(&clause.arguments, |checker, argument| match checker.listed(argument)? {
+            item if checker.is_threadprivate(item.variable) => Ok(item),
+            item => checker.reject_item(item, "is not threadprivate", clause.head.rule.name),
+        })
+    }
+
+    /// 5.3.
+    pub(super) fn privatized(&mut self, clause: &syntax::Clause) -> Checked<Vec<Listed>> {
+        let name = clause.head.rule.name;
+        let items = self.shared_variables(clause)?;
+        self.each(items, |checker, item| match &checker.unit.variables[item.variable].ty {
+            ty if !checker.is_complete(ty) => checker.reject_item(item, "has an incomplete type", name),
+            ty if name != "firstprivate" && ty.innermost_element().qualifiers.is_const => {
+                checker.reject_item(item, "is `const`", name)
+            }
+            _ => Ok(item),
+        })
+    }
+
+    pub(super) fn pointers(&mut self, clause: &syntax::Clause) -> Checked<Vec<Listed>> {
+        let (name, items) = (clause.head.rule.name, self.variables(clause)?);
+        if let Some(array) = items.iter().find(|item| self.unit.variables[item.variable].ty.is_array()) {
+            return self.refuse(array.span, format!("an array in `{name}`"));
+        }
+        self.require_types(&items, name, "a pointer", Type::is_pointer).map(|()| items)
+    }
+
+    pub(super) fn require_types(
+        &mut self,
+        items: &[Listed],
+        clause: &str,
+        wanted: &str,
+        accepts: impl Fn(&Type) -> bool,
+    ) -> Checked<()> {
+        match items.iter().find(|item| !accepts(&self.unit.variables[item.variable].ty)) {
+            Some(item) => self.reject_item(*item, &format!("is not {wanted}"), clause),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn mapped_item(&mut self, argument: &Argument, clause: &str) -> Checked<Locator> {
+        let item = self.locator(argument, clause)?;
+        if self.is_threadprivate(item.root) {
+            return self.reject_item(
+                Listed { variable: item.root, span: item.span },
+                "is threadprivate",
+                clause,
+            );
+        }
+        if item.sections.is_empty() {
+            self.require_complete(&item.base.ty, item.span, format_args!("`{}`", item.text))?;
+        }
+        Ok(item)
+    }
+
+    /// 5.5.5.
+    pub(super) fn reduction_item(
+        &mut self,
+        argument: &Argument,
+        operator: ReductionOperator,
+    ) -> Checked<Locator> {
+        use ReductionOperator::*;
+        let item = self.mapped_item(argument, "reduction")?;
+        if !matches!(item.base.kind, ExpressionKind::Variable(_)) {
+            if item.sections.is_empty() {
+                let message =
+                    format!("`reduction` takes variables and array sections, and `{}` is neither", item.text);
+                return self.error("invalid-list-item", item.span, message);
+            }
+            return self.refuse(item.span, "a reduction on a section of something other than a variable");
+        }
+        let array = item.base.ty.pointee().filter(|_| !item.sections.is_empty()).unwrap_or(&item.base.ty);
+        let element = array.innermost_element();
+        let (is_accepted, wanted) = match operator {
+            BitAnd | BitOr | BitXor => (element.is_integer(), "integers"),
+            Min | Max => (element.is_real(), "real numbers"),
+            _ => (element.is_arithmetic(), "numbers"),
+        };
+        if element.qualifiers.is_const {
+            return self.reject_item(
+                Listed { variable: item.root, span: item.span },
+                "is `const`",
+                "reduction",
+            );
+        }
+        if !is_accepted {
+            let message = format!("this reduction works on {wanted}, not on {}", self.quote(element));
+            let error = Diagnostic::error("invalid-list-item", item.span, message);
+            let help = format!("to reduce what it points to, give the length: `{}[0:n]`", item.text);
+            return self.report(if element.is_pointer() { error.with_help(help) } else { error });
+        }
+        Ok(item)
+    }
+
+    pub(super) fn locator(
+        &mut self,
+        Argument { expression, text }: &Argument,
+        clause: &str,
+    ) -> Checked<Locator> {
+        let span = expression.span;
+        let (object, subscripts) = self.split_subscripts(expression)?;
+        if holds_section(object) {
+            return self.refuse(span, "a member of an array section");
+        }
+        let mut base = self.expression(object)?;
+        let mut ty = base.ty.clone();
+        let mut sections: Vec<Section> = Vec::new();
+        let mut has_range = false;
+        for subscript in subscripts {
+            if ty.is_pointer() && !sections.is_empty() {
+                if has_range {
+                    let error = Diagnostic::error(
+                        "invalid-section",
+                        span,
+                        format!("`{text}` goes through many pointers, so it is not contiguous"),
+                    );
+                    return self.report(
+                        error.with_help("name each row by itself, or keep all rows in one allocation"),
+                    );
+                }
+                for section in std::mem::take(&mut sections) {
+                    base = self.read(base).and_then(|array| self.element(array, section.start, span))?;
+                }
+            }
+            let (element, length) = match &ty.kind {
+                TypeKind::Array(element, length) => (Type::clone(element), *length),
+                TypeKind::Pointer(element) => (Type::clone(element), Length::Unknown),
+                _ => {
+                    return self.error(
+                        "invalid-section",
+                        span,
+                        format!("`{text}` subscripts {}, which is no array or pointer", self.quote(&ty)),
+                    );
+                }
+            };
+            self.require_complete(&element, span, format_args!("an element of `{text}`"))?;
+            has_range |= matches!(subscript, Subscript::Range { .. });
+            let section = self.section(subscript, length, text, span)?;
+            self.check_contiguous(&sections, &section, length, clause, text, span)?;
+            sections.push(section);
+            ty = element;
+        }
+        if bits_of(&base).is_some() {
+            return self.error(
+                "invalid-list-item",
+                span,
+                format!("`{text}` is a bit-field, which has no address"),
+            );
+        }
+        match root_of(&base) {
+            Some(root) if is_lvalue(&base) => Ok(Locator { root, base, sections, text: text.clone(), span }),
+            _ if is_lvalue(&base) && base.ty.as_function().is_none() || !sections.is_empty() => {
+                self.refuse(span, "a list item that does not start from a variable")
+            }
+            _ => {
+                self.error("invalid-list-item", span, format!("`{text}` is not a variable or a part of one"))
+            }
+        }
+    }
+
+    /// What is subscripted, and the subscripts from left to right.
+    fn split_subscripts<'s>(
+        &mut self,
+        mut item: &'s syntax::Expression,
+    ) -> Checked<(&'s syntax::Expression, Vec<Subscript<'s>>)> {
+        let mut subscripts = Vec::new();
+        loop {
+            let (array, subscript) = match &item.kind {
+                Syntax::Index(array, index) => (array, Subscript::Index(index)),
+                Syntax::Section { array, start, length, stride } => {
+                    if let Some(stride) = stride
+                        && self.integer_value(stride, "a stride")?.as_integer() != Some(1)
+                    {
+                        return self.refuse(stride.span, "array sections with a stride");
+                    }
+                    (array, Subscript::Range { start: start.as_ref(), length: length.as_ref() })
+                }
+                _ => break,
+            };
+            subscripts.push(subscript);
+            item = array;
+        }
+        subscripts.reverse();
+        Ok((item, subscripts))
+    }
+
+    fn section(&mut self, subscript: Subscript, extent: Length, text: &str, span: Span) -> Checked<Section> {
+        let long = |value| Expression::integer(value, Integer::Long, span);
+        // Through a pointer, a section may start before the element that it points to.
+        let least = if extent == Length::Unknown { i128::MIN } else { 0 };
+        let (start, length) = match subscript {
+            Subscript::Index(index) => (self.at_least(index, least, "a subscript")?, Some(long(1))),
+            Subscript::Range { start, length } => (
+                start.map_or(Ok(long(0)), |start| self.at_least(start, least, "the start of a section"))?,
+                length.map(|length| self.at_least(length, 0, "the length of a section")).transpose()?,
+            ),
+        };
+        let length = match (length, extent) {
+            (Some(length), _) => length,
+            (None, Length::Fixed(all)) => {
+                self.arithmetic(BinaryOperator::Subtract, long(all.into()), start.clone(), span)?
+            }
+            (None, Length::Variable(all)) => self.arithmetic(
+                BinaryOperator::Subtract,
+                convert(self.load(all, span), &Type::LONG),
+                start.clone(),
+                span,
+            )?,
+            (None, Length::Unknown) => {
+                return self.error(
+                    "invalid-section",
+                    span,
+                    format!("`{text}` needs a length, since its type does not give one"),
+                );
+            }
+        };
+        if let Length::Fixed(all @ 1..) = extent
+            && start.as_integer().unwrap_or(0) + length.as_integer().unwrap_or(0).max(0) > all.into()
+        {
+            let error = Diagnostic::error(
+                "invalid-section",
+                span,
+                format!("`{text}` runs past the end of an array of {all} elements"),
+            );
+            return self.report(error.with_help("a section is `[start:length]`, not `[start:end]`"));
+        }
+        Ok(Section { start, length })
+    }
+
+    /// Once one dimension takes several elements, each later one must be whole.
+    fn check_contiguous(
+        &mut self,
+        outer: &[Section],
+        section: &Section,
+        extent: Length,
+        clause: &str,
+        text: &str,
+        span: Span,
+    ) -> Checked<()> {
+        let is_short = matches!((extent, section.length.as_integer()), (Length::Fixed(all), Some(length)) if length < all.into());
+        let is_partial = is_short || section.start.as_integer().is_some_and(|start| start != 0);
+        if !is_partial || !outer.iter().any(|it| it.length.as_integer().is_some_and(|length| length > 1)) {
+            return Ok(());
+        }
+        match clause {
+            "map" | "reduction" => self.error(
+                "invalid-section",
+                span,
+                format!("`{text}` takes a part of each row, so it is not contiguous"),
+            ),
+            _ => self.refuse(span, format!("a section that is not contiguous in `{clause}`")),
+        }
+    }
+
+    pub(super) fn check_list_conflicts(&mut self, clauses: &[Clause], leaves: &[Leaf]) -> Checked<()> {
+        let mut seen: FxHashMap<VariableId, Vec<(&str, Span)>> = FxHashMap::default();
+        for (clause, items) in clauses.iter().filter_map(attributed) {
+            for Listed { variable, span } in items {
+                let earlier = seen.entry(variable).or_default();
+                if let Some((other, at)) = earlier.iter().find(|(other, _)| !may_share(other, clause, leaves))
+                {
+                    let name = &self.unit.variables[variable].name;
+                    let message = if *other == clause {
+                        format!("`{name}` is listed twice in `{clause}`")
+                    } else {
+                        format!("`{name}` cannot be in both `{other}` and `{clause}`")
+                    };
+                    return self.report(
+                        Diagnostic::error("conflicting-clauses", span, message).with_label(*at, "first here"),
+                    );
+                }
+                earlier.push((clause, span));
+            }
+        }
+        // 6.6: `allocate` says where private copies go.
+        let is_privatized = |item: &&Listed| {
+            seen.get(&item.variable)
+                .is_some_and(|uses| uses.iter().any(|(clause, _)| !matches!(*clause, "shared" | "map")))
+        };
+        let is_reduced = |item: &&Listed| {
+            clauses.iter().any(|it| matches!(&it.kind, ClauseKind::Reduction(_, items) if items.iter().any(|it| it.root == item.variable)))
+        };
+        let mut allocated = clauses
+            .iter()
+            .flat_map(|it| if let ClauseKind::Allocate(_, items) = &it.kind { &items[..] } else { &[] });
+        match allocated.find(|item| !is_privatized(item) && !is_reduced(item)) {
+            Some(item) => {
+                self.reject_item(*item, "is not made private by a clause of this directive", "allocate")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// 5.1.1: each thread has its own copy of a loop's variable.
+    pub(super) fn check_loop_variables(&mut self, construct: &Construct) -> Checked<()> {
+        let Body::Loops(nest) = &construct.body else { return Ok(()) };
+        let may_be_linear = construct.leaves.contains(&Leaf::Simd) && nest.loops.len() == 1;
+        for (clause, items) in construct.clauses.iter().filter_map(attributed) {
+            let is_allowed =
+                matches!(clause, "private" | "lastprivate" | "map") || (clause == "linear" && may_be_linear);
+            if let Some(item) = items
+                .iter()
+                .find(|item| !is_allowed && nest.loops.iter().any(|it| it.variable == item.variable))
+            {
+                return self.reject_item(*item, "is the loop's variable", clause);
+            }
+        }
+        Ok(())
+    }
+}

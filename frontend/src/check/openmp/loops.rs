@@ -1,0 +1,265 @@
+//! The canonical form of a loop (4.4.1), whose iterations can be counted before it starts.
+
+use ferry_diagnostics::{Diagnostic, Span};
+
+use super::unbraced;
+use crate::ast::*;
+use crate::check::conversion::convert;
+use crate::check::jump::TargetKind;
+use crate::check::operator::unary;
+use crate::check::scope::Symbol;
+use crate::check::{Checked, Checker};
+use crate::syntax::{self, Directive, ExpressionKind as Syntax, ForHeader, Infix};
+
+fn mirrored(comparison: Comparison) -> Comparison {
+    match comparison {
+        Comparison::Less => Comparison::Greater,
+        Comparison::LessOrEqual => Comparison::GreaterOrEqual,
+        Comparison::Greater => Comparison::Less,
+        Comparison::GreaterOrEqual => Comparison::LessOrEqual,
+        symmetric => symmetric,
+    }
+}
+
+fn uses(expression: &Expression, variable: VariableId) -> bool {
+    expression.contains(&|it| matches!(it.kind, ExpressionKind::Variable(id) if id == variable))
+}
+
+fn is_loop(statement: &syntax::Statement) -> bool {
+    matches!(unbraced(statement).kind, syntax::StatementKind::For(..))
+}
+
+impl Checker<'_> {
+    pub(super) fn loop_nest(
+        &mut self,
+        directive: &Directive,
+        statement: &syntax::Statement,
+    ) -> Checked<LoopNest> {
+        let name = directive.head.name;
+        let depth = directive.clause("collapse").map_or(Ok(1), |clause| self.constant_count(clause, 1))?;
+        let (mut statement, mut loops) = (statement, Vec::new());
+        while (loops.len() as i128) < depth {
+            let candidate = if loops.is_empty() { statement } else { unbraced(statement) };
+            match &candidate.kind {
+                syntax::StatementKind::For(header, body) => {
+                    loops.push(self.canonical_loop(header, candidate.span));
+                    statement = body;
+                }
+                _ if loops.is_empty() => {
+                    let error = Diagnostic::error(
+                        "invalid-loop",
+                        candidate.span,
+                        format!("`{name}` must be followed by a `for` loop"),
+                    );
+                    return self.report(if is_loop(candidate) {
+                        error.with_help("take away the braces round the loop")
+                    } else {
+                        error
+                    });
+                }
+                syntax::StatementKind::Block(items) if items.iter().any(is_loop) => {
+                    return self.refuse(candidate.span, "code between the loops that `collapse` joins");
+                }
+                _ => {
+                    let message =
+                        format!("`collapse({depth})` needs {depth} nested loops, but finds {}", loops.len());
+                    return self.error("invalid-loop", candidate.span, message);
+                }
+            }
+        }
+        let (body, _) =
+            self.with_target(TargetKind::CanonicalLoop(name), |checker| checker.substatement(statement));
+        let loops = loops.into_iter().collect::<Checked<Vec<_>>>()?;
+        for (index, inner) in loops.iter().enumerate() {
+            self.check_invariant(inner, &loops[..index])?;
+        }
+        Ok(LoopNest { loops, body })
+    }
+
+    fn check_invariant(&mut self, inner: &CanonicalLoop, outer: &[CanonicalLoop]) -> Checked<()> {
+        let name = self.unit.variables[inner.variable].name.clone();
+        if outer.iter().any(|it| it.variable == inner.variable) {
+            return self.error(
+                "invalid-loop",
+                inner.span,
+                format!("`{name}` is the variable of two collapsed loops"),
+            );
+        }
+        for part in [&inner.start, &inner.limit, &inner.step] {
+            if uses(part, inner.variable) {
+                return self.error(
+                    "invalid-loop",
+                    part.span,
+                    format!("the loop's bounds and step cannot depend on its variable `{name}`"),
+                );
+            }
+            if outer.iter().any(|it| uses(part, it.variable)) {
+                return self
+                    .refuse(part.span, "collapsed loops whose bounds depend on an outer loop's variable");
+            }
+        }
+        Ok(())
+    }
+
+    fn canonical_loop(&mut self, header: &ForHeader, span: Span) -> Checked<CanonicalLoop> {
+        let (variable, declares_variable, start) = self.loop_start(header.start.as_ref(), span)?;
+        let object = self.variable(variable, span);
+        if !(object.ty.is_integer() || object.ty.is_pointer())
+            || object.ty.as_integer() == Some(Integer::Bool)
+        {
+            let at = header.start.as_ref().map_or(span, |start| start.span);
+            return self.wrong_type(
+                &Expression { span: at, ..object },
+                "the variable of this loop",
+                "an integer or a pointer",
+            );
+        }
+        if self.is_threadprivate(variable) {
+            return self.error("invalid-loop", span, "the variable of this loop cannot be threadprivate");
+        }
+        let (test, step) = (
+            self.loop_test(variable, header.condition.as_ref(), span),
+            self.loop_step(variable, header.step.as_ref(), span),
+        );
+        let ((test, limit), step) = (test?, step?);
+        let counts_up = matches!(test, Comparison::Less | Comparison::LessOrEqual);
+        let test = match (test, self.evaluate_integer(&step, true)) {
+            (Comparison::NotEqual, Some(1)) => Comparison::Less,
+            (Comparison::NotEqual, Some(-1)) => Comparison::Greater,
+            (Comparison::NotEqual, _) => {
+                return self.error(
+                    "invalid-loop",
+                    step.span,
+                    "a loop that tests with `!=` needs a step of 1 or -1",
+                );
+            }
+            (_, Some(amount)) if amount == 0 || (amount > 0) != counts_up => {
+                return self.error(
+                    "invalid-loop",
+                    step.span,
+                    format!("a step of {amount} never brings this loop to its limit"),
+                );
+            }
+            (test, _) => test,
+        };
+        Ok(CanonicalLoop { variable, declares_variable, start, test, limit, step, span })
+    }
+
+    /// The variable, whether the loop declares it, and its first value.
+    fn loop_start(
+        &mut self,
+        start: Option<&syntax::Statement>,
+        span: Span,
+    ) -> Checked<(VariableId, bool, Expression)> {
+        let mut statements = Vec::new();
+        if let Some(start) = start {
+            self.block_item(start, &mut statements)?;
+        }
+        match <[Statement; 1]>::try_from(statements).map(|[only]| only.kind) {
+            Ok(StatementKind::Declare(variable, Some(Initializer { mut stores, .. })))
+                if stores.len() == 1 =>
+            {
+                return Ok((variable, true, stores.remove(0).value));
+            }
+            Ok(StatementKind::Expression(Expression {
+                kind: ExpressionKind::Assign { target, value },
+                ..
+            })) => {
+                if let ExpressionKind::Variable(variable) = target.kind {
+                    return Ok((variable, false, *value));
+                }
+            }
+            _ => {}
+        }
+        self.error(
+            "invalid-loop",
+            start.map_or(span, |start| start.span),
+            "this loop must start by setting one variable, as in `int i = 0`",
+        )
+    }
+
+    fn names(&self, expression: &syntax::Expression, variable: VariableId) -> bool {
+        matches!(&expression.kind, Syntax::Name(name) if matches!(self.lookup(&name.name), Some(Symbol::Variable(id)) if *id == variable))
+    }
+
+    fn loop_test(
+        &mut self,
+        variable: VariableId,
+        condition: Option<&syntax::Expression>,
+        span: Span,
+    ) -> Checked<(Comparison, Expression)> {
+        if let Some(condition) = condition
+            && let Syntax::Infix(Infix::Compare(comparison), left, right) = &condition.kind
+            && *comparison != Comparison::Equal
+            && (self.names(left, variable) || self.names(right, variable))
+            && let ExpressionKind::Compare(_, left_value, right_value) = self.value(condition)?.kind
+        {
+            let (test, limit) = if self.names(left, variable) {
+                (*comparison, *right_value)
+            } else {
+                (mirrored(*comparison), *left_value)
+            };
+            if !limit.ty.is_integer() && !limit.ty.is_pointer() {
+                return self.wrong_type(&limit, "the limit of this loop", "an integer");
+            }
+            return Ok((test, limit));
+        }
+        let name = &self.unit.variables[variable].name;
+        let message = format!(
+            "this loop's condition must compare `{name}` with a limit, by `<`, `<=`, `>`, `>=` or `!=`"
+        );
+        self.error("invalid-loop", condition.map_or(span, |condition| condition.span), message)
+    }
+
+    fn loop_step(
+        &mut self,
+        variable: VariableId,
+        step: Option<&syntax::Expression>,
+        span: Span,
+    ) -> Checked<Expression> {
+        let span = step.map_or(span, |step| step.span);
+        let Some((step, (operator, amount))) =
+            step.and_then(|step| Some((step, self.split_step(variable, step)?)))
+        else {
+            let name = &self.unit.variables[variable].name;
+            let message = format!(
+                "this loop must step by a fixed amount, as in `{name}++`, `{name} += 2` or `{name} = {name} - 2`"
+            );
+            return self.error("invalid-loop", span, message);
+        };
+        self.value(step)?;
+        let amount = match amount {
+            Some(amount) => convert(self.integer_value(amount, "the step of this loop")?, &Type::LONG),
+            None => Expression::integer(1, Integer::Long, span),
+        };
+        Ok(if operator == BinaryOperator::Add { amount } else { unary(UnaryOperator::Negate, amount, span) })
+    }
+
+    /// `Add` or `Subtract`, and the amount unless it is the 1 of `++` or `--`.
+    fn split_step<'s>(
+        &self,
+        variable: VariableId,
+        step: &'s syntax::Expression,
+    ) -> Option<(BinaryOperator, Option<&'s syntax::Expression>)> {
+        use BinaryOperator::{Add, Subtract};
+        let is_variable = |expression| self.names(expression, variable);
+        match &step.kind {
+            Syntax::Step { target, operator, .. } if is_variable(target) => Some((*operator, None)),
+            Syntax::Assign(target, Some(operator @ (Add | Subtract)), amount) if is_variable(target) => {
+                Some((*operator, Some(amount)))
+            }
+            Syntax::Assign(target, None, value) if is_variable(target) => match &value.kind {
+                Syntax::Infix(Infix::Arithmetic(operator @ (Add | Subtract)), left, amount)
+                    if is_variable(left) =>
+                {
+                    Some((*operator, Some(amount)))
+                }
+                Syntax::Infix(Infix::Arithmetic(Add), amount, right) if is_variable(right) => {
+                    Some((Add, Some(amount)))
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Which construct may stand in which (17.1), as far as one function shows it.
+
+use ferry_diagnostics::{Diagnostic, Span};
+
+use super::unbraced;
+use crate::ast::Leaf;
+use crate::check::{Checked, Checker};
+use crate::syntax::{self, Directive, StatementKind};
+use crate::vocabulary::DirectiveName;
+
+pub struct Enclosing {
+    leaf: Leaf,
+    name: DirectiveName,
+    span: Span,
+    has_ordered_clause: bool,
+    /// Its statement is one directive, perhaps in braces.
+    holds_only_a_directive: bool,
+}
+
+/// What stands in the way of `inner` directly inside `outer`.
+fn strict_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
+    use Leaf::*;
+    match (inner, &outer.leaf) {
+        (Teams, Target) if outer.holds_only_a_directive => None,
+        (Teams, Target) => Some("a `target` construct with `teams` in it can hold nothing else"),
+        (Teams, TargetData) => None,
+        (Teams, _) => Some("`teams` belongs directly inside `target`, or outside every construct"),
+        (Distribute | Parallel | Loop | Atomic, Teams) => None,
+        (_, Teams) => {
+            Some("only `distribute`, `parallel`, `loop` and `atomic` may stand directly inside `teams`")
+        }
+        (Distribute, _) => {
+            Some("`distribute` shares a loop among teams, so it belongs directly inside `teams`")
+        }
+        (Atomic | Simd | Loop, Simd) => None,
+        (_, Simd) => Some("only `atomic`, `simd` and `loop` may stand inside `simd`"),
+        (Parallel | Simd | Loop | Atomic, Loop) => None,
+        (_, Loop) => Some("only `parallel`, `simd`, `loop` and `atomic` may stand inside `loop`"),
+        _ => None,
+    }
+}
+
+/// What stands in the way of `inner` inside `outer`, with no new team of threads between them.
+fn close_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
+    use Leaf::*;
+    match (inner, &outer.leaf) {
+        (
+            For | Sections | Single | Barrier,
+            For | Sections | Single | Task | Taskloop | Critical(_) | Ordered | Masked,
+        ) => Some("every thread of the team must reach it, and here only one does"),
+        (Masked, For | Sections | Single | Task | Taskloop) => {
+            Some("the thread that it picks may never get here")
+        }
+        (Ordered, For) if outer.has_ordered_clause => None,
+        (Ordered, For | Sections | Single | Task | Taskloop | Critical(_) | Ordered) => {
+            Some("`ordered` belongs in a `for` loop that has the `ordered` clause")
+        }
+        _ => None,
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn enter_leaves(
+        &mut self,
+        directive: &Directive,
+        leaves: &[Leaf],
+        body: Option<&syntax::Statement>,
+    ) {
+        self.openmp.enclosing.extend(leaves.iter().map(|leaf| Enclosing {
+            leaf: leaf.clone(),
+            name: directive.head.name,
+            span: directive.head.span,
+            has_ordered_clause: directive.clause("ordered").is_some() || directive.head.lost_clause,
+            holds_only_a_directive:
+                body.is_some_and(|body| matches!(unbraced(body).kind, StatementKind::Directive(..))),
+        }));
+    }
+
+    /// `inner` is the directive's outermost leaf.
+    pub(super) fn check_nesting(&mut self, directive: &Directive, inner: &Leaf) -> Checked<()> {
+        let enclosing = &self.openmp.enclosing;
+        let strict = enclosing.last().and_then(|outer| Some((outer, strict_objection(inner, outer)?)));
+        let mut same_team =
+            enclosing.iter().rev().take_while(|outer| !matches!(outer.leaf, Leaf::Parallel | Leaf::Target));
+        let close = same_team.find_map(|outer| Some((outer, close_objection(inner, outer)?)));
+        let same_lock =
+            enclosing.iter().find(|outer| matches!(inner, Leaf::Critical(_)) && outer.leaf == *inner);
+        let deadlock =
+            same_lock.map(|outer| (outer, "they have the same name, so the thread would wait for itself"));
+        let Some((outer, reason)) = strict.or(close).or(deadlock) else { return Ok(()) };
+        let message = format!("`{}` cannot stand here, inside `{}`", directive.head.name, outer.name);
+        let error = Diagnostic::error("invalid-nesting", directive.head.span, message);
+        self.report(error.with_label(outer.span, "the enclosing construct").with_help(reason))
+    }
+}

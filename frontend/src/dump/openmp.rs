@@ -1,0 +1,128 @@
+use std::fmt::Debug;
+
+use super::{Printer, joined};
+use crate::ast::*;
+
+/// The name of a variant without fields, as words: `TargetData` is `target data`.
+fn words(variant: impl Debug) -> String {
+    let spaced = |letter: char| [letter.is_uppercase().then_some(' '), Some(letter.to_ascii_lowercase())];
+    format!("{variant:?}").chars().flat_map(spaced).flatten().skip(1).collect()
+}
+
+fn leaf(leaf: &Leaf) -> String {
+    match leaf {
+        Leaf::Critical(Some(name)) => format!("critical({name})"),
+        Leaf::Critical(None) => "critical".to_owned(),
+        other => words(other),
+    }
+}
+
+impl Printer<'_> {
+    pub(super) fn construct(&mut self, Construct { leaves, clauses, body, .. }: &Construct) {
+        self.line(format!("omp {}", leaves.iter().map(leaf).collect::<Vec<_>>().join(" ")));
+        clauses.iter().for_each(|clause| self.line(format!("    {}", self.clause(&clause.kind))));
+        match body {
+            Body::None => {}
+            Body::Block(statement) => self.body(statement),
+            Body::Sections(sections) => {
+                self.indented(|printer| sections.iter().for_each(|it| printer.headed("section", it)))
+            }
+            Body::Atomic(atomic) => self.indented(|printer| printer.atomic(atomic)),
+            Body::Loops(LoopNest { loops, body }) => self.indented(|printer| {
+                loops.iter().for_each(|it| printer.line(printer.canonical_loop(it)));
+                printer.body(body);
+            }),
+        }
+    }
+
+    fn canonical_loop(&self, canonical: &CanonicalLoop) -> String {
+        let CanonicalLoop { variable, declares_variable, start, test, limit, step, .. } = canonical;
+        let variable =
+            if *declares_variable { self.declared(*variable) } else { self.names[*variable].clone() };
+        let [start, limit, step] = [start, limit, step].map(|it| self.expression(it));
+        format!("for {variable} from {start} while {} {limit} by {step}", test.symbol())
+    }
+
+    fn atomic(&mut self, Atomic { target, operation, capture }: &Atomic) {
+        let target = self.expression(target);
+        self.line(match operation {
+            AtomicOperation::Read => format!("read {target}"),
+            AtomicOperation::Write(value) => format!("write {target} = {}", self.expression(value)),
+            AtomicOperation::Update { operand, operand_variable, new_value, .. } => {
+                let operand = format!("{} = {}", self.names[*operand_variable], self.expression(operand));
+                format!("update {target} = {} with {operand}", self.expression(new_value))
+            }
+        });
+        if let Some(AtomicCapture { takes_new_value, assignment, .. }) = capture {
+            self.line(format!(
+                "capture {}: {}",
+                if *takes_new_value { "new" } else { "old" },
+                self.expression(assignment)
+            ));
+        }
+    }
+
+    fn locator(&self, Locator { base, sections, .. }: &Locator) -> String {
+        let sections = sections
+            .iter()
+            .map(|it| format!("[{} : {}]", self.expression(&it.start), self.expression(&it.length)));
+        self.expression(base) + &sections.collect::<String>()
+    }
+
+    fn clause(&self, clause: &ClauseKind) -> String {
+        use ClauseKind::*;
+        let list = |items: &[Listed]| joined(items.iter().map(|item| self.names[item.variable].clone()));
+        let locators = |items: &[Locator]| joined(items.iter().map(|item| self.locator(item)));
+        let value = |expression: &Expression| self.expression(expression);
+        let then = |separator: &str, last: &Option<Expression>| {
+            last.as_ref().map_or(String::new(), |it| format!("{separator}{}", value(it)))
+        };
+        let (name, arguments) = match clause {
+            Private(items) => ("private", list(items)),
+            Firstprivate(items) => ("firstprivate", list(items)),
+            Lastprivate(items) => ("lastprivate", list(items)),
+            Shared(items) => ("shared", list(items)),
+            Default(sharing) => ("default", words(sharing)),
+            Reduction(operator, items) => ("reduction", format!("{}: {}", words(operator), locators(items))),
+            Linear(items, step) => ("linear", list(items) + &then(": ", step)),
+            Copyin(items) => ("copyin", list(items)),
+            Copyprivate(items) => ("copyprivate", list(items)),
+            Allocate(allocator, items) => ("allocate", format!("{}: {}", words(allocator), list(items))),
+            Map { kind, always, present, items } => {
+                let (always, present) =
+                    (if *always { "always, " } else { "" }, if *present { "present, " } else { "" });
+                ("map", format!("{always}{present}{}: {}", words(kind).replace(' ', ""), locators(items)))
+            }
+            Defaultmap(behaviour, category) => {
+                let behaviour = if let ImplicitMap::Map(kind) = behaviour {
+                    words(kind).replace(' ', "")
+                } else {
+                    words(behaviour)
+                };
+                ("defaultmap", format!("{behaviour}: {}", category.map_or("all".to_owned(), words)))
+            }
+            IsDevicePtr(items) => ("is_device_ptr", list(items)),
+            UseDevicePtr(items) => ("use_device_ptr", list(items)),
+            Device(number) => ("device", value(number)),
+            If(Some(named), condition) => ("if", format!("{}: {}", leaf(named), value(condition))),
+            If(None, condition) => ("if", value(condition)),
+            NumTeams(count) => ("num_teams", value(count)),
+            ThreadLimit(count) => ("thread_limit", value(count)),
+            NumThreads(count) => ("num_threads", value(count)),
+            Schedule(kind, chunk) => ("schedule", words(kind) + &then(", ", chunk)),
+            DistSchedule(chunk) => ("dist_schedule", format!("static{}", then(", ", chunk))),
+            Depend(kind, items) => {
+                ("depend", format!("{}: {}", words(kind).replace(' ', ""), locators(items)))
+            }
+            Final(condition) => ("final", value(condition)),
+            Filter(thread) => ("filter", value(thread)),
+            Grainsize(size) => ("grainsize", value(size)),
+            NumTasks(count) => ("num_tasks", value(count)),
+            Bind(binding) => ("bind", words(binding)),
+            MemoryOrder(order) => ("memory_order", words(order)),
+            Hint(name) => ("hint", name.to_string()),
+            Ordered | Nowait | Nogroup => return words(clause),
+        };
+        format!("{name}({arguments})")
+    }
+}

@@ -1,0 +1,109 @@
+//! Sorts GNU attributes into those that ferry honours, ignores and refuses.
+
+use ferry_diagnostics::Diagnostic;
+
+use super::stream::{Stream, find_outside_brackets, parenthesized, spelling};
+use super::terminal::Terminal;
+use crate::suggest::with_suggestion;
+use crate::syntax::Flag;
+use crate::token::Token;
+
+const FLAGS: &[(&str, Flag)] = &[
+    ("aligned", Flag::MostAligned),
+    ("always_inline", Flag::AlwaysInline),
+    ("constructor", Flag::Constructor),
+    ("destructor", Flag::Destructor),
+    ("gnu_inline", Flag::GnuInline),
+    ("noinline", Flag::NoInline),
+    ("noipa", Flag::NoInline),
+    ("noreturn", Flag::NoReturn),
+    ("packed", Flag::Packed),
+    ("returns_twice", Flag::ReturnsTwice),
+    ("transparent_union", Flag::TransparentUnion),
+    ("weak", Flag::Weak),
+];
+
+/// These only promise something, or ask for a warning or an optimisation.
+#[rustfmt::skip]
+const IGNORED: &[&str] = &[
+    "nothrow", "leaf", "nonnull", "const", "pure", "access", "malloc", "format", "format_arg", "alloc_size",
+    "alloc_align", "warn_unused_result", "deprecated", "unavailable", "unused", "used", "cold", "hot",
+    "returns_nonnull", "sentinel", "nonstring", "may_alias", "fallthrough", "artificial", "flatten", "noclone",
+    "visibility", "warning", "error", "optimize", "target", "target_clones", "simd", "assume_aligned",
+    "designated_init", "externally_visible", "no_instrument_function", "no_sanitize", "no_sanitize_address",
+    "no_sanitize_thread", "no_sanitize_undefined", "no_stack_protector", "noplt", "nocommon", "retain",
+    "tls_model", "cdecl", "stdcall", "fastcall", "regparm", "sysv_abi", "gcc_struct",
+];
+
+#[rustfmt::skip]
+const REFUSED: &[&str] = &[
+    "vector_size", "ext_vector_type", "cleanup", "alias", "weakref", "ifunc", "section", "common", "naked",
+    "interrupt", "ms_abi", "ms_struct", "scalar_storage_order", "address_space", "overloadable", "copy", "symver",
+];
+
+impl<'t> Stream<'t> {
+    /// Reads the `((a, b(c)))` after `keyword`, and returns what follows it.
+    pub fn attributes(&mut self, keyword: &'t Token, rest: &'t [Token]) -> &'t [Token] {
+        let Some((Some((mut list, [])), after)) =
+            parenthesized(rest).map(|(inside, after)| (parenthesized(inside), after))
+        else {
+            let message = "expected `((...))` after `__attribute__`";
+            self.diagnostics.push(Diagnostic::error("syntax", keyword.span, message));
+            return parenthesized(rest).map_or(rest, |(_, after)| after);
+        };
+        while !list.is_empty() {
+            let end = find_outside_brackets(list, ",").unwrap_or(list.len());
+            if let [name, arguments @ ..] = &list[..end] {
+                self.attribute(name, arguments);
+            }
+            list = list.get(end + 1..).unwrap_or_default();
+        }
+        after
+    }
+
+    fn attribute(&mut self, token: &'t Token, arguments: &'t [Token]) {
+        let spelt = spelling(token);
+        let name = without_underscores(&spelt);
+        if IGNORED.contains(&name) {
+            return;
+        }
+        match (name, arguments) {
+            ("aligned", [_, _, _, ..]) if !arguments.iter().any(|it| it.text.starts_with(b"__attribute")) => {
+                self.push(Terminal::Aligned, token);
+                self.extend(arguments);
+            }
+            ("mode", [_, mode, _]) => match integer_mode(without_underscores(&spelling(mode))) {
+                Some(size) => self.push(Terminal::Flag(Flag::Mode(size)), token),
+                None => self.refuse(mode.span, format!("the machine mode `{}`", spelling(mode))),
+            },
+            _ if REFUSED.contains(&name) => self.refuse(token.span, format!("the `{name}` attribute")),
+            _ => match FLAGS.iter().find(|(known, _)| *known == name) {
+                Some(_) if arguments.len() > 2 => {
+                    self.refuse(token.span, format!("these arguments to the `{name}` attribute"));
+                }
+                Some((_, flag)) => self.push(Terminal::Flag(*flag), token),
+                None => {
+                    let message = format!("the unknown attribute `{name}` is ignored");
+                    let known = FLAGS.iter().map(|(name, _)| name).chain(IGNORED).copied();
+                    let warning = Diagnostic::warning("unknown-attribute", token.span, message);
+                    self.diagnostics.push(with_suggestion(warning, name, known));
+                }
+            },
+        }
+    }
+}
+
+fn without_underscores(name: &str) -> &str {
+    name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
+}
+
+fn integer_mode(mode: &str) -> Option<u8> {
+    match mode {
+        "QI" | "byte" => Some(1),
+        "HI" => Some(2),
+        "SI" => Some(4),
+        "DI" | "word" | "pointer" | "unwind_word" => Some(8),
+        "TI" => Some(16),
+        _ => None,
+    }
+}

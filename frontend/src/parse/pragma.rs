@@ -1,0 +1,211 @@
+//! Reads the words of a pragma, and leaves its expressions to the grammar.
+//!
+//! OpenMP's words are not reserved, and some are C's keywords. So a directive's name becomes one terminal,
+//! and so does each clause's name with its modifiers: `map(always, to: a[0:n])` is `clause ( a[0:n] )`.
+
+use ferry_diagnostics::{Diagnostic, Span};
+
+use super::stream::{Stream, find_outside_brackets, is, parenthesized, spelling};
+use super::terminal::Terminal;
+use crate::suggest::{closest, with_suggestion};
+use crate::syntax::{ClauseHead, DirectiveHead, Identifier};
+use crate::token::{Token, TokenKind};
+use crate::vocabulary::{
+    CLAUSES, ClauseRule, DirectiveName, REFUSED_CLAUSES, REFUSED_DIRECTIVES, Shape, supported_directives,
+};
+
+impl<'t> Stream<'t> {
+    pub fn pragma(&mut self, start: &'t Token, line: &'t [Token]) {
+        let [first, rest @ ..] = line else { return };
+        let span = start.span.to(rest.last().unwrap_or(first).span);
+        match &*spelling(first) {
+            "omp" => self.directive(start, span, rest),
+            "pack" => self.pack(span, rest),
+            name @ ("weak" | "redefine_extname" | "scalar_storage_order") => {
+                self.refuse(span, format!("`#pragma {name}`"));
+            }
+            name => {
+                let help = if longest_directive(line).is_some() && name != "unroll" {
+                    format!("did you mean `#pragma omp {name}`?")
+                } else if name.eq_ignore_ascii_case("openmp") || closest(name, ["omp"]).is_some() {
+                    "did you mean `#pragma omp`?".to_owned()
+                } else if name == "acc" {
+                    "ferry compiles OpenMP, not OpenACC".to_owned()
+                } else {
+                    return;
+                };
+                let message = format!("`#pragma {name}` is ignored");
+                self.diagnostics
+                    .push(Diagnostic::warning("unknown-pragma", first.span, message).with_help(help));
+            }
+        }
+    }
+
+    fn pack(&mut self, span: Span, tokens: &[Token]) {
+        let inside = parenthesized(tokens).map_or(tokens, |(inside, _)| inside);
+        let words: Vec<_> = inside.iter().filter(|it| !is(it, ",")).map(spelling).collect();
+        let current = self.packs.last().and_then(|(_, limit)| *limit);
+        let limit = match words.iter().map(|word| &**word).collect::<Vec<_>>()[..] {
+            [] | ["0"] => None,
+            ["push"] => return self.pushed_packs.push(current),
+            ["pop"] => self.pushed_packs.pop().unwrap_or(current),
+            [ref push @ .., limit @ ("1" | "2" | "4" | "8" | "16")] if matches!(push, [] | ["push"]) => {
+                self.pushed_packs.extend(push.first().map(|_| current));
+                limit.parse().ok()
+            }
+            _ => return self.refuse(span, "this form of `#pragma pack`"),
+        };
+        self.packs.push((self.items.len(), limit));
+    }
+
+    fn directive(&mut self, start: &'t Token, span: Span, line: &'t [Token]) {
+        let Some(name) = longest_directive(line) else {
+            return self.diagnostics.push(unknown_directive(span, line));
+        };
+        if REFUSED_DIRECTIVES.contains(&name.0) {
+            return self.refuse(span, format!("the `{name}` directive"));
+        }
+        let mut rest = &line[name.0.split(' ').count()..];
+        // `ordered depend(...)` has no statement, so the grammar must not see it.
+        if name.0 == "ordered" && rest.iter().any(|it| is(it, "depend") || is(it, "doacross")) {
+            return self.refuse(span, "`ordered` with dependences between iterations (doacross loops)");
+        }
+        let index = self.directives.len();
+        self.directives.push(DirectiveHead { name, span, lost_clause: false });
+        let terminal = if name.takes_statement() { Terminal::BlockDirective } else { Terminal::Directive };
+        self.push(terminal(index as u32), start);
+
+        let reported = self.diagnostics.len();
+        if let (Some(rule), Some((_, after))) = (name.argument(), parenthesized(rest)) {
+            self.clause(rule, &rest[0], &rest[..rest.len() - after.len()]);
+            rest = after;
+        }
+        while let [word, after @ ..] = rest {
+            rest = if is(word, ",") { after } else { self.named_clause(name, word, after) };
+        }
+        self.directives[index].lost_clause = self.diagnostics.len() > reported;
+        let last = line.last().unwrap_or(start);
+        self.push(Terminal::EndOfLine, last);
+        // It has been reported, but its `}` is still to come.
+        if is(last, "{") {
+            self.extend(std::slice::from_ref(last));
+        }
+    }
+
+    /// Returns the tokens after the clause.
+    fn named_clause(&mut self, directive: DirectiveName, word: &'t Token, rest: &'t [Token]) -> &'t [Token] {
+        let name = spelling(word);
+        if word.kind != TokenKind::Identifier {
+            let error = Diagnostic::error("syntax", word.span, format!("expected a clause, found `{name}`"));
+            if name == "{" {
+                self.diagnostics
+                    .push(error.with_help("a directive ends with its line: put the `{` on the next"));
+            } else {
+                self.diagnostics.push(error);
+            }
+            return &[];
+        }
+        let after = match parenthesized(rest) {
+            Some((_, after)) => after,
+            None if rest.first().is_some_and(|it| is(it, "(")) => {
+                let message = format!("the `(` of `{name}` is never closed");
+                self.diagnostics.push(Diagnostic::error("syntax", rest[0].span, message));
+                return &[];
+            }
+            None => rest,
+        };
+        match CLAUSES.iter().find(|rule| rule.name == name) {
+            Some(rule) => self.clause(rule, word, &rest[..rest.len() - after.len()]),
+            None if REFUSED_CLAUSES.contains(&&*name) && (name != "simd" || directive.0 == "ordered") => {
+                self.refuse(word.span, format!("the `{name}` clause"));
+            }
+            None => self.diagnostics.push(unknown_clause(directive, word)),
+        }
+        after
+    }
+
+    /// `group` is empty, or the clause's parentheses with all that they hold.
+    fn clause(&mut self, rule: &'static ClauseRule, word: &'t Token, group: &'t [Token]) {
+        let span = word.span.to(group.last().unwrap_or(word).span);
+        let inside = group.get(1..group.len().saturating_sub(1)).unwrap_or_default();
+        let complaint = match rule.shape {
+            Shape::Bare if !group.is_empty() => Some("takes no arguments"),
+            Shape::Bare => None,
+            Shape::Optional if group.is_empty() => None,
+            _ => inside.is_empty().then_some("needs arguments in parentheses"),
+        };
+        if let Some(complaint) = complaint {
+            let message = format!("`{}` {complaint}", spelling(word));
+            return self.diagnostics.push(Diagnostic::error("syntax", span, message));
+        }
+        let colon = find_outside_brackets(inside, ":");
+        let separator = match rule.shape {
+            Shape::Words => Some(inside.len()),
+            Shape::Modified => colon,
+            Shape::Schedule => {
+                let kind = colon.unwrap_or(0);
+                Some(find_outside_brackets(&inside[kind..], ",").map_or(inside.len(), |comma| kind + comma))
+            }
+            Shape::Bare | Shape::Expressions | Shape::Optional => None,
+        };
+        let words = &inside[..separator.unwrap_or(0)];
+        if let Some(pair) = words.windows(2).find(|pair| is(&pair[1], "(")) {
+            let feature = format!("`{}(...)` in the `{}` clause", spelling(&pair[0]), rule.name);
+            return self.refuse(pair[0].span, feature);
+        }
+        let words = words.iter().filter(|it| !is(it, ",") && !is(it, ":"));
+        let words = words.map(|it| Identifier { name: spelling(it).into(), span: it.span }).collect();
+        self.push(Terminal::Clause(self.clauses.len() as u32), word);
+        self.clauses.push(ClauseHead { rule, words, span });
+        match separator {
+            None => self.extend(group),
+            Some(separator) if separator < inside.len() => {
+                self.push(Terminal::OpenParenthesis, &inside[separator]);
+                self.extend(&group[separator + 2..]);
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+fn longest_directive(line: &[Token]) -> Option<DirectiveName> {
+    let starts_line = |name: &&str| {
+        name.split(' ').enumerate().all(|(index, word)| line.get(index).is_some_and(|it| is(it, word)))
+    };
+    let known = supported_directives().chain(REFUSED_DIRECTIVES.iter().copied());
+    known.filter(starts_line).max_by_key(|name| name.len()).map(DirectiveName)
+}
+
+fn unknown_directive(span: Span, line: &[Token]) -> Diagnostic {
+    let Some(first) = line.first() else {
+        return Diagnostic::error("unknown-directive", span, "expected a directive after `#pragma omp`");
+    };
+    let words: Vec<_> = line.iter().take(3).map(spelling).collect();
+    let error = Diagnostic::error(
+        "unknown-directive",
+        first.span,
+        format!("`{}` is not an OpenMP directive", words[0]),
+    );
+    match (1..=words.len()).find_map(|count| closest(&words[..count].join(" "), supported_directives())) {
+        Some(name) => error.with_help(format!("did you mean `{name}`?")),
+        None => error,
+    }
+}
+
+fn unknown_clause(directive: DirectiveName, word: &Token) -> Diagnostic {
+    let name = spelling(word);
+    if supported_directives().any(|known| known == name) {
+        let message = format!("`{directive}` cannot be combined with `{name}`");
+        let error = Diagnostic::error("unknown-directive", word.span, message);
+        let extends = |known: &&str| known.starts_with(directive.0) && known.ends_with(&format!(" {name}"));
+        return match supported_directives().filter(extends).min_by_key(|known| known.len()) {
+            Some(known) => error.with_help(format!("did you mean `{known}`?")),
+            None => error,
+        };
+    }
+    let error = Diagnostic::error("unknown-clause", word.span, format!("`{name}` is not an OpenMP clause"));
+    let next_words =
+        supported_directives().filter_map(|known| known.strip_prefix(directive.0)?.split(' ').nth(1));
+    let clauses = CLAUSES.iter().filter(|rule| rule.is_allowed_on(directive)).map(|rule| rule.name);
+    with_suggestion(error, &name, clauses.chain(next_words))
+}
