@@ -27,9 +27,16 @@ fn system_effect(function: &str) -> Option<Object> {
     }
 }
 
+fn locals_only(targets: impl IntoIterator<Item = (Object, Target)>) -> Targets {
+    targets.into_iter().filter(|(object, _)| matches!(object, Object::Local(..))).collect()
+}
+
 impl PointsTo {
     pub fn effects(&self, code: &Specialised, function: FunctionId, operation: &Operation) -> Effects {
         let at = |address| self.of(code, function, address);
+        let locals = &code.module.functions[function].locals;
+        let is_address =
+            |operand: &Operand| operand.ty(locals) == Scalar::Pointer && operand.as_constant().is_none();
         let mut effects = Effects::default();
         match operation {
             Operation::Load { address, .. } => effects.reads = at(address),
@@ -46,14 +53,17 @@ impl PointsTo {
                     effects.writes.insert(Object::Unknown, Target::ANYWHERE);
                 }
             }
+            // Each copy of a variable has its own address, so what compares or measures one depends on the copy.
+            Operation::Compare(_, left, right) if is_address(left) && is_address(right) => {
+                effects.reads = locals_only(at(left).into_iter().chain(at(right)));
+            }
+            Operation::Cast(_, pointer) if is_address(pointer) => effects.reads = locals_only(at(pointer)),
             Operation::Fence(_) => effects.write_once(Object::Unknown),
             Operation::Intrinsic(Intrinsic::Trap, _) => effects.write_once(Object::Output),
             Operation::Call(Call { callee: Operand::Function(name), arguments, .. })
                 if code.callee(operation).is_none() =>
             {
-                let locals = &code.module.functions[function].locals;
-                let pointed =
-                    arguments.iter().filter(|argument| argument.ty(locals) == Scalar::Pointer).flat_map(at);
+                let pointed = arguments.iter().filter(|argument| is_address(argument)).flat_map(at);
                 match system_effect(name) {
                     Some(written) => {
                         effects.reads = pointed.collect();

@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ferry_abi::manifest::ExposedVariable;
 use ferry_diagnostics::{Diagnostic, Sources, Span};
 
-use super::points_to::{HopId, Object, PointsTo};
+use super::effects::Effects;
+use super::points_to::{HopId, Object, PointsTo, Targets};
 use super::specialise::Specialised;
 use super::{CaptureChoice, Mode, Options, PlacementChoice};
 use crate::ir::*;
@@ -244,23 +245,24 @@ impl Sharing {
         let mut replicable: BTreeSet<Object> =
             candidates.map(|(object, _)| object).filter(|it| !self.has_one_copy(*it)).collect();
         let team_code = code.instructions().filter(|(_, region, _)| region.is_none());
-        let mut writes: Vec<_> = team_code
-            .map(|(function, _, plain)| points_to.effects(code, function, &plain.operation))
-            .collect();
-        writes.retain(|effects| !effects.writes.is_empty());
+        let mut steps: Vec<(Effects, Targets)> = Vec::new();
+        for (function, _, plain) in team_code {
+            let yielded = plain.result.map(|result| points_to.of(code, function, &result.into()));
+            steps.push((points_to.effects(code, function, &plain.operation), yielded.unwrap_or_default()));
+        }
+        steps.retain(|(effects, _)| effects.accesses().next().is_some());
         loop {
             let before = replicable.len();
-            for effects in &writes {
+            for (effects, yielded) in &steps {
+                let is_replicable = |object: &Object| replicable.contains(object);
                 let is_repeatable = !effects.is_unrepeatable
-                    && effects.writes.keys().all(|object| replicable.contains(object))
-                    && effects
-                        .reads
-                        .keys()
-                        .all(|object| replicable.contains(object) || self.has_one_copy(*object));
-                if !is_repeatable {
-                    for object in effects.writes.keys() {
-                        replicable.remove(object);
-                    }
+                    && effects.writes.keys().all(is_replicable)
+                    && effects.reads.keys().all(|object| is_replicable(object) || self.has_one_copy(*object));
+                // A result that may be broadcast holds the address of the leader's copy, for every thread.
+                let may_be_broadcast = !is_repeatable || !effects.reads.keys().all(is_replicable);
+                let spoilt = effects.writes.keys().filter(|_| !is_repeatable);
+                for object in spoilt.chain(yielded.keys().filter(|_| may_be_broadcast)) {
+                    replicable.remove(object);
                 }
             }
             if replicable.len() == before {
