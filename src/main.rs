@@ -1,1 +1,48 @@
-fn main() {}
+//! The `ferry` command: the only code that reads arguments, prints diagnostics or exits.
+
+mod arguments;
+mod command;
+mod compile;
+mod executable;
+mod failure;
+mod output;
+mod render;
+
+use std::panic;
+use std::process::ExitCode;
+
+use clap::Parser;
+use ferry_frontend::STACK_BYTES;
+
+use crate::arguments::{Arguments, Command};
+use crate::failure::{Failure, Result};
+
+/// Each has a stack deep enough for any syntax tree, so address space limits their number.
+const MOST_THREADS: usize = 8;
+
+fn main() -> ExitCode {
+    let Arguments { command } = Arguments::parse();
+    panic::set_hook(Box::new(|panic| {
+        let backtrace = std::backtrace::Backtrace::capture();
+        let captured = backtrace.status() == std::backtrace::BacktraceStatus::Captured;
+        let failure =
+            Failure::Bug(if captured { format!("{panic}\n{backtrace}") } else { panic.to_string() });
+        std::process::exit(failure.report().into());
+    }));
+    ExitCode::from(on_compiler_threads(|| execute(command)).unwrap_or_else(|failure| failure.report()))
+}
+
+fn execute(command: Command) -> Result<u8> {
+    match command {
+        Command::Run(run) => command::run(&run),
+        Command::Build(build) => command::build(&build).map(|()| 0),
+        Command::Doctor => command::doctor(),
+    }
+}
+
+fn on_compiler_threads(work: impl FnOnce() -> Result<u8> + Send) -> Result<u8> {
+    let threads = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| Failure::Environment(format!("cannot start the compiler's threads: {error}")))?
+        .install(work)
+}

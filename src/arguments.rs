@@ -1,0 +1,285 @@
+//! The command line. Scripts rely on these spellings; docs/command.md lists them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
+use ferry_backend_llvm::OptLevel;
+use ferry_backend_nvptx::Arch;
+use ferry_frontend::preprocess::{self, MacroOption};
+use ferry_middle::device::{self, CaptureChoice, ModeChoice, PlacementChoice};
+
+/// Compiles C with OpenMP offloading, for an NVIDIA GPU or the built-in simulator.
+#[derive(Parser)]
+#[command(name = "ferry", version, args_override_self = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program, run it, and exit with its status
+    Run(Run),
+    /// Compile a program to an executable, or show one stage of its compilation
+    Build(Build),
+    /// Say which tools and devices were found, and how to get the missing ones
+    Doctor,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// Where the kernels run [default: $FERRY_DEVICE, or else auto]
+    #[arg(long)]
+    pub device: Option<Device>,
+    /// Write the run's counts to FILE, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub stats: Option<PathBuf>,
+    /// Show every mapping, copy and launch on standard error
+    #[arg(long)]
+    pub trace: bool,
+    #[command(flatten)]
+    pub compilation: Compilation,
+    /// The program's own arguments
+    #[arg(last = true, value_name = "ARGS", help_heading = None)]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Build {
+    /// Where to write [default: a.out, or standard output for text]
+    #[arg(short, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// What to write
+    #[arg(long, default_value = "exe")]
+    pub emit: Emit,
+    #[command(flatten)]
+    pub compilation: Compilation,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Device {
+    /// A GPU if there is one, else the simulator
+    Auto,
+    Gpu,
+    Sim,
+    Host,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Emit {
+    /// An executable that needs neither ferry nor LLVM
+    Exe,
+    /// The typed syntax tree of each file
+    Ast,
+    /// ferry's IR: each file with its OpenMP constructs, then the device program
+    Ir,
+    /// Optimised LLVM IR: each file's host code, then the device program
+    Llvm,
+    /// The device program, as the GPU's driver gets it
+    Ptx,
+}
+
+/// What to compile and how: the part that every compiling subcommand takes.
+#[derive(Args)]
+pub struct Compilation {
+    /// C sources; also objects and libraries to link with
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Optimisation level, 0 to 3
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "3", value_parser = opt_level)]
+    pub opt_level: OptLevel,
+    /// Search DIR for headers
+    #[arg(short = 'I', value_name = "DIR")]
+    include_directories: Vec<PathBuf>,
+    #[command(flatten)]
+    macros: Macros,
+    /// Link with a library; libm and OpenMP need no flag
+    #[arg(short = 'l', value_name = "NAME")]
+    pub libraries: Vec<OsString>,
+    /// Search DIR for libraries
+    #[arg(short = 'L', value_name = "DIR")]
+    pub library_directories: Vec<PathBuf>,
+    #[command(flatten)]
+    kernels: Kernels,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Kernels")]
+struct Kernels {
+    /// The oldest GPU to run on
+    #[arg(long, default_value_t)]
+    arch: Arch,
+    /// The number of teams, where the program leaves it open
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i32::MAX.into()))]
+    teams: Option<u32>,
+    /// The number of threads in a team, where the program leaves it open
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1024))]
+    threads: Option<u32>,
+    /// Each team's budget of shared memory for the variables that ferry places [default: what fits in 48K]
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    shared_limit: Option<u64>,
+    /// Each team's stack for shared variables of run-time size, or in a recursion
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    dynamic_stack: Option<u64>,
+    /// Each thread's stack, in kernels that recurse or have variable-length arrays
+    #[arg(long, value_name = "BYTES", value_parser = bytes)]
+    call_stack: Option<u64>,
+    /// Where the variables that threads share go
+    #[arg(long, default_value = "auto")]
+    placement: Placement,
+    /// How a team runs its sequential code
+    #[arg(long, default_value = "auto")]
+    mode: Mode,
+    /// How variables reach a parallel region
+    #[arg(long, default_value = "auto")]
+    captures: Captures,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Placement {
+    /// Shared memory up to the budget, then global memory
+    Auto,
+    /// Global memory: a budget of 0
+    Global,
+    /// The thread's own stack, to show what breaks
+    Local,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Mode {
+    /// Every thread runs the kernel, wherever that is right
+    Auto,
+    /// Always a main thread, and workers in a state machine
+    Generic,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Captures {
+    /// By value and in registers, wherever that is right
+    Auto,
+    /// Always by reference, through the capture record
+    Record,
+}
+
+impl Compilation {
+    /// `file`, with every option at its default.
+    pub fn of(file: PathBuf) -> Self {
+        let matches = Self::augment_args(clap::Command::new("ferry")).get_matches_from([
+            "ferry".into(),
+            "--".into(),
+            file,
+        ]);
+        Self::from_arg_matches(&matches).expect("a file is the only required argument")
+    }
+
+    pub fn preprocessor_options(&self) -> preprocess::Options {
+        preprocess::Options {
+            include_directories: self.include_directories.clone(),
+            macros: self.macros.0.clone(),
+        }
+    }
+
+    pub fn device_options(&self) -> device::Options {
+        let Kernels { teams, threads, shared_limit, dynamic_stack, call_stack, .. } = self.kernels;
+        device::Options {
+            teams,
+            threads,
+            shared_limit,
+            dynamic_stack,
+            call_stack,
+            placement: match self.kernels.placement {
+                Placement::Auto => PlacementChoice::Auto,
+                Placement::Global => PlacementChoice::Global,
+                Placement::Local => PlacementChoice::Local,
+            },
+            mode: match self.kernels.mode {
+                Mode::Auto => ModeChoice::Auto,
+                Mode::Generic => ModeChoice::Generic,
+            },
+            captures: match self.kernels.captures {
+                Captures::Auto => CaptureChoice::Auto,
+                Captures::Record => CaptureChoice::Record,
+            },
+            is_math_function: ferry_backend_nvptx::is_math_function,
+        }
+    }
+
+    pub fn ptx_options(&self) -> ferry_backend_nvptx::Options {
+        ferry_backend_nvptx::Options { arch: self.kernels.arch, opt_level: self.opt_level }
+    }
+}
+
+/// `-D` and `-U`, in the order given, which two derived fields would lose.
+struct Macros(Vec<MacroOption>);
+
+impl Args for Macros {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let option = |id, short| clap::Arg::new(id).short(short).action(ArgAction::Append);
+        command
+            .arg(option("define", 'D').value_name("NAME[=VALUE]").help("Define a macro"))
+            .arg(option("undefine", 'U').value_name("NAME").help("Undefine a macro"))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Macros {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |id, option: fn(String) -> MacroOption| {
+            let values = matches.get_many::<String>(id).into_iter().flatten().cloned().map(option);
+            matches.indices_of(id).into_iter().flatten().zip(values)
+        };
+        let mut all: Vec<_> =
+            given("define", MacroOption::Define).chain(given("undefine", MacroOption::Undefine)).collect();
+        all.sort_by_key(|(index, _)| *index);
+        Ok(Self(all.into_iter().map(|(_, option)| option).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|more| self.0.extend(more.0))
+    }
+}
+
+fn opt_level(text: &str) -> Result<OptLevel, &'static str> {
+    match text {
+        "0" => Ok(OptLevel::O0),
+        "1" => Ok(OptLevel::O1),
+        "2" => Ok(OptLevel::O2),
+        "3" => Ok(OptLevel::O3),
+        _ => Err("use -O0, -O1, -O2 or -O3"),
+    }
+}
+
+fn bytes(text: &str) -> Result<u64, &'static str> {
+    const EXPECTED: &str = "expected a number of bytes below 4096M, such as 4096, 48K or 2M";
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let scale = match unit {
+        "" => 1,
+        "K" | "k" | "KiB" => 1 << 10,
+        "M" | "MiB" => 1 << 20,
+        _ => return Err(EXPECTED),
+    };
+    digits.parse::<u32>().ok().and_then(|count| count.checked_mul(scale)).map(u64::from).ok_or(EXPECTED)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn later_options_override_earlier_ones() {
+        let line = "ferry run -O0 -DA -UA a.c -D A=2 -O2 --shared-limit=2K b.c -- -DB";
+        let Command::Run(run) = Arguments::parse_from(line.split(' ')).command else { panic!("not `run`") };
+        let (define, undefine) = (MacroOption::Define, MacroOption::Undefine);
+        assert_eq!(
+            run.compilation.macros.0,
+            [define("A".into()), undefine("A".into()), define("A=2".into())]
+        );
+        assert_eq!(run.compilation.opt_level, OptLevel::O2);
+        assert_eq!(run.compilation.kernels.shared_limit, Some(2048));
+        assert_eq!((run.compilation.files.len(), run.arguments), (2, vec!["-DB".into()]));
+    }
+}

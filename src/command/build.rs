@@ -1,0 +1,79 @@
+//! `ferry build`.
+
+use std::path::Path;
+
+use crate::arguments::{Build, Emit};
+use crate::compile::Compiler;
+use crate::executable::Executable;
+use crate::failure::{Failure, Result};
+use crate::output::{self, Mode};
+use crate::render;
+
+pub fn build(Build { output, emit, compilation }: &Build) -> Result<()> {
+    let mut compiler = Compiler::new(compilation)?;
+    let output = output.as_deref().filter(|path| matches!(emit, Emit::Exe) || *path != "-");
+    if let Some(path) = output {
+        output::check_destination(path, &compilation.files)?;
+    }
+    let text = match emit {
+        Emit::Exe => return executable(&mut compiler, output.unwrap_or(Path::new("a.out"))),
+        Emit::Ast => ast(&mut compiler)?,
+        Emit::Ir => ir(&mut compiler)?,
+        Emit::Llvm => llvm(&mut compiler)?,
+        Emit::Ptx => ptx(&mut compiler)?,
+    };
+    output.map_or_else(|| output::print(&text), |path| output::write_file(path, text.as_bytes(), Mode::Text))
+}
+
+fn executable(compiler: &mut Compiler, path: &Path) -> Result<()> {
+    let program = compiler.compile()?;
+    let linked = Executable::build(compiler, &program)?;
+    let content = std::fs::read(linked.path()).map_err(Failure::cannot("read the linked program"))?;
+    output::write_file(path, &content, Mode::Executable)
+}
+
+fn ast(compiler: &mut Compiler) -> Result<String> {
+    let units = compiler.parse_files()?;
+    Ok(sections(compiler, units.iter().map(|unit| ferry_frontend::dump(unit, &compiler.sources)).collect()))
+}
+
+fn ir(compiler: &mut Compiler) -> Result<String> {
+    let modules = compiler.lower_files()?;
+    let mut texts: Vec<_> = modules.iter().map(ToString::to_string).collect();
+    texts.extend(compiler.split(modules)?.device.map(|device| device.module.to_string()));
+    Ok(sections(compiler, texts))
+}
+
+fn llvm(compiler: &mut Compiler) -> Result<String> {
+    let program = compiler.compile()?;
+    let Compiler { options, sources, .. } = &*compiler;
+    let hosts =
+        program.hosts.iter().map(|host| ferry_backend_llvm::host_llvm(host, sources, options.opt_level));
+    let device = (program.device.iter())
+        .map(|device| ferry_backend_nvptx::device_llvm(&device.module, sources, &options.ptx_options()));
+    let texts = hosts.chain(device).map(|text| compiler.generated(text)).collect::<Result<_>>()?;
+    Ok(sections(compiler, texts))
+}
+
+fn ptx(compiler: &mut Compiler) -> Result<String> {
+    let Some(device) = compiler.compile()?.device else {
+        render::message("warning", "the program has no target region, so there is no PTX");
+        return Ok(String::new());
+    };
+    compiler.generated(ferry_backend_nvptx::ptx(
+        &device.module,
+        &compiler.sources,
+        &compiler.options.ptx_options(),
+    ))
+}
+
+/// Joins the texts for the source files and then the device. Where there are several, each gets a heading.
+fn sections(compiler: &Compiler, texts: Vec<String>) -> String {
+    if texts.len() == 1 {
+        return texts.concat();
+    }
+    let titles = compiler.source_files.iter().map(|file| file.to_string_lossy()).chain(["the device".into()]);
+    let sections: Vec<_> =
+        titles.zip(texts).map(|(title, text)| format!("; ==== {title} ====\n{text}")).collect();
+    sections.join("\n")
+}

@@ -1,0 +1,62 @@
+//! `ferry run`.
+
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+
+use clap::ValueEnum;
+
+use crate::arguments::Run;
+use crate::compile::Compiler;
+use crate::executable::Executable;
+use crate::failure::{Failure, Result};
+use crate::{output, render};
+
+pub fn run(Run { device, stats, trace, compilation, arguments }: &Run) -> Result<u8> {
+    let mut compiler = Compiler::new(compilation)?;
+    if let Some(path) = stats {
+        output::check_destination(path, &compilation.files)?;
+    }
+    let program = compiler.compile()?;
+    let executable = Executable::build(&compiler, &program)?;
+
+    let mut command = Command::new(executable.path());
+    command.arg0(compilation.files[0].with_extension("")).args(arguments);
+    let device = device.and_then(|device| device.to_possible_value());
+    command.envs(device.as_ref().map(|device| ("FERRY_DEVICE", device.get_name())));
+    command.envs(stats.as_ref().map(|path| ("FERRY_STATS", path)));
+    command.envs(trace.then_some(("FERRY_TRACE", "1")));
+    end_with_ferry(&mut command);
+    let mut child = command.spawn().map_err(Failure::cannot("start the program (TMPDIR must allow that)"))?;
+    // The running program needs its file no longer, and now an interrupt leaves nothing behind.
+    drop((executable, program, compiler));
+    child.wait().map(exit_status).map_err(Failure::cannot("wait for the program"))
+}
+
+/// A script that stops ferry at a time limit must not leave the program spinning.
+fn end_with_ferry(command: &mut Command) {
+    // SAFETY: `prctl` is a bare system call, which is safe between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+    }
+}
+
+/// As a shell reports it.
+fn exit_status(status: ExitStatus) -> u8 {
+    let Some(signal) = status.signal() else { return status.code().unwrap_or(1) as u8 };
+    let cause = match signal {
+        libc::SIGSEGV => " (SIGSEGV): it used an invalid address on the host, or overflowed its stack",
+        libc::SIGBUS => " (SIGBUS): it used an invalid address on the host",
+        libc::SIGFPE => " (SIGFPE): it divided an integer by zero, or a division overflowed",
+        libc::SIGABRT => " (SIGABRT): it aborted",
+        libc::SIGILL | libc::SIGTRAP => ": it reached a trap",
+        libc::SIGKILL => " (SIGKILL): it may have run out of memory",
+        _ => "",
+    };
+    if signal != libc::SIGPIPE {
+        render::message("error", format!("the program was ended by signal {signal}{cause}"));
+    }
+    128 + signal as u8
+}

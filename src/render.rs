@@ -1,0 +1,200 @@
+//! Shows diagnostics on standard error.
+//!
+//! The first line has the form that editors read, `file:line:column: error: message`. ariadne draws the rest.
+
+use std::collections::HashMap;
+use std::fmt::{Debug, Display};
+use std::io::{IsTerminal, Write};
+use std::ops::Range;
+
+use ariadne::{Color, Config, Fmt, Label, Report, ReportKind, Source};
+use ferry_diagnostics::{Diagnostic, FileId, Severity, Sources, Span};
+
+/// A longer line is generated code, and showing it would only flood the terminal.
+const LONGEST_SHOWN_LINE: usize = 1000;
+const DEEPEST_SHOWN_MACRO: usize = 4;
+
+pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
+    let mut renderer = Renderer::new(sources, wants_colour());
+    for diagnostic in diagnostics {
+        to_stderr(&renderer.render(diagnostic));
+    }
+}
+
+/// A message that has no place in the source.
+pub fn message(kind: &str, text: impl Display) {
+    let colour = if kind == "warning" { Color::Yellow } else { Color::Red };
+    let kind = kind.fg(wants_colour().then_some(colour));
+    to_stderr(&format!("ferry: {kind}: {}\n", readable(text.to_string().as_bytes())));
+}
+
+/// If standard error is closed there is nobody left to tell.
+fn to_stderr(text: &str) {
+    _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+fn wants_colour() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Text that cannot steer a terminal, and in which only `\n` ends a line.
+fn readable(bytes: &[u8]) -> String {
+    let shown = |character: char| match character {
+        '\r' | '\u{feff}' => None,
+        '\n' | '\t' => Some(character),
+        '\x0b' | '\x0c' | '\u{2028}' | '\u{2029}' => Some(' '),
+        _ if character.is_control() => Some(char::REPLACEMENT_CHARACTER),
+        _ => Some(character),
+    };
+    String::from_utf8_lossy(bytes).chars().filter_map(shown).collect()
+}
+
+pub struct Renderer<'a> {
+    sources: &'a Sources,
+    texts: HashMap<FileId, Source>,
+    in_colour: bool,
+}
+
+impl ariadne::Cache<FileId> for Renderer<'_> {
+    type Storage = String;
+
+    fn fetch(&mut self, file: &FileId) -> Result<&Source, impl Debug> {
+        Ok::<_, ()>(self.text(*file))
+    }
+
+    fn display<'a>(&self, file: &'a FileId) -> Option<impl Display + 'a> {
+        Some(self.name(*file))
+    }
+}
+
+impl<'a> Renderer<'a> {
+    pub fn new(sources: &'a Sources, in_colour: bool) -> Self {
+        Self { sources, texts: HashMap::new(), in_colour }
+    }
+
+    pub fn render(&mut self, diagnostic: &Diagnostic) -> String {
+        let Diagnostic { severity, code, message, span, help, .. } = diagnostic;
+        let (kind, colour) = match severity {
+            Severity::Error => ("error", Color::Red),
+            Severity::Unsupported => ("unsupported", Color::Magenta),
+            Severity::Warning => ("warning", Color::Yellow),
+        };
+        let kind = kind.fg(self.in_colour.then_some(colour));
+        let code = if *severity == Severity::Unsupported { String::new() } else { format!(" [{code}]") };
+        let (name, line, column) = (self.name(span.file), self.sources.line(*span), self.column(*span) + 1);
+        let heading = format!("{name}:{line}:{column}: {kind}: {}{code}\n", readable(message.as_bytes()));
+        let help = help.as_ref().map(|help| readable(help.as_bytes()));
+        let details = self.excerpt(diagnostic, colour, help.as_deref());
+        heading + &details.or(help.map(|help| format!("  help: {help}\n"))).unwrap_or_default()
+    }
+
+    fn excerpt(&mut self, diagnostic: &Diagnostic, colour: Color, help: Option<&str>) -> Option<String> {
+        let primary = diagnostic.span;
+        let mut labels = vec![(primary, "here".to_owned(), colour)];
+        labels.extend(diagnostic.labels.iter().map(|label| (label.span, label.message.clone(), Color::Blue)));
+        labels.extend(self.macro_history(primary).map(|(span, message)| (span, message, Color::Cyan)));
+        if labels[1..].iter().any(|(span, ..)| *span == primary) {
+            labels.remove(0);
+        }
+        // ariadne starts a new frame whenever a label lies above the one before.
+        labels.sort_by_key(|(span, ..)| (span.file != primary.file, span.file, span.start));
+
+        let mut report = Report::build(ReportKind::Error, self.characters(primary)?);
+        report = report.with_config(Config::default().with_color(self.in_colour));
+        report.with_helps(help);
+        for (span, message, colour) in labels {
+            let label = self.characters(span).map(Label::new);
+            report.add_labels(
+                label.map(|label| label.with_message(readable(message.as_bytes())).with_color(colour)),
+            );
+        }
+        let mut drawn = Vec::new();
+        report.finish().write(&mut *self, &mut drawn).ok()?;
+        // ariadne's own heading goes, and so do the blanks that pad its lines.
+        Some(
+            String::from_utf8_lossy(&drawn)
+                .lines()
+                .skip(1)
+                .flat_map(|line| [line.trim_end(), "\n"])
+                .collect(),
+        )
+    }
+
+    /// Where the user's macros spell the token. The insides of the system's macros would not help.
+    fn macro_history(&self, span: Span) -> impl Iterator<Item = (Span, String)> {
+        let step = |span: Span| span.expansion.map(|id| self.sources.expansion(id));
+        std::iter::successors(step(span), move |inner| step(inner.spelling))
+            .filter(|step| !self.sources.file(step.spelling.file).is_system)
+            .take(DEEPEST_SHOWN_MACRO)
+            .map(|step| (step.spelling, format!("in the expansion of `{}`", step.macro_name)))
+    }
+
+    fn name(&self, file: FileId) -> String {
+        readable(self.sources.file(file).path.as_os_str().as_encoded_bytes())
+    }
+
+    fn text(&mut self, file: FileId) -> &Source {
+        self.texts.entry(file).or_insert_with(|| readable(&self.sources.file(file).text).into())
+    }
+
+    /// The number of characters before `span` on its line.
+    fn column(&self, span: Span) -> usize {
+        let before =
+            Span { start: span.start + 1 - self.sources.position(span).column, end: span.start, ..span };
+        readable(self.sources.text(before)).chars().count()
+    }
+
+    /// The part of `span` on its first line, as ariadne counts, unless that line is not fit to show.
+    fn characters(&mut self, span: Span) -> Option<(FileId, Range<usize>)> {
+        if self.sources.file(span.file).text.iter().take(LONGEST_SHOWN_LINE).any(|&byte| byte == 0) {
+            return None;
+        }
+        let index = self.sources.line(span) as usize - 1;
+        let line =
+            self.text(span.file).line(index).filter(|line| (1..=LONGEST_SHOWN_LINE).contains(&line.len()))?;
+        let first_line = self.sources.text(span).split(|&byte| byte == b'\n').next()?;
+        let start = line.offset() + self.column(span).min(line.len() - 1);
+        Some((span.file, start..line.span().end.min(start + readable(first_line).chars().count().max(1))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferry_frontend::preprocess::{Options, preprocess};
+
+    use super::*;
+
+    /// An error at the token `bad`.
+    fn shown(text: &[u8]) -> String {
+        let mut sources = Sources::default();
+        let (tokens, _) = preprocess("a.c".as_ref(), text.into(), &Options::default(), &mut sources);
+        let span = tokens.iter().find(|token| *token.text == *b"bad").unwrap().span;
+        Renderer::new(&sources, false).render(&Diagnostic::error("code", span, "wrong").with_help("mend it"))
+    }
+
+    fn column_of(text: &str, mark: &str) -> usize {
+        text.lines().skip(1).find_map(|line| Some(line[..line.find(mark)?].chars().count())).unwrap()
+    }
+
+    #[test]
+    fn the_mark_stands_under_the_token_whatever_comes_before() {
+        for before in [&b"\t\t"[..], b"/* \xe9\xe9 */", "/* é */".as_bytes(), b"\x0c", b"/* \x1b[2J */"] {
+            let text = shown(&[b"\xef\xbb\xbf/* \xff */\x0c\r\n", before, b"bad;\r\n"].concat());
+            assert!(text.starts_with("a.c:2:") && !text.contains('\x1b'), "{text}");
+            assert_eq!(column_of(&text, "bad") + 1, column_of(&text, "┬"), "{text}");
+        }
+    }
+
+    #[test]
+    fn macro_history_is_shown() {
+        let text = shown(b"#define INNER bad\n#define OUTER INNER\nint x = OUTER;\n");
+        assert!(text.starts_with("a.c:3:9: error: wrong [code]\n"), "{text}");
+        assert!(text.contains("expansion of `INNER`") && text.contains("expansion of `OUTER`"), "{text}");
+    }
+
+    #[test]
+    fn a_huge_line_is_not_shown() {
+        let text = shown(format!("{}bad", " ".repeat(5000)).as_bytes());
+        assert_eq!(text, "a.c:1:5001: error: wrong [code]\n  help: mend it\n");
+    }
+}
