@@ -1,0 +1,4 @@
+int main(void) {
+  int sum = 1 + * ; // ERROR: expected
+  return 0;
+}

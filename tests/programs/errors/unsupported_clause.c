@@ -1,0 +1,5 @@
+int main(void) {
+  long event;
+#pragma omp task detach(event) // UNSUPPORTED: detach
+  ;
+}

@@ -1,0 +1,120 @@
+//! What the tests and the benchmarks share: the built command, NVIDIA's tools, and the test programs.
+#![allow(dead_code, reason = "each test or benchmark uses a part")]
+
+pub mod case;
+pub mod ptx;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use tempfile::TempDir;
+
+/// What went wrong, ready to print.
+pub type Outcome<T = ()> = Result<T, String>;
+
+pub const FERRY: &str = env!("CARGO_BIN_EXE_ferry");
+
+/// Only there so that a hang cannot stop the suite; no test is judged by its speed.
+const TIME_LIMIT: &str = "300s";
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn scratch() -> TempDir {
+    TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).expect("the target folder is writable")
+}
+
+/// A command in the repository's root, with a time limit and none of the caller's ferry or OpenMP settings.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new("timeout");
+    command
+        .args(["--verbose", "--kill-after=5s", TIME_LIMIT])
+        .arg(program)
+        .current_dir(root())
+        .stdin(Stdio::null());
+    for (name, _) in std::env::vars_os() {
+        if ["FERRY_", "OMP_", "STAND_IN_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+pub fn ferry() -> Command {
+    let mut ferry = command(FERRY);
+    ferry.env("CUDA_HOME", toolkit());
+    ferry
+}
+
+/// NVIDIA's tools, which `scripts/setup test` installs.
+pub fn toolkit() -> PathBuf {
+    let named =
+        std::env::var_os("CUDA_HOME").map(PathBuf::from).filter(|home| home.join("bin/nvcc").is_file());
+    named.unwrap_or_else(|| root().join(".tools/nvidia/cu13"))
+}
+
+/// Puts the stand-in driver in `directory`, as `libcuda.so.1`.
+pub fn install_stand_in_driver(directory: &Path) -> Outcome {
+    let built = Path::new(FERRY).with_file_name("deps").join("libferry_stand_in_driver.so");
+    let copied = std::fs::create_dir_all(directory)
+        .and_then(|()| std::fs::copy(&built, directory.join("libcuda.so.1")));
+    copied.map(drop).map_err(|error| format!("cannot copy {}: {error}", built.display()))
+}
+
+/// Builds `directory/time_twins`, and puts the stand-in driver in `directory/stand-in`.
+pub fn build_twin_launcher(directory: &Path) -> Outcome {
+    // Linking with the stand-in records only the name libcuda.so.1, which the real driver answers to.
+    install_stand_in_driver(&directory.join("stand-in"))?;
+    let mut cc = command("cc");
+    cc.args(["-O2", "benches/gpu/time_twins.c", "-o"]).arg(directory.join("time_twins"));
+    cc.arg("-I").arg(toolkit().join("include")).arg("-L").arg(directory.join("stand-in"));
+    succeed(cc.args(["-l:libcuda.so.1", "-lgomp", "-lm"])).map(drop)
+}
+
+pub fn read(path: &Path) -> Outcome<String> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The kernels' entries in a `--stats` file.
+pub fn launched_kernels(stats: &Path) -> Outcome<Vec<serde_json::Value>> {
+    let stats: serde_json::Value = serde_json::from_str(&read(stats)?).map_err(|error| error.to_string())?;
+    stats["kernels"].as_array().cloned().ok_or_else(|| format!("no `kernels` in {stats}"))
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    /// Absent if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Finished {
+    pub fn of(command: &mut Command) -> Self {
+        let Output { status, stdout, stderr } = command.output().expect("coreutils has `timeout`");
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: status.code(), stdout: text(&stdout), stderr: text(&stderr) }
+    }
+
+    /// Fails with `problem` and all that the command said, unless `holds`.
+    pub fn require(&self, holds: bool, problem: impl std::fmt::Display) -> Outcome {
+        let Self { status, stdout, stderr } = self;
+        let status = status.map_or("a signal".into(), |code| format!("status {code}"));
+        if holds {
+            Ok(())
+        } else {
+            Err(format!("{problem}; it ended with {status}\n-- stdout\n{stdout}-- stderr\n{stderr}"))
+        }
+    }
+}
+
+pub fn succeed(command: &mut Command) -> Outcome<Finished> {
+    let finished = Finished::of(command);
+    let words: Vec<_> = command.get_args().skip(3).map(OsStr::to_string_lossy).collect();
+    finished
+        .require(finished.status == Some(0), format_args!("`{}` failed", words.join(" ")))
+        .map(|()| finished)
+}
