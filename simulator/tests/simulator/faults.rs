@@ -1,5 +1,6 @@
 //! Each fault, with who caused it and where.
 
+use crate::buffers::Buffers;
 use crate::harness::{DATA_WORDS, HEADER, Rig, fault, kernel, results};
 use ferry_simulator::{Config, Fault, FaultKind, MemoryError, Space, WaitReason};
 use std::time::Duration;
@@ -47,7 +48,7 @@ fn shared_and_local_memory_have_bounds() {
 #[test]
 fn a_section_keeps_its_alignment_and_its_bounds() {
     let rig = Rig::new(&kernel("", "ld.u32 %result, [%data];"));
-    let (out, section) = (rig.room::<u32>(1), rig.device.allocate_at(6, 5).unwrap());
+    let (out, section) = (rig.device.room::<u32>(1), rig.device.allocate_at(6, 5).unwrap());
     assert_eq!(section % 256, 5);
     let read = |address| rig.launch("test", 1, 1, &[out, address]).map_err(|fault| fault.kind).err();
     // The words that overhang either end are those of a narrow atomic.
@@ -61,14 +62,14 @@ fn a_section_keeps_its_alignment_and_its_bounds() {
 #[test]
 fn the_host_is_checked_too() {
     let rig = Rig::with(Config { memory_limit: 1000, ..Config::default() }, HEADER);
-    let address = rig.room::<u8>(600);
-    assert_eq!(rig.download::<u8>(address, 600), [0xff; 600]);
+    let address = rig.device.room::<u8>(600);
+    assert_eq!(rig.device.download::<u8>(address, 600), [0xff; 600]);
     assert_eq!(rig.device.allocate(600), Err(MemoryError::OutOfMemory { bytes: 600 }));
     assert!(matches!(rig.device.write(address + 599, &[0; 2]), Err(MemoryError::InvalidRange { .. })));
     assert_eq!(rig.device.free(address + 1), Err(MemoryError::InvalidFree { address: address + 1 }));
     rig.device.fill(address, 7, 2).unwrap();
     rig.device.copy(address + 1, address, 3).unwrap();
-    assert_eq!(rig.download::<u8>(address, 4), [7, 7, 7, 0xff]);
+    assert_eq!(rig.device.download::<u8>(address, 4), [7, 7, 7, 0xff]);
     rig.device.free(address).unwrap();
     assert_eq!(rig.device.bytes_in_use(), 0);
 }

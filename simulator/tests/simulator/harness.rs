@@ -1,27 +1,8 @@
-//! What the tests share: a device with typed buffers, and a frame for short kernels.
+//! What the tests share: a device with a module, and a frame for short kernels.
 
+use crate::buffers::{Buffers, params};
 use ferry_simulator::{Config, Counts, Device, Fault, Module};
 use std::sync::{Arc, Mutex};
-
-pub trait Scalar: Copy {
-    fn to_bytes(self) -> Vec<u8>;
-    fn from_bytes(bytes: &[u8]) -> Self;
-}
-
-macro_rules! scalars {
-    ($($ty:ty),*) => {$(
-        impl Scalar for $ty {
-            fn to_bytes(self) -> Vec<u8> {
-                self.to_le_bytes().to_vec()
-            }
-            fn from_bytes(bytes: &[u8]) -> $ty {
-                <$ty>::from_le_bytes(bytes.try_into().unwrap())
-            }
-        }
-    )*};
-}
-
-scalars!(u8, u32, i32, u64, f32, f64);
 
 pub struct Rig {
     pub device: Device,
@@ -42,41 +23,6 @@ impl Rig {
         Rig { device, module, printed }
     }
 
-    pub fn upload<T: Scalar>(&self, values: &[T]) -> u64 {
-        let bytes: Vec<u8> = values.iter().flat_map(|value| value.to_bytes()).collect();
-        let address = self.device.allocate(bytes.len() as u64).unwrap();
-        self.device.write(address, &bytes).unwrap();
-        address
-    }
-
-    /// Poisoned room for `count` values.
-    pub fn room<T>(&self, count: usize) -> u64 {
-        self.device.allocate((count * size_of::<T>()) as u64).unwrap()
-    }
-
-    pub fn download<T: Scalar>(&self, address: u64, count: usize) -> Vec<T> {
-        let mut bytes = vec![0; count * size_of::<T>()];
-        self.device.read(address, &mut bytes).unwrap();
-        bytes.chunks(size_of::<T>()).map(T::from_bytes).collect()
-    }
-
-    /// Each argument is cut to its parameter's size.
-    pub fn launch_2d(
-        &self,
-        name: &str,
-        grid: [u32; 2],
-        block: [u32; 2],
-        arguments: &[u64],
-    ) -> Result<Counts, Fault> {
-        let kernel = self.module.kernel(name).unwrap();
-        assert_eq!(kernel.params.len(), arguments.len());
-        let mut params = vec![0; kernel.param_bytes()];
-        for (param, argument) in kernel.params.iter().zip(arguments) {
-            params[param.offset..][..param.size].copy_from_slice(&argument.to_le_bytes()[..param.size]);
-        }
-        self.device.launch(kernel, [grid[0], grid[1], 1], [block[0], block[1], 1], &params)
-    }
-
     pub fn launch(
         &self,
         name: &str,
@@ -84,7 +30,8 @@ impl Rig {
         threads: usize,
         arguments: &[u64],
     ) -> Result<Counts, Fault> {
-        self.launch_2d(name, [teams as u32, 1], [threads as u32, 1], arguments)
+        let kernel = self.module.kernel(name).unwrap();
+        self.device.launch(kernel, [teams as u32, 1, 1], [threads as u32, 1, 1], &params(kernel, arguments))
     }
 
     pub fn printed(&self) -> String {
@@ -93,9 +40,9 @@ impl Rig {
 
     /// Runs the kernel of [`kernel`], and returns each thread's `%result`.
     pub fn results(&self, teams: usize, threads: usize) -> Result<(Vec<u32>, Counts), Fault> {
-        let (out, data) = (self.room::<u32>(teams * threads), self.upload(&[0u32; DATA_WORDS]));
+        let (out, data) = (self.device.room::<u32>(teams * threads), self.device.upload(&[0u32; DATA_WORDS]));
         let counts = self.launch("test", teams, threads, &[out, data])?;
-        Ok((self.download(out, teams * threads), counts))
+        Ok((self.device.download(out, teams * threads), counts))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a module declares, and how bad text is refused.
 
+use crate::buffers::Buffers;
 use crate::harness::{HEADER, Rig, kernel, results};
 use ferry_simulator::{Config, Device, Param};
 
@@ -25,10 +26,10 @@ fn variables_are_initialised_and_unloaded() {
         .const .f32 reals[] = {{0f3fc00000, -2.5}}; .global .u8 packed[2] = {{0xFF(generic(numbers)+9), 0xFF00000000000000(numbers)}};"
     ));
     let address = |name| rig.module.global(name).unwrap().address;
-    assert_eq!(rig.download::<u32>(address("numbers"), 3), [u32::MAX, 8, 0]);
-    assert_eq!(rig.download::<u64>(address("pointer"), 1), [address("numbers") + 4]);
-    assert_eq!(rig.download::<f32>(address("reals"), 2), [1.5, -2.5]);
-    assert_eq!(rig.download::<u8>(address("packed"), 2), [9, (address("numbers") >> 56) as u8]);
+    assert_eq!(rig.device.download::<u32>(address("numbers"), 3), [u32::MAX, 8, 0]);
+    assert_eq!(rig.device.download::<u64>(address("pointer"), 1), [address("numbers") + 4]);
+    assert_eq!(rig.device.download::<f32>(address("reals"), 2), [1.5, -2.5]);
+    assert_eq!(rig.device.download::<u8>(address("packed"), 2), [9, (address("numbers") >> 56) as u8]);
     rig.device.unload(rig.module).unwrap();
     assert_eq!(rig.device.bytes_in_use(), 0);
 }

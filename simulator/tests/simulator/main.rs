@@ -1,6 +1,8 @@
 //! The simulator, through its public interface.
 
+mod buffers;
 mod calls;
+mod compilers;
 mod faults;
 mod harness;
 mod instructions;
