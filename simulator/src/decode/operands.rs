@@ -3,7 +3,7 @@
 use super::function::Decoder;
 use super::{Decoded, Symbol};
 use crate::address;
-use crate::execute::lanes::{Handler, map1, map2, observe, per_lane};
+use crate::execute::lanes::{Handler, Word, map1, map2, observe, per_lane};
 use crate::execute::{Context, stack};
 use crate::program::{BlockId, LANES, Operand};
 use crate::syntax::{Argument, Class, Type};
@@ -214,7 +214,16 @@ pub fn special_register(name: &str) -> Option<(Handler, bool)> {
         let row = per_lane(|lane| value(lane as u32));
         observe(move |_| row)
     }
-    let nanoseconds = |context: &Context| context.launch.epoch.elapsed().as_nanos() as u64;
+    /// Every clock counts nanoseconds.
+    fn clock<W: Word>() -> Handler {
+        Box::new(|context, op| {
+            let now = W::truncate(context.launch.epoch.elapsed().as_nanos() as u64);
+            context.set(op, 0, &[now; LANES]);
+            // A loop that watches the time is not stuck.
+            context.team.wrote_global = true;
+            Ok(())
+        })
+    }
     let (name, axis) = match name.split_once('.') {
         Some((name, axis)) => (name, Some(["x", "y", "z"].iter().position(|&known| known == axis)?)),
         None => (name, None),
@@ -240,10 +249,8 @@ pub fn special_register(name: &str) -> Option<(Handler, bool)> {
             uniform(|context| context.team.number as u32 % context.launch.config.multiprocessors.max(1))
         }
         ("%dynamic_smem_size", None) => by_lane(|_| 0),
-        ("%clock", None) => uniform(move |context| nanoseconds(context) as u32),
-        ("%clock64" | "%globaltimer", None) => {
-            return Some((observe(move |context| [nanoseconds(context); LANES]), true));
-        }
+        ("%clock", None) => clock::<u32>(),
+        ("%clock64" | "%globaltimer", None) => return Some((clock::<u64>(), true)),
         _ => return None,
     };
     Some((run, false))

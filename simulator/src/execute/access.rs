@@ -4,7 +4,9 @@
 //! all lanes at once. Anything else, every fault included, goes a lane at a time through
 //! [`Context::resolve`], which is the rule that the plans abbreviate.
 
-use super::lanes::{ALL_LANES, Handler, Lane, Word, blend, first_lane, lanes_of, per_lane, vectorised};
+use super::lanes::{
+    ALL_LANES, Handler, Lane, Word, blend, first_lane, lanes_of, mask_where, per_lane, vectorised,
+};
 use super::{Context, Step, Stop};
 use crate::address::{self, WINDOW_MASK};
 use crate::fault::{FaultKind, Space};
@@ -29,7 +31,7 @@ pub enum Target {
     Stack(u32),
 }
 
-enum Plan {
+pub enum Plan {
     /// Every lane has this address.
     Uniform(*mut u8),
     /// All 32 lanes take neighbouring scalars from here on.
@@ -157,7 +159,7 @@ impl Context<'_> {
 
     /// `offset` and `bytes` must lie within the access that gave `target`.
     #[inline(always)]
-    pub(super) fn read_target(&mut self, lane: usize, target: Target, offset: usize, bytes: usize) -> u64 {
+    fn read_target(&mut self, lane: usize, target: Target, offset: usize, bytes: usize) -> u64 {
         match target {
             Target::Stack(start) => self.warp.stack.read(lane, start + offset as u32, bytes),
             // SAFETY: `resolve` found these bytes live and aligned.
@@ -174,14 +176,7 @@ impl Context<'_> {
     }
 
     #[inline(always)]
-    pub(super) fn write_target(
-        &mut self,
-        lane: usize,
-        target: Target,
-        offset: usize,
-        bytes: usize,
-        value: u64,
-    ) {
+    fn write_target(&mut self, lane: usize, target: Target, offset: usize, bytes: usize, value: u64) {
         match target {
             Target::Stack(start) => self.warp.stack.write(lane, start + offset as u32, bytes, value),
             // SAFETY: `resolve` found these bytes live, aligned and writable.
@@ -200,7 +195,7 @@ impl Context<'_> {
     /// Checks and counts the whole warp's access, if it is right and regular. For a scattered access, fills
     /// `offsets`; an idle lane gets the offset of an active one.
     #[inline(always)]
-    fn plan<T>(
+    pub fn plan<T>(
         &mut self,
         op: &Op,
         access: &Access,
@@ -210,15 +205,15 @@ impl Context<'_> {
         let (lanes, bytes) = (self.lanes, access.bytes());
         let leader = first_lane(lanes);
         let first = self.address(op, access, leader);
-        if access.ordered || first & (bytes - 1) != 0 {
+        if access.ordered && intent != Intent::Atomic || first & (bytes - 1) != 0 {
             return None;
         }
         let single = access.base != Base::Register || lanes.is_power_of_two();
         if first & WINDOW_MASK == address::LOCAL {
-            return self.plan_stack(op, access, first, single);
+            return if intent == Intent::Atomic { None } else { self.plan_stack(op, access, first, single) };
         }
         let region = self.region(first)?;
-        let writes = intent == Intent::Write;
+        let writes = intent != Intent::Read;
         if !region.holds(first, bytes)
             || !permits(access.space, region.space)
             || writes && !is_writable(region.space)
@@ -228,7 +223,7 @@ impl Context<'_> {
         let start = first - region.base;
         let host = region.host_at(first);
         let global = region.space == Space::Global;
-        self.team.wrote_global |= global & writes;
+        self.team.wrote_global |= global & (intent == Intent::Write);
         let sectors = &mut self.team.counts.global_sectors;
         if single {
             *sectors += u64::from(global);
@@ -246,6 +241,7 @@ impl Context<'_> {
                 return None;
             }
             *sectors += if global { step + u64::from(!first.is_multiple_of(SECTOR_BYTES)) } else { 0 };
+            prefetch(host.wrapping_add(size_of::<[T; LANES]>()), size_of::<[T; LANES]>());
             return Some(Plan::Contiguous(host));
         }
 
@@ -373,7 +369,24 @@ fn count_distinct(values: &[u32; LANES], leader: usize) -> u64 {
             last_equal[lane].max(index & 0u32.wrapping_sub(u32::from(values[lane] == value)))
         });
     }
-    (0..LANES).map(|lane| u32::from(last_equal[lane] == lane as u32)).sum::<u32>().into()
+    mask_where(|lane| last_equal[lane] == lane as u32).count_ones().into()
+}
+
+/// The next warp usually wants the bytes after this one's, but too much later for the processor to see that.
+#[inline(always)]
+fn prefetch(host: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..bytes).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(host.wrapping_add(line).cast()) };
+    }
+}
+
+/// Out of line, where the compiler does not spill 32 addresses to share them between a vector's elements.
+#[inline(never)]
+fn gather<W: Word>(offsets: &[u64; LANES], read: impl Fn(usize) -> W) -> [W; LANES] {
+    per_lane(|lane| read(offsets[lane] as usize))
 }
 
 /// The low bits of `bits` as a `T`, in a register.
@@ -413,8 +426,7 @@ pub fn load<T: Lane>(access: Access) -> Handler {
                 }
                 Plan::Scattered(host) => {
                     for element in elements {
-                        let values =
-                            per_lane(|lane| read(host.wrapping_add(offsets[lane] as usize), element));
+                        let values = gather(&offsets, |offset| read(host.wrapping_add(offset), element));
                         context.set(op, element, &values);
                     }
                 }

@@ -1,10 +1,12 @@
 //! `atom` and `red` (PTX 9.7.13). Each is sequentially consistent, which every scope and ordering allows.
 
-use super::access::{Intent, Sectors, Target};
-use super::lanes::{Handler, lanes_of};
+use super::access::{Intent, Plan, Sectors, Target};
+use super::lanes::{Handler, Word, first_lane, lanes_of, per_lane};
+use super::{Context, Step};
+use crate::address::{GLOBAL, WINDOW_MASK};
 use crate::fault::Space;
-use crate::program::Access;
-use std::sync::atomic::Ordering::SeqCst;
+use crate::program::{Access, LANES, Op};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64};
 
 /// What a rule knows: the value in memory, the instruction's operands, and where it is.
@@ -16,60 +18,113 @@ pub struct Update {
     pub global: bool,
 }
 
-/// Lanes take their turns in order. `rule` gives the new value.
+/// `rule` gives the new value. Lanes take their turns in order.
 pub fn atomic(access: Access, rule: impl Fn(Update) -> u64 + Send + Sync + 'static) -> Handler {
-    let bytes = usize::from(access.element_bytes);
-    let ones = u64::MAX >> (64 - 8 * bytes);
     Box::new(move |context, op| {
-        let mut sectors = Sectors::default();
-        for lane in lanes_of(context.lanes) {
-            let address = context.address(op, &access, lane);
-            let target = context.resolve(lane, address, bytes as u64, access.space, Intent::Atomic)?;
-            sectors.touch(address, target);
-            let (b, c) =
-                (context.registers.get(op.sources[1], lane), context.registers.get(op.sources[2], lane));
-            let global = matches!(target, Target::Host(_, Space::Global));
-            let old = loop {
-                let old = context.read_target(lane, target, 0, bytes);
-                let new = rule(Update { old, b: b & ones, c, global }) & ones;
-                match target {
-                    _ if new == old => break old,
-                    Target::Host(host, Space::Global) => {
-                        // SAFETY: `resolve` found these bytes live, aligned and writable.
-                        if !unsafe { swap_if_equal(host, bytes, old, new) } {
-                            continue;
-                        }
-                        context.team.wrote_global = true;
-                    }
-                    // One host thread runs the whole team.
-                    _ => context.write_target(lane, target, 0, bytes, new),
-                }
-                context.warp.signalled = true;
-                break old;
-            };
-            context.note_poll(address, old);
-            context.registers.put(op.results[0], lane, old);
+        let places = context.places(op, &access)?;
+        match access.element_bytes {
+            2 => update::<AtomicU16>(context, op, &places, &rule),
+            4 => update::<AtomicU32>(context, op, &places, &rule),
+            _ => update::<AtomicU64>(context, op, &places, &rule),
         }
-        context.team.counts.global_sectors += sectors.count();
-        context.team.counts.atomics += u64::from(context.lanes.count_ones());
         Ok(())
     })
 }
 
-/// # Safety
-/// `host` must be valid for an atomic access of `bytes`.
-unsafe fn swap_if_equal(host: *mut u8, bytes: usize, old: u64, new: u64) -> bool {
-    let (old, new) = (!old, !new);
-    // SAFETY: the caller's.
-    unsafe {
-        match bytes {
-            2 => AtomicU16::from_ptr(host.cast())
-                .compare_exchange(old as u16, new as u16, SeqCst, SeqCst)
-                .is_ok(),
-            4 => AtomicU32::from_ptr(host.cast())
-                .compare_exchange(old as u32, new as u32, SeqCst, SeqCst)
-                .is_ok(),
-            _ => AtomicU64::from_ptr(host.cast()).compare_exchange(old, new, SeqCst, SeqCst).is_ok(),
+/// Where the host keeps each active lane's value, checked for an atomic access.
+struct Places {
+    hosts: [*mut u8; LANES],
+    /// The lanes whose value is in global memory; the rest have theirs in shared memory.
+    global: u32,
+}
+
+impl Context<'_> {
+    fn places(&mut self, op: &Op, access: &Access) -> Step<Places> {
+        let mut offsets = [0; LANES];
+        if let Some(plan) = self.plan::<u32>(op, access, Intent::Atomic, &mut offsets) {
+            let hosts = match plan {
+                Plan::Uniform(host) => [host; LANES],
+                Plan::Contiguous(host) => per_lane(|lane| host.wrapping_add(lane * size_of::<u32>())),
+                Plan::Scattered(host) => per_lane(|lane| host.wrapping_add(offsets[lane] as usize)),
+                Plan::Stack(_) => unreachable!("an atomic on a stack has no plan"),
+            };
+            let is_global = self.address(op, access, first_lane(self.lanes)) & WINDOW_MASK == GLOBAL;
+            return Ok(Places { hosts, global: if is_global { self.lanes } else { 0 } });
         }
+        let (mut places, mut sectors) = (Places { hosts: Default::default(), global: 0 }, Sectors::default());
+        for lane in lanes_of(self.lanes) {
+            let address = self.address(op, access, lane);
+            let target = self.resolve(lane, address, access.bytes(), access.space, Intent::Atomic)?;
+            let Target::Host(host, space) = target else { unreachable!("an atomic on a stack is a fault") };
+            sectors.touch(address, target);
+            places.hosts[lane] = host;
+            places.global |= u32::from(space == Space::Global) << lane;
+        }
+        self.team.counts.global_sectors += sectors.count();
+        Ok(places)
     }
+}
+
+#[inline(always)]
+fn update<C: Cell>(context: &mut Context, op: &Op, places: &Places, rule: impl Fn(Update) -> u64) {
+    let registers = &context.registers;
+    let (b, c) = (registers.row::<C::Word>(op.sources[1]), registers.row::<C::Word>(op.sources[2]));
+    let (mut olds, mut changed, mut seen) = ([C::Word::default(); LANES], 0, 0u64);
+    for lane in lanes_of(context.lanes) {
+        // SAFETY: `places` found the value live, aligned and writable.
+        let cell = unsafe { &*places.hosts[lane].cast::<C>() };
+        let (b, c, global) = (b[lane].into() & C::ONES, c[lane].into(), places.global >> lane & 1 != 0);
+        let (old, new) = loop {
+            let old = cell.get();
+            let new = rule(Update { old, b, c, global }) & C::ONES;
+            if !global {
+                // One host thread runs the whole team.
+                cell.set(new);
+            } else if new != old && !cell.swap_if_equal(old, new) {
+                continue;
+            }
+            break (old, new);
+        };
+        olds[lane] = Word::truncate(old);
+        changed |= u32::from(new != old) << lane;
+        seen = seen.rotate_left(7).wrapping_add(old);
+    }
+    context.set(op, 0, &olds);
+    context.note_poll(places.hosts[first_lane(context.lanes)].addr() as u64, seen);
+    context.warp.signalled |= changed != 0;
+    context.team.wrote_global |= changed & places.global != 0;
+    context.team.counts.atomics += u64::from(context.lanes.count_ones());
+}
+
+/// A value in device memory, which is stored inverted.
+trait Cell {
+    type Word: Word;
+    const ONES: u64;
+    fn get(&self) -> u64;
+    fn set(&self, value: u64);
+    fn swap_if_equal(&self, old: u64, new: u64) -> bool;
+}
+
+macro_rules! cells {
+    ($($cell:ty: $bits:ty, $word:ty;)*) => {$(
+        impl Cell for $cell {
+            type Word = $word;
+            const ONES: u64 = <$bits>::MAX as u64;
+            fn get(&self) -> u64 {
+                (!self.load(SeqCst)).into()
+            }
+            fn set(&self, value: u64) {
+                self.store(!value as $bits, Relaxed);
+            }
+            fn swap_if_equal(&self, old: u64, new: u64) -> bool {
+                self.compare_exchange(!old as $bits, !new as $bits, SeqCst, SeqCst).is_ok()
+            }
+        }
+    )*};
+}
+
+cells! {
+    AtomicU16: u16, u32;
+    AtomicU32: u32, u32;
+    AtomicU64: u64, u64;
 }

@@ -61,7 +61,7 @@ pub struct TeamState {
     /// Inverted, in words for their alignment.
     pub shared: Vec<u128>,
     pub counts: Counts,
-    /// The team may have changed something that other teams can see.
+    /// The team may have changed something that other teams can see, or has seen the time.
     pub wrote_global: bool,
 }
 

@@ -5,6 +5,7 @@
 //! start, a new pass resumes those set aside. A pass in which every team was stuck is a deadlock.
 
 use super::Launch;
+use super::float_environment::with_default_float_environment;
 use super::team::{Random, Team, Turn};
 use crate::device::Counts;
 use crate::fault::{Fault, FaultKind};
@@ -79,12 +80,13 @@ pub fn run_grid<'a>(launch: &'a Launch<'a>) -> Result<Counts, Fault> {
 
 impl<'a> Grid<'a> {
     fn pass(&self) {
+        let work = || with_default_float_environment(|| self.work());
         if self.workers == 1 {
-            return self.work();
+            return work();
         }
         rayon::in_place_scope(|scope| {
-            (1..self.workers).for_each(|_| scope.spawn(|_| self.work()));
-            self.work();
+            (1..self.workers).for_each(|_| scope.spawn(|_| work()));
+            work();
         });
     }
 

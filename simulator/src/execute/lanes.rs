@@ -84,11 +84,14 @@ pub fn first_lane(mask: u32) -> usize {
 /// Like `array::from_fn`, but certain to be inlined, and so compiled for its caller's instruction set.
 #[inline(always)]
 pub fn per_lane<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> [T; LANES] {
-    let mut values = [T::default(); LANES];
-    for (lane, slot) in values.iter_mut().enumerate() {
+    /// Keeps vector moves within cache lines.
+    #[repr(align(32))]
+    struct Aligned<T>(T);
+    let mut values = Aligned([T::default(); LANES]);
+    for (lane, slot) in values.0.iter_mut().enumerate() {
         *slot = value(lane);
     }
-    values
+    values.0
 }
 
 #[inline(always)]
@@ -103,11 +106,9 @@ pub fn mask_where(mut test: impl FnMut(usize) -> bool) -> u32 {
 /// Overwrites the lanes in `mask`.
 #[inline(always)]
 pub fn blend<W: Word>(row: &mut [W; LANES], values: &[W; LANES], mask: u32) {
-    *row = per_lane(|lane| {
-        let (old, new): (u64, u64) = (row[lane].into(), values[lane].into());
-        let chosen = 0u64.wrapping_sub(u64::from(mask & 1 << lane != 0));
-        W::truncate(old ^ (old ^ new) & chosen)
-    });
+    for (lane, slot) in row.iter_mut().enumerate() {
+        *slot = std::hint::select_unpredictable(mask & 1 << lane != 0, values[lane], *slot);
+    }
 }
 
 /// One frame's registers, and the constants.

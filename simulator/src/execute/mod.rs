@@ -5,6 +5,7 @@ pub mod atomic;
 mod barrier;
 mod collective;
 mod context;
+mod float_environment;
 mod frames;
 mod grid;
 pub mod lanes;

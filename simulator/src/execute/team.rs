@@ -114,7 +114,7 @@ impl<'a> Team<'a> {
             }
             effort += 1;
             match warp.run(&mut self.state, slice)? {
-                Some(Pause::Spinning) => effort += 4,
+                Some(Pause::Spinning) => effort += 16,
                 Some(Pause::Preempted) => {
                     effort += slice / 16;
                     self.check_time()?;

@@ -174,6 +174,14 @@ fn a_long_loop_is_not_a_deadlock() {
 }
 
 #[test]
+fn a_wait_for_the_clock_is_not_a_deadlock() {
+    let body = "mov.u64 %rd1, %globaltimer;
+        again: mov.u64 %rd2, %globaltimer; sub.u64 %rd2, %rd2, %rd1; setp.lt.u64 %p1, %rd2, 300000000; @%p1 bra again;";
+    let config = Config { schedule_seed: Some(1), ..Config::default() };
+    assert_eq!(Rig::with(config, &kernel("", body)).results(1, 1).unwrap().0, [0]);
+}
+
+#[test]
 fn the_time_limit() {
     let config = Config { time_limit: Some(Duration::from_millis(20)), ..Config::default() };
     let rig = Rig::with(config, &kernel("", "spin: add.u64 %rd1, %rd1, 1; bra spin;"));

@@ -147,6 +147,22 @@ fn float_arithmetic() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn the_hosts_rounding_mode_is_ignored_and_kept() {
+    const FE_TONEAREST: i32 = 0;
+    const FE_UPWARD: i32 = 0x800;
+    unsafe extern "C" {
+        safe fn fesetround(mode: i32) -> i32;
+        safe fn fegetround() -> i32;
+    }
+    let rig = Rig::new(&kernel("", "add.f32 %result, 1.0, 1e-10;"));
+    fesetround(FE_UPWARD);
+    let (outcome, mode) = (rig.results(1, 1), fegetround());
+    fesetround(FE_TONEAREST);
+    assert_eq!((outcome.unwrap().0, mode), (vec![1f32.to_bits()], FE_UPWARD));
+}
+
+#[test]
 fn comparisons() {
     check(&[
         ("setp.lt.s32 %p0, -1, 0", 1),
