@@ -74,6 +74,7 @@ pub enum Linkage {
 }
 
 /// Part of a static variable's value. Pieces are in order and disjoint, and the gaps are zero.
+/// Those of a flexible array member may reach past the end of the type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct StaticPiece {
     pub offset: u64,

@@ -234,7 +234,8 @@ impl Checker<'_> {
         let outer = std::mem::replace(&mut self.in_static_initializer, true);
         let initializer = self.initialize(id, initializer);
         self.in_static_initializer = outer;
-        self.static_storage(id).definition = Some(self.static_pieces(&initializer?)?);
+        let ty = self.unit.variables[id].ty.clone();
+        self.static_storage(id).definition = Some(self.static_pieces(&ty, &initializer?)?);
         Ok(())
     }
 

@@ -70,7 +70,8 @@ impl Checker<'_> {
         }
     }
 
-    fn function(&self, id: FunctionId, span: Span) -> Expression {
+    fn function(&mut self, id: FunctionId, span: Span) -> Expression {
+        self.first_uses.entry(id).or_insert(span);
         Expression { kind: ExpressionKind::Function(id), ty: self.unit.functions[id].ty.clone(), span }
     }
 
@@ -152,7 +153,7 @@ impl Checker<'_> {
             return Ok(Expression { kind: ExpressionKind::CompoundLiteral(id, initializer), ty, span });
         }
         let storage = StaticStorage {
-            definition: Some(self.static_pieces(&initializer)?),
+            definition: Some(self.static_pieces(&ty, &initializer)?),
             ..self.unnamed_storage("literal")
         };
         let id = self.hidden_variable("literal", ty, span);

@@ -1,6 +1,6 @@
 //! Declarations and definitions of functions (C11 6.7.4 and 6.9.1).
 
-use ferry_diagnostics::Span;
+use ferry_diagnostics::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
 use super::declaration::Entity;
@@ -124,6 +124,24 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// C11 6.9p3: a `static` function that is used must be defined in the same unit.
+    pub(super) fn settle_undefined_functions(&mut self) {
+        // After an error, a definition may merely have been lost.
+        let is_sound = !self.diagnostics.iter().any(Diagnostic::is_fatal);
+        for (id, function) in self.unit.functions.iter_mut_enumerated() {
+            match (function.linkage, self.first_uses.get(&id)) {
+                _ if function.definition.is_some() => {}
+                (Linkage::InlineOnly, _) => function.linkage = Linkage::External,
+                (Linkage::Internal, Some(used)) if is_sound => {
+                    let message = format!("`{}` is `static`, but never defined", function.name);
+                    let error = Diagnostic::error("undefined-function", *used, message);
+                    self.diagnostics.push(error.with_label(function.span, "declared here"));
+                }
+                _ => {}
+            }
+        }
+    }
+
     pub(super) fn result_of(&self, function: FunctionId) -> Type {
         self.unit.functions[function].ty.as_function().map_or(Type::VOID, |it| it.result.clone())
     }
@@ -217,9 +235,7 @@ impl Checker<'_> {
                 .push(Statement { kind: StatementKind::Declare(id, Some(Initializer::of(value))), span });
         }
         parameters.lengths.extend(lengths);
-        // `f() {...}` is still no prototype: calls to it are not checked.
-        let types = (!names.is_empty() || prototype.is_some()).then_some(types);
-        Ok((self.function_type(result, types, false, function.span)?, parameters))
+        Ok((self.function_type(result, Some(types), false, function.span)?, parameters))
     }
 
     fn old_style_parameters(

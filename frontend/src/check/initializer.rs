@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use ferry_diagnostics::Span;
+use ferry_diagnostics::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
 use super::conversion::{Destination, has_side_effects};
@@ -38,6 +38,8 @@ struct Stores {
     count: usize,
     /// The member that each union holds so far.
     active_members: FxHashMap<(u64, RecordId), u64>,
+    /// GNU C lets a static structure grow to hold the elements of its flexible array member.
+    may_grow: Option<RecordId>,
 }
 
 impl Stores {
@@ -115,6 +117,9 @@ impl Checker<'_> {
     ) -> Checked<(Type, Initializer)> {
         self.require_initializable(ty, list.span)?;
         let mut stores = Stores::default();
+        if let (TypeKind::Record(id), true) = (&ty.kind, self.in_static_initializer) {
+            stores.may_grow = Some(*id);
+        }
         let length =
             self.braced_list(Subobject { ty: ty.clone(), offset: 0, bits: None }, list, &mut stores)?;
         let ty = match &ty.kind {
@@ -130,7 +135,7 @@ impl Checker<'_> {
 
     fn require_initializable(&mut self, ty: &Type, span: Span) -> Checked<()> {
         if ty.has_variable_size() {
-            let error = ferry_diagnostics::Diagnostic::error(
+            let error = Diagnostic::error(
                 "variable-length",
                 span,
                 "a variable-length array cannot have an initializer",
@@ -280,8 +285,10 @@ impl Checker<'_> {
                 let Some(field) = self.fields_of(&object.ty).get(*index as usize).cloned() else {
                     return Ok(None);
                 };
-                if !self.is_complete(&field.ty) {
-                    return self.refuse(span, "initializing a flexible array member");
+                if !self.is_complete(&field.ty) && stores.may_grow != Some(*id) {
+                    let message =
+                        "a flexible array member can be initialized only in a whole static variable";
+                    return self.error("invalid-initializer", span, message);
                 }
                 if self.is_union(&object.ty)
                     && stores.active_members.insert((object.offset, *id), *index) != Some(*index)

@@ -63,8 +63,26 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("time.h", &["clock_gettime", "time_t", "clock_t"]),
     ("omp.h", &["omp_get_thread_num", "omp_get_num_threads", "omp_get_max_threads", "omp_set_num_threads",
         "omp_get_team_num", "omp_get_num_teams", "omp_get_num_devices", "omp_is_initial_device", "omp_get_wtime",
-        "omp_lock_t"]),
+        "omp_lock_t", "omp_allocator_handle_t"]),
 ];
+
+/// How the names start that OpenMP 5.0 and later have, and ferry's `omp.h` may lack.
+#[rustfmt::skip]
+const LATER_OPENMP: &[&str] = &[
+    "alloc", "aligned_", "calloc", "realloc", "free", "init_allocator", "destroy_allocator", "atk_", "atv_",
+    "memspace_", "default_mem_space", "large_cap_mem_space", "const_mem_space", "high_bw_mem_space",
+    "low_lat_mem_space", "set_default_allocator", "get_default_allocator", "event_handle_t", "fulfill_event",
+    "depend_t", "interop_", "get_interop_", "capture_affinity", "display_", "get_affinity_format",
+    "set_affinity_format", "get_supported_active_levels", "get_max_teams", "set_num_teams",
+    "get_teams_thread_limit", "set_teams_thread_limit", "target_is_accessible", "target_memcpy_async",
+    "target_memcpy_rect_async", "target_memset", "get_mapped_ptr", "in_explicit_task", "pause_", "control_tool",
+    "is_free_agent", "ancestor_is_free_agent",
+];
+
+pub fn is_missing_from_omp_h(name: &str) -> bool {
+    let is_later = |rest: &str| LATER_OPENMP.iter().any(|start| rest.starts_with(start));
+    name.strip_prefix("omp_").is_some_and(is_later) && header_of(name).is_none()
+}
 
 /// A library function's header and signature, and the format that its suffix asks for.
 fn find_function(name: &str) -> Option<(&'static str, &'static str, Float)> {

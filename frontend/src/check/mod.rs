@@ -52,6 +52,7 @@ struct Checker<'s> {
     /// The `const` scalars whose initializers are constant.
     constants: FxHashMap<VariableId, Constant>,
     transparent_unions: FxHashSet<RecordId>,
+    first_uses: FxHashMap<FunctionId, Span>,
     /// The declarations of array lengths that the current declarator or type name has made.
     lengths: Vec<Statement>,
     /// Set in the initializer of a static variable, where compound literals are static too.
@@ -79,6 +80,7 @@ pub fn check(
         initialized: FxHashSet::default(),
         constants: FxHashMap::default(),
         transparent_unions: FxHashSet::default(),
+        first_uses: FxHashMap::default(),
         lengths: Vec::new(),
         in_static_initializer: false,
         va_list_tag,
@@ -90,6 +92,7 @@ pub fn check(
         _ = checker.external(external);
     }
     checker.complete_tentative_definitions();
+    checker.settle_undefined_functions();
     checker.finish_openmp();
     checker.unit
 }

@@ -132,11 +132,7 @@ impl Checker<'_> {
         let name = field.declarator.name.as_ref();
         let span = name.map_or(start, |name| name.span);
         if ty.is_variably_modified() {
-            return self.error(
-                "variable-length",
-                span,
-                "a member's type cannot hold a variable-length array",
-            );
+            return self.refuse(span, "a variable-length array in a member's type");
         }
         if !ty.is_array() {
             self.require_complete(&ty, span, "this member")?;
@@ -307,7 +303,9 @@ fn lay_out(
     let (mut end, mut align) = (0u128, own.align.unwrap_or(1));
     let mut fields = Vec::new();
     for Member { name, ty, width, type_align, attributes, .. } in members {
-        let is_packed = own.has(Flag::Packed) || attributes.has(Flag::Packed);
+        // For a bit-field, `#pragma pack` overrides the attribute.
+        let is_packed = (own.has(Flag::Packed) || attributes.has(Flag::Packed))
+            && (width.is_none() || record.pack.is_none());
         let member_align = capped(if is_packed { 1 } else { type_align }.max(attributes.align.unwrap_or(1)));
         let size = in_bits(types.size_of(&ty).unwrap_or(0));
         let mut start = if record.is_union { 0 } else { end };

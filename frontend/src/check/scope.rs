@@ -122,6 +122,9 @@ impl Checker<'_> {
         if !self.body.undeclared.insert(identifier.name.clone()) {
             return Err(Reported);
         }
+        if library::is_missing_from_omp_h(name) {
+            return self.refuse(identifier.span, format!("OpenMP's `{name}`"));
+        }
         let error = if as_type {
             Diagnostic::error("unknown-type", identifier.span, format!("`{name}` is not the name of a type"))
         } else {

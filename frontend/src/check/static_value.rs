@@ -59,7 +59,11 @@ impl Image {
 }
 
 impl Checker<'_> {
-    pub(super) fn static_pieces(&mut self, initializer: &Initializer) -> Checked<Vec<StaticPiece>> {
+    pub(super) fn static_pieces(
+        &mut self,
+        ty: &Type,
+        initializer: &Initializer,
+    ) -> Checked<Vec<StaticPiece>> {
         let mut image = Image::default();
         for store in &initializer.stores {
             if self.write_store(&mut image, store).is_none() {
@@ -71,7 +75,10 @@ impl Checker<'_> {
             }
         }
         let is_zero = |piece: &StaticPiece| matches!(&piece.value, StaticValue::Bytes(run) if run.iter().all(|byte| *byte == 0));
-        image.pieces.retain(|piece| !is_zero(piece));
+        // Past the end of the type, in a flexible array member, zeros still give the variable its size.
+        if Some(image.end()) <= self.unit.types.size_of(ty) {
+            image.pieces.retain(|piece| !is_zero(piece));
+        }
         Ok(image.pieces)
     }
 

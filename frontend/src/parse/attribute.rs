@@ -2,7 +2,7 @@
 
 use ferry_diagnostics::Diagnostic;
 
-use super::stream::{Stream, find_outside_brackets, parenthesized, spelling};
+use super::stream::{Item, Stream, find_outside_brackets, parenthesized, spelling};
 use super::terminal::Terminal;
 use crate::suggest::with_suggestion;
 use crate::syntax::Flag;
@@ -51,12 +51,22 @@ impl<'t> Stream<'t> {
             self.diagnostics.push(Diagnostic::error("syntax", keyword.span, message));
             return parenthesized(rest).map_or(rest, |(_, after)| after);
         };
+        let start = self.items.len();
         while !list.is_empty() {
             let end = find_outside_brackets(list, ",").unwrap_or(list.len());
             if let [name, arguments @ ..] = &list[..end] {
                 self.attribute(name, arguments);
             }
             list = list.get(end + 1..).unwrap_or_default();
+        }
+        // In `int (__attribute__((noreturn)) *f)(void)` they only promise something of whatever `f` points to.
+        let is_promise =
+            |item: &Item| matches!(item.terminal, Terminal::Flag(Flag::NoReturn | Flag::NoInline));
+        if let Some(([.., before], new)) = self.items.split_at_checked(start)
+            && before.terminal == Terminal::OpenParenthesis
+            && new.iter().all(is_promise)
+        {
+            self.items.truncate(start);
         }
         after
     }

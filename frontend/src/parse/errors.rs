@@ -10,7 +10,7 @@ use crate::suggest::closest;
 const MAX_BRACKETS: usize = 256;
 
 /// An error this few items after the parser resumed is taken for an echo of the last one.
-const QUIET_ITEMS: usize = 3;
+const QUIET_ITEMS: usize = 2;
 
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[

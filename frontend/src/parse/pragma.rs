@@ -129,6 +129,9 @@ impl<'t> Stream<'t> {
         let span = word.span.to(group.last().unwrap_or(word).span);
         let inside = group.get(1..group.len().saturating_sub(1)).unwrap_or_default();
         let complaint = match rule.shape {
+            Shape::Bare if !group.is_empty() && rule.name == "nowait" => {
+                return self.refuse(span, "a condition in `nowait`");
+            }
             Shape::Bare if !group.is_empty() => Some("takes no arguments"),
             Shape::Bare => None,
             Shape::Optional if group.is_empty() => None,
@@ -168,6 +171,19 @@ impl<'t> Stream<'t> {
     }
 }
 
+/// Skips the functions after a refused `begin declare variant`, which would clash with those they vary.
+pub fn after_variants<'t>(line: &[Token], rest: &'t [Token]) -> &'t [Token] {
+    let is_directive = |line: &[Token], name| {
+        line.first().is_some_and(|it| is(it, "omp"))
+            && longest_directive(&line[1..]) == Some(DirectiveName(name))
+    };
+    if !is_directive(line, "begin declare variant") {
+        return rest;
+    }
+    let end = (1..rest.len()).find(|at| is_directive(&rest[*at..], "end declare variant"));
+    end.map_or(rest, |at| &rest[at + 4..])
+}
+
 fn longest_directive(line: &[Token]) -> Option<DirectiveName> {
     let starts_line = |name: &&str| {
         name.split(' ').enumerate().all(|(index, word)| line.get(index).is_some_and(|it| is(it, word)))
@@ -181,6 +197,10 @@ fn unknown_directive(span: Span, line: &[Token]) -> Diagnostic {
         return Diagnostic::error("unknown-directive", span, "expected a directive after `#pragma omp`");
     };
     let words: Vec<_> = line.iter().take(3).map(spelling).collect();
+    if let Some(name) = supported_directives().find(|name| name.replace(' ', "_") == words[0]) {
+        return Diagnostic::unsupported(first.span, format!("the spelling `{}`", words[0]))
+            .with_help(format!("write `{name}`"));
+    }
     let error = Diagnostic::error(
         "unknown-directive",
         first.span,

@@ -5,6 +5,7 @@
 
 use ferry_diagnostics::{Diagnostic, Span};
 
+use super::pragma::after_variants;
 use super::terminal::Terminal;
 use crate::syntax::{ClauseHead, DirectiveHead, Qualifier};
 use crate::token::{Token, TokenKind};
@@ -51,7 +52,7 @@ impl<'t> Stream<'t> {
                     let end =
                         rest.iter().position(|it| it.kind == TokenKind::PragmaEnd).unwrap_or(rest.len());
                     self.pragma(token, &rest[..end]);
-                    tokens = &rest[end..];
+                    tokens = after_variants(&rest[..end], &rest[end..]);
                 }
                 TokenKind::PragmaEnd => {}
             }
@@ -117,7 +118,7 @@ impl<'t> Stream<'t> {
         }
     }
 
-    /// Passes on the label of a declaration, and refuses a statement.
+    /// Passes on what may be the label of a declaration, and refuses the rest.
     fn asm(&mut self, keyword: &'t Token, rest: &'t [Token]) -> &'t [Token] {
         use Terminal::*;
         let follows_declarator = matches!(

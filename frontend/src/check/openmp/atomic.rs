@@ -5,7 +5,7 @@ use ferry_diagnostics::{Diagnostic, Span};
 use super::unbraced;
 use crate::ast::*;
 use crate::check::conversion::{bits_of, convert};
-use crate::check::{Checked, Checker};
+use crate::check::{Checked, Checker, Reported};
 use crate::syntax::{self, Directive};
 
 /// Whether both are written alike, and so mean the same if nothing happens between them.
@@ -100,7 +100,7 @@ impl Checker<'_> {
         let Some(atomic) = atomic else {
             // With `compare` refused, its statement is bound to fit none of the other forms.
             return if directive.head.lost_clause {
-                Err(crate::check::Reported)
+                Err(Reported)
             } else {
                 self.report(wrong_form(kind, body.span))
             };

@@ -63,7 +63,7 @@ fn attributed(clause: &Clause) -> Option<(&'static str, Vec<Listed>)> {
 fn may_share(a: &str, b: &str, leaves: &[Leaf]) -> bool {
     match (a.min(b), a.max(b)) {
         ("firstprivate", "lastprivate") | ("map", "map") => true,
-        ("firstprivate" | "is_device_ptr", "map") | ("firstprivate", "is_device_ptr") => false,
+        ("is_device_ptr", "map") | ("firstprivate", "is_device_ptr") => false,
         ("map" | "is_device_ptr", _) | (_, "map") => leaves.len() > 1,
         _ => false,
     }

@@ -1,10 +1,10 @@
 //! Which construct may stand in which (17.1), as far as one function shows it.
 
-use ferry_diagnostics::{Diagnostic, Span};
+use ferry_diagnostics::{Diagnostic, Severity, Span};
 
 use super::unbraced;
 use crate::ast::Leaf;
-use crate::check::{Checked, Checker};
+use crate::check::{Checked, Checker, Reported};
 use crate::syntax::{self, Directive, StatementKind};
 use crate::vocabulary::DirectiveName;
 
@@ -88,6 +88,13 @@ impl Checker<'_> {
         let deadlock =
             same_lock.map(|outer| (outer, "they have the same name, so the thread would wait for itself"));
         let Some((outer, reason)) = strict.or(close).or(deadlock) else { return Ok(()) };
+        // A directive that was refused between the two may have made the nesting right.
+        let is_between = |it: &Diagnostic| {
+            it.severity == Severity::Unsupported && outer.span < it.span && it.span < directive.head.span
+        };
+        if self.diagnostics.iter().any(is_between) {
+            return Err(Reported);
+        }
         let message = format!("`{}` cannot stand here, inside `{}`", directive.head.name, outer.name);
         let error = Diagnostic::error("invalid-nesting", directive.head.span, message);
         self.report(error.with_label(outer.span, "the enclosing construct").with_help(reason))

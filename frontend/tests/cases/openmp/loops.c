@@ -1,0 +1,35 @@
+void loops(int n, double x) {
+  int i, j;
+#pragma omp for
+  while (n) ; // ERROR: must be followed by a `for` loop
+#pragma omp for
+  { for (i = 0; i < n; i++) ; } // ERROR: take away the braces
+#pragma omp for
+  for (i = 0, j = 0; i < n; i++) ; // ERROR: setting one variable
+#pragma omp for
+  for (x = 0; x < n; x++) ; // ERROR: an integer or a pointer
+#pragma omp for
+  for (i = 0; i * i < n; i++) ; // ERROR: must compare `i` with a limit
+#pragma omp for
+  for (i = 0; i < x; i++) ; // ERROR: must be an integer
+#pragma omp for
+  for (i = 1; i < n; i *= 2) ; // ERROR: step by a fixed amount
+#pragma omp for
+  for (i = 1; i < n; i += i) ; // ERROR: cannot depend on its variable
+#pragma omp for
+  for (i = 0; i != n; i += 2) ; // ERROR: a step of 1 or -1
+#pragma omp for
+  for (i = 0; i < n; i--) ; // ERROR: never brings this loop to its limit
+#pragma omp for collapse(n) // ERROR: must be a constant
+  for (i = 0; i < n; i++) ;
+#pragma omp for collapse(2)
+  for (i = 0; i < n; i++) n++; // ERROR: needs 2 nested loops, but finds 1
+#pragma omp for collapse(2)
+  for (i = 0; i < n; i++)
+    for (j = i; j < n; j++) ; // UNSUPPORTED: depend on an outer loop's variable
+#pragma omp for collapse(2)
+  for (i = 0; i < n; i++) { // UNSUPPORTED: code between the loops
+    x = 0;
+    for (j = 0; j < n; j++) ;
+  }
+}

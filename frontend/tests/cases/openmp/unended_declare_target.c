@@ -1,0 +1,2 @@
+#pragma omp declare target // ERROR: never ends
+int on_device;

@@ -1,0 +1,4 @@
+int first(int a) {
+  return a;
+}
+} // ERROR: this `}` closes nothing
