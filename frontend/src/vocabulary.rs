@@ -7,11 +7,15 @@ pub struct DirectiveName(pub &'static str);
 impl DirectiveName {
     /// The leaves of a combined construct, or else the name itself.
     pub fn constituents(self) -> Vec<&'static str> {
-        if COMBINED.contains(&self.0) { self.0.split(' ').collect() } else { vec![self.0] }
+        match self.0.split_once(' ') {
+            Some(("cancel", _)) => vec!["cancel"],
+            _ if COMBINED.contains(&self.0) => self.0.split(' ').collect(),
+            _ => vec![self.0],
+        }
     }
 
     pub fn takes_statement(self) -> bool {
-        !WITHOUT_STATEMENT.contains(&self.0)
+        !WITHOUT_STATEMENT.contains(&self.0) && self != ORDERED_DEPENDENCE
     }
 
     /// Whether parentheses may follow the name, as in `critical(name)` or `flush(list)`.
@@ -29,6 +33,9 @@ impl std::fmt::Display for DirectiveName {
         formatter.write_str(self.0)
     }
 }
+
+/// `ordered` with a `depend` or `doacross` clause, which has no statement.
+pub const ORDERED_DEPENDENCE: DirectiveName = DirectiveName("ordered depend");
 
 pub fn supported_directives() -> impl Iterator<Item = &'static str> {
     WITH_STATEMENT.iter().chain(COMBINED).chain(WITHOUT_STATEMENT).copied()
@@ -59,24 +66,24 @@ const COMBINED: &[&str] = &[
 const WITHOUT_STATEMENT: &[&str] = &[
     "target enter data", "target exit data", "target update", "barrier", "flush", "taskwait", "taskyield",
     "allocate", "threadprivate", "declare target", "begin declare target", "end declare target",
-    "declare simd", "requires", "nothing",
+    "declare simd", "declare reduction", "declare mapper", "requires", "nothing",
+    "cancel parallel", "cancel for", "cancel sections", "cancel taskgroup", "cancellation point parallel",
+    "cancellation point for", "cancellation point sections", "cancellation point taskgroup",
 ];
 
 #[rustfmt::skip]
 pub const REFUSED_DIRECTIVES: &[&str] = &[
-    "declare reduction", "declare mapper", "declare variant", "declare induction", "begin declare variant",
-    "end declare variant", "cancel", "cancellation point", "depobj", "scan", "scope", "metadirective",
-    "begin metadirective", "end metadirective", "tile", "unroll", "interop", "dispatch", "error", "assume",
-    "assumes", "begin assumes", "end assumes", "allocators", "groupprivate", "taskgraph", "interchange",
-    "reverse", "fuse", "split", "stripe", "task_iteration",
+    "declare variant", "declare induction", "begin declare variant", "end declare variant", "depobj", "scan",
+    "scope", "metadirective", "begin metadirective", "end metadirective", "tile", "unroll", "interop", "dispatch",
+    "error", "assume", "assumes", "begin assumes", "end assumes", "allocators", "groupprivate", "taskgraph",
+    "interchange", "reverse", "fuse", "split", "stripe", "task_iteration",
 ];
 
 #[rustfmt::skip]
 pub const REFUSED_CLAUSES: &[&str] = &[
-    "in_reduction", "task_reduction", "detach", "affinity", "has_device_addr", "use_device_addr", "doacross",
-    "compare", "fail", "weak", "indirect", "align", "simd", "unified_address", "unified_shared_memory",
-    "reverse_offload", "self_maps", "local", "severity", "message", "safesync", "threadset", "transparent",
-    "replayable", "memscope", "induction",
+    "in_reduction", "task_reduction", "detach", "affinity", "indirect", "align", "unified_address",
+    "unified_shared_memory", "reverse_offload", "self_maps", "local", "severity", "message", "safesync",
+    "threadset", "transparent", "replayable", "memscope", "induction",
 ];
 
 /// What stands between a clause's parentheses.
@@ -154,7 +161,7 @@ pub static CLAUSES: &[ClauseRule] = {
         many("allocate", Modified, "target, teams, distribute, parallel, for, sections, single, task, taskloop, taskgroup"),
         once("allocator", Expressions, "allocate"),
         many("uses_allocators", Words, "target"),
-        many("map", Modified, "target, target data, target enter data, target exit data"),
+        many("map", Modified, "target, target data, target enter data, target exit data, declare mapper"),
         many("to", Modified, "target update, declare target"),
         many("from", Modified, "target update"),
         many("enter", Expressions, "declare target"),
@@ -163,8 +170,10 @@ pub static CLAUSES: &[ClauseRule] = {
         many("defaultmap", Words, "target"),
         many("is_device_ptr", Expressions, "target"),
         many("use_device_ptr", Expressions, "target data"),
+        many("has_device_addr", Expressions, "target"),
+        many("use_device_addr", Expressions, "target data"),
         once("device", Modified, "target, target data, target enter data, target exit data, target update"),
-        many("if", Modified, "target, target data, target enter data, target exit data, target update, teams, parallel, simd, task, taskloop"),
+        many("if", Modified, "target, target data, target enter data, target exit data, target update, teams, parallel, simd, task, taskloop, cancel"),
         once("num_teams", Expressions, "teams"),
         once("thread_limit", Expressions, "target, teams"),
         once("num_threads", Expressions, "parallel"),
@@ -176,7 +185,8 @@ pub static CLAUSES: &[ClauseRule] = {
         once("order", Words, "distribute, for, simd, loop"),
         once("bind", Words, "loop"),
         once("nowait", Bare, "target, target enter data, target exit data, target update, for, sections, single, taskwait"),
-        many("depend", Modified, "target, target enter data, target exit data, target update, task, taskwait, ordered"),
+        many("depend", Modified, "target, target enter data, target exit data, target update, task, taskwait, ordered depend"),
+        many("doacross", Modified, "ordered depend"),
         once("final", Expressions, "task, taskloop"),
         once("priority", Expressions, "task, taskloop"),
         once("untied", Bare, "task, taskloop"),
@@ -193,11 +203,15 @@ pub static CLAUSES: &[ClauseRule] = {
         once("inbranch", Bare, "declare simd"),
         once("notinbranch", Bare, "declare simd"),
         once("threads", Bare, "ordered"),
+        once("simd", Bare, "ordered"),
         once("hint", Expressions, "critical, atomic"),
         once("read", Bare, "atomic"),
         once("write", Bare, "atomic"),
         once("update", Bare, "atomic"),
         once("capture", Bare, "atomic"),
+        once("compare", Bare, "atomic"),
+        once("weak", Bare, "atomic"),
+        once("fail", Words, "atomic"),
         once("seq_cst", Bare, "atomic, flush"),
         once("acq_rel", Bare, "atomic, flush"),
         once("acquire", Bare, "atomic, flush"),

@@ -30,6 +30,8 @@ pub struct TranslationUnit {
     /// Of every scope. Redeclarations are merged.
     pub variables: IndexVec<VariableId, Variable>,
     pub functions: IndexVec<FunctionId, Function>,
+    /// For the variables that are mapped without a clause.
+    pub default_mappers: Vec<(RecordId, Arc<Mapper>)>,
 }
 
 #[derive(Debug)]

@@ -1,8 +1,10 @@
 //! OpenMP directives as typed syntax. The tree records what the clauses say, and decides nothing.
 
+use std::sync::Arc;
+
 use ferry_diagnostics::Span;
 
-use super::{Comparison, Expression, Name, Statement, VariableId};
+use super::{Comparison, Expression, Initializer, Name, Statement, Type, VariableId};
 
 #[derive(Clone, Debug)]
 pub struct Construct {
@@ -37,6 +39,13 @@ pub enum Leaf {
     Atomic,
     Flush,
     Ordered,
+    /// `ordered simd`, without `threads`.
+    OrderedSimd,
+    /// `ordered depend(source)` or `ordered depend(sink: ...)`, with the `Hint` `source` or `sink`.
+    OrderedDependence,
+    /// These two name `Parallel`, `For`, `Sections` or `Taskgroup`.
+    Cancel(Box<Leaf>),
+    CancellationPoint(Box<Leaf>),
     Task,
     Taskloop,
     Taskwait,
@@ -77,6 +86,8 @@ pub struct CanonicalLoop {
     pub limit: Expression,
     /// A `long`, negative for a loop that counts down. It counts elements for a pointer.
     pub step: Expression,
+    /// Whether `start` or `limit` reads the variable of an outer loop of the nest. `step` never does.
+    pub uses_outer_variable: bool,
     pub span: Span,
 }
 
@@ -101,6 +112,15 @@ pub enum AtomicOperation {
         old: VariableId,
         new_value: Expression,
     },
+    /// `atomic compare`. Each operand is evaluated once, into its hidden variable. `new_value` is a
+    /// `Conditional` that yields `old` if the comparison fails. It and the values that `afterwards`
+    /// captures read only those variables and `old`.
+    Compare {
+        operands: Vec<(VariableId, Expression)>,
+        old: VariableId,
+        new_value: Expression,
+        afterwards: Vec<Statement>,
+    },
 }
 
 /// `v = x`: the hidden `variable` gets the target's old or new value, then `assignment` reads it.
@@ -123,10 +143,13 @@ pub enum ClauseKind {
     Private(Vec<Listed>),
     Firstprivate(Vec<Listed>),
     Lastprivate(Vec<Listed>),
+    ConditionalLastprivate(Vec<Listed>),
     Shared(Vec<Listed>),
     Default(DefaultSharing),
     /// On variables of arithmetic type, arrays of them, and sections of those.
     Reduction(ReductionOperator, Vec<Locator>),
+    /// One for each item of a `reduction` clause that `declare reduction` gives its meaning.
+    UserReduction(Arc<DeclaredReduction>, Locator),
     Linear(Vec<Listed>, Option<Expression>),
     Copyin(Vec<Listed>),
     Copyprivate(Vec<Listed>),
@@ -141,6 +164,9 @@ pub enum ClauseKind {
     Defaultmap(ImplicitMap, Option<VariableCategory>),
     IsDevicePtr(Vec<Listed>),
     UseDevicePtr(Vec<Listed>),
+    /// In these two, a section of an array stands for the array. One of a pointer is in the two above.
+    HasDeviceAddr(Vec<Listed>),
+    UseDeviceAddr(Vec<Listed>),
     Device(Expression),
     /// With the leaf that its modifier names.
     If(Option<Leaf>, Expression),
@@ -150,6 +176,8 @@ pub enum ClauseKind {
     Schedule(ScheduleKind, Option<Expression>),
     DistSchedule(Option<Expression>),
     Ordered,
+    /// Beside `Ordered`, for `ordered(n)`.
+    Doacross,
     Nowait,
     Depend(DependKind, Vec<Locator>),
     Final(Expression),
@@ -181,6 +209,46 @@ pub struct Locator {
     /// The item as it was written, after macro expansion and without spaces.
     pub text: Name,
     pub span: Span,
+    /// In `map`, `to` and `from`: the named or default mapper for the type of the item's elements.
+    pub mapper: Option<Arc<Mapper>>,
+}
+
+impl Locator {
+    /// The type of the item or, if it is an array or a section, of its innermost elements.
+    pub fn element_type(&self) -> &Type {
+        let whole = self.base.ty.pointee().filter(|_| !self.sections.is_empty()).unwrap_or(&self.base.ty);
+        whole.innermost_element()
+    }
+}
+
+/// `declare mapper`.
+#[derive(Debug)]
+pub struct Mapper {
+    /// An automatic variable that stands for the structure. No `Declare` statement stands for it.
+    pub variable: VariableId,
+    /// `Map` clauses whose items all start from `variable`. None of them leads back to this mapper.
+    pub clauses: Vec<Clause>,
+}
+
+/// `declare reduction`, for one type. Its expressions use no variables but these four hidden ones, for
+/// which no `Declare` statement stands.
+#[derive(Debug)]
+pub struct DeclaredReduction {
+    pub name: Name,
+    pub ty: Type,
+    pub out: VariableId,
+    pub input: VariableId,
+    pub combiner: Expression,
+    pub private: VariableId,
+    pub original: VariableId,
+    pub initializer: ReductionInitializer,
+}
+
+#[derive(Debug)]
+pub enum ReductionInitializer {
+    /// Of the private copy. Without an `initializer` clause, it only fills with zeros.
+    Value(Initializer),
+    Call(Expression),
 }
 
 #[derive(Clone, Debug)]

@@ -23,6 +23,10 @@ pub(super) struct Body {
     pub open_prototypes: usize,
 }
 
+fn is_gnu_inline(specifier: &syntax::Specifier) -> bool {
+    matches!(specifier.kind, syntax::SpecifierKind::Flag(Flag::GnuInline))
+}
+
 impl Checker<'_> {
     pub(super) fn declare_function(&mut self, entity: Entity, is_definition: bool) -> Checked<FunctionId> {
         let Entity { name, ty, specified, attributes, label } = entity;
@@ -106,6 +110,13 @@ impl Checker<'_> {
         let Some(name) = &function.declarator.name else { return Ok(()) };
         let (id, parameters) = self.function_head(name, function).inspect_err(|_| self.bind_invalid(name))?;
         let Some(items) = &function.body else { return Err(Reported) };
+        // glibc's `extern inline` versions of its functions are optional, and some need GCC's own builtins.
+        if self.unit.functions[id].linkage == Linkage::InlineOnly
+            && self.sources.file(name.span.file).is_system
+            && function.specifiers.iter().any(is_gnu_inline)
+        {
+            return Ok(());
+        }
         let Parameters { variables, lengths: mut statements, scope } = parameters;
         let outer = std::mem::replace(&mut self.body, Body { function: Some(id), ..Body::default() });
         self.reenter_scope(scope, |checker| checker.block_items(items, &mut statements));

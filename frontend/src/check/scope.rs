@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use ferry_diagnostics::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
+use super::openmp::Overload;
 use super::{Checked, Checker, Reported, library};
 use crate::ast::*;
 use crate::suggest::with_suggestion;
@@ -34,6 +35,8 @@ pub(super) struct Scope {
     /// With the place of the declaration, unless it is predefined.
     pub symbols: FxHashMap<Name, (Symbol, Option<Span>)>,
     pub tags: FxHashMap<Name, (Tag, Span)>,
+    pub reductions: Vec<Overload<DeclaredReduction>>,
+    pub mappers: Vec<Overload<Mapper>>,
 }
 
 impl Scope {
@@ -42,7 +45,7 @@ impl Scope {
         let types = [va_list, Integer::Int128.into(), Integer::UnsignedInt128.into()];
         let typedefs = crate::syntax::PREDEFINED_TYPEDEFS.into_iter().zip(types);
         let symbols = typedefs.map(|(name, ty)| (name.into(), (Symbol::Typedef(ty, None), None))).collect();
-        Self { symbols, tags: FxHashMap::default() }
+        Self { symbols, ..Self::default() }
     }
 }
 

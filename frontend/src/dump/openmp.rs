@@ -13,6 +13,8 @@ fn leaf(leaf: &Leaf) -> String {
     match leaf {
         Leaf::Critical(Some(name)) => format!("critical({name})"),
         Leaf::Critical(None) => "critical".to_owned(),
+        Leaf::Cancel(cancelled) => format!("cancel {}", words(cancelled)),
+        Leaf::CancellationPoint(cancelled) => format!("cancellation point {}", words(cancelled)),
         other => words(other),
     }
 }
@@ -40,12 +42,19 @@ impl Printer<'_> {
         let variable =
             if *declares_variable { self.declared(*variable) } else { self.names[*variable].clone() };
         let [start, limit, step] = [start, limit, step].map(|it| self.expression(it));
-        format!("for {variable} from {start} while {} {limit} by {step}", test.symbol())
+        let note = if canonical.uses_outer_variable { " [uses an outer variable]" } else { "" };
+        format!("for {variable} from {start} while {} {limit} by {step}{note}", test.symbol())
     }
 
     fn atomic(&mut self, Atomic { target, operation, capture }: &Atomic) {
         let target = self.expression(target);
         self.line(match operation {
+            AtomicOperation::Compare { operands, new_value, .. } => {
+                let operands = operands.iter().map(|(variable, value)| {
+                    format!("{} = {}", self.names[*variable], self.expression(value))
+                });
+                format!("compare {target} = {} with {}", self.expression(new_value), joined(operands))
+            }
             AtomicOperation::Read => format!("read {target}"),
             AtomicOperation::Write(value) => format!("write {target} = {}", self.expression(value)),
             AtomicOperation::Update { operand, operand_variable, new_value, .. } => {
@@ -53,6 +62,9 @@ impl Printer<'_> {
                 format!("update {target} = {} with {operand}", self.expression(new_value))
             }
         });
+        if let AtomicOperation::Compare { afterwards, .. } = operation {
+            afterwards.iter().for_each(|statement| self.statement(statement));
+        }
         if let Some(AtomicCapture { takes_new_value, assignment, .. }) = capture {
             self.line(format!(
                 "capture {}: {}",
@@ -62,11 +74,26 @@ impl Printer<'_> {
         }
     }
 
-    fn locator(&self, Locator { base, sections, .. }: &Locator) -> String {
+    fn locator(&self, Locator { base, sections, mapper, .. }: &Locator) -> String {
         let sections = sections
             .iter()
             .map(|it| format!("[{} : {}]", self.expression(&it.start), self.expression(&it.length)));
-        self.expression(base) + &sections.collect::<String>()
+        let mapper = mapper.iter().map(|mapper| {
+            let clauses = joined(mapper.clauses.iter().map(|clause| self.clause(&clause.kind)));
+            format!(" as {} {{{clauses}}}", self.names[mapper.variable])
+        });
+        self.expression(base) + &sections.chain(mapper).collect::<String>()
+    }
+
+    fn declared_reduction(
+        &self,
+        DeclaredReduction { name, combiner, initializer, .. }: &DeclaredReduction,
+    ) -> String {
+        let initializer = match initializer {
+            ReductionInitializer::Value(value) => self.initializer(value),
+            ReductionInitializer::Call(call) => self.expression(call),
+        };
+        format!("{name} {{{}; from {initializer}}}", self.expression(combiner))
     }
 
     fn clause(&self, clause: &ClauseKind) -> String {
@@ -81,6 +108,12 @@ impl Printer<'_> {
             Private(items) => ("private", list(items)),
             Firstprivate(items) => ("firstprivate", list(items)),
             Lastprivate(items) => ("lastprivate", list(items)),
+            ConditionalLastprivate(items) => ("lastprivate", format!("conditional: {}", list(items))),
+            UserReduction(declared, item) => {
+                ("reduction", format!("{}: {}", self.declared_reduction(declared), self.locator(item)))
+            }
+            HasDeviceAddr(items) => ("has_device_addr", list(items)),
+            UseDeviceAddr(items) => ("use_device_addr", list(items)),
             Shared(items) => ("shared", list(items)),
             Default(sharing) => ("default", words(sharing)),
             Reduction(operator, items) => ("reduction", format!("{}: {}", words(operator), locators(items))),
@@ -121,7 +154,7 @@ impl Printer<'_> {
             Bind(binding) => ("bind", words(binding)),
             MemoryOrder(order) => ("memory_order", words(order)),
             Hint(name) => ("hint", name.to_string()),
-            Ordered | Nowait | Nogroup => return words(clause),
+            Ordered | Doacross | Nowait | Nogroup => return words(clause),
         };
         format!("{name}({arguments})")
     }

@@ -192,8 +192,8 @@ impl<'t> Context<'t> {
         Derivation { kind, span: self.span(start, end) }
     }
 
-    pub fn directive(&self, head: u32, clauses: Vec<Clause>) -> Box<Directive> {
-        Box::new(Directive { head: self.stream.directives[head as usize].clone(), clauses })
+    pub fn directive(&self, head: u32, clauses: Vec<Clause>, declared: Option<Declared>) -> Box<Directive> {
+        Box::new(Directive { head: self.stream.directives[head as usize].clone(), clauses, declared })
     }
 
     pub fn clause(&self, head: u32, arguments: Vec<Argument>, tail: Option<Expression>) -> Clause {

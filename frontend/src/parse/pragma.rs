@@ -11,7 +11,8 @@ use crate::suggest::{closest, with_suggestion};
 use crate::syntax::{ClauseHead, DirectiveHead, Identifier};
 use crate::token::{Token, TokenKind};
 use crate::vocabulary::{
-    CLAUSES, ClauseRule, DirectiveName, REFUSED_CLAUSES, REFUSED_DIRECTIVES, Shape, supported_directives,
+    CLAUSES, ClauseRule, DirectiveName, ORDERED_DEPENDENCE, REFUSED_CLAUSES, REFUSED_DIRECTIVES, Shape,
+    supported_directives,
 };
 
 impl<'t> Stream<'t> {
@@ -66,16 +67,25 @@ impl<'t> Stream<'t> {
             return self.refuse(span, format!("the `{name}` directive"));
         }
         let mut rest = &line[name.0.split(' ').count()..];
-        // `ordered depend(...)` has no statement, so the grammar must not see it.
-        if name.0 == "ordered" && rest.iter().any(|it| is(it, "depend") || is(it, "doacross")) {
-            return self.refuse(span, "`ordered` with dependences between iterations (doacross loops)");
-        }
+        let has_dependence = rest.iter().any(|it| is(it, "depend") || is(it, "doacross"));
+        let name = if name.0 == "ordered" && has_dependence { ORDERED_DEPENDENCE } else { name };
         let index = self.directives.len();
-        self.directives.push(DirectiveHead { name, span, lost_clause: false });
-        let terminal = if name.takes_statement() { Terminal::BlockDirective } else { Terminal::Directive };
+        self.directives.push(DirectiveHead { name, identifier: None, span, lost_clause: false });
+        let terminal = match name.0 {
+            "declare reduction" => Terminal::DeclareReduction,
+            "declare mapper" => Terminal::DeclareMapper,
+            _ if name.takes_statement() => Terminal::BlockDirective,
+            _ => Terminal::Directive,
+        };
         self.push(terminal(index as u32), start);
 
         let reported = self.diagnostics.len();
+        if matches!(name.0, "declare reduction" | "declare mapper") {
+            (self.directives[index].identifier, rest) = self.declaration_group(rest);
+        }
+        if name.0 == "declare reduction" {
+            self.reduction_initializer(std::mem::take(&mut rest));
+        }
         if let (Some(rule), Some((_, after))) = (name.argument(), parenthesized(rest)) {
             self.clause(rule, &rest[0], &rest[..rest.len() - after.len()]);
             rest = after;
@@ -90,6 +100,35 @@ impl<'t> Stream<'t> {
         if is(last, "{") {
             self.extend(std::slice::from_ref(last));
         }
+    }
+
+    /// Passes on `(name: ...)` without the name, if it has one. Returns that, and what follows the group.
+    fn declaration_group(&mut self, tokens: &'t [Token]) -> (Option<Identifier>, &'t [Token]) {
+        let after = parenthesized(tokens).map_or(&[][..], |(_, after)| after);
+        match &tokens[..tokens.len() - after.len()] {
+            [open, name, colon, group @ ..] if is(colon, ":") => {
+                self.extend(std::slice::from_ref(open));
+                self.extend(group);
+                (Some(identifier(name)), after)
+            }
+            group => {
+                self.extend(group);
+                (None, after)
+            }
+        }
+    }
+
+    /// `initializer(omp_priv = value)` becomes `= value )`, and `initializer(call)` becomes `( call )`.
+    fn reduction_initializer(&mut self, tokens: &'t [Token]) {
+        self.extend(match tokens {
+            [word, _, private, equals, ..]
+                if is(word, "initializer") && is(private, "omp_priv") && is(equals, "=") =>
+            {
+                &tokens[3..]
+            }
+            [word, group @ ..] if is(word, "initializer") => group,
+            _ => tokens,
+        });
     }
 
     /// Returns the tokens after the clause.
@@ -114,9 +153,10 @@ impl<'t> Stream<'t> {
             }
             None => rest,
         };
-        match CLAUSES.iter().find(|rule| rule.name == name) {
+        // Elsewhere, `simd` is an attempt at a combined construct.
+        match CLAUSES.iter().find(|rule| rule.name == name && (name != "simd" || directive.0 == "ordered")) {
             Some(rule) => self.clause(rule, word, &rest[..rest.len() - after.len()]),
-            None if REFUSED_CLAUSES.contains(&&*name) && (name != "simd" || directive.0 == "ordered") => {
+            None if REFUSED_CLAUSES.contains(&&*name) => {
                 self.refuse(word.span, format!("the `{name}` clause"));
             }
             None => self.diagnostics.push(unknown_clause(directive, word)),
@@ -151,17 +191,22 @@ impl<'t> Stream<'t> {
             }
             Shape::Bare | Shape::Expressions | Shape::Optional => None,
         };
-        let words = &inside[..separator.unwrap_or(0)];
-        if let Some(pair) = words.windows(2).find(|pair| is(&pair[1], "(")) {
-            let feature = format!("`{}(...)` in the `{}` clause", spelling(&pair[0]), rule.name);
+        let mut words: Vec<_> = inside[..separator.unwrap_or(0)].iter().collect();
+        let is_mapper = |it: &[&Token]| is(it[0], "mapper") && is(it[1], "(") && is(it[3], ")");
+        let mapper_at =
+            words.windows(4).position(is_mapper).filter(|_| matches!(rule.name, "map" | "to" | "from"));
+        let mapper = mapper_at.and_then(|at| words.drain(at..at + 4).nth(2)).map(identifier);
+        if let Some(pair) = words.windows(2).find(|pair| is(pair[1], "(")) {
+            let feature = format!("`{}(...)` in the `{}` clause", spelling(pair[0]), rule.name);
             return self.refuse(pair[0].span, feature);
         }
-        let words = words.iter().filter(|it| !is(it, ",") && !is(it, ":"));
-        let words = words.map(|it| Identifier { name: spelling(it).into(), span: it.span }).collect();
+        let words = words.into_iter().filter(|it| !is(it, ",") && !is(it, ":")).map(identifier).collect();
         self.push(Terminal::Clause(self.clauses.len() as u32), word);
-        self.clauses.push(ClauseHead { rule, words, span });
+        self.clauses.push(ClauseHead { rule, words, mapper, span });
         match separator {
             None => self.extend(group),
+            // `doacross(source:)` has a colon and no list.
+            Some(separator) if rule.name == "doacross" && separator + 1 == inside.len() => {}
             Some(separator) if separator < inside.len() => {
                 self.push(Terminal::OpenParenthesis, &inside[separator]);
                 self.extend(&group[separator + 2..]);
@@ -169,6 +214,10 @@ impl<'t> Stream<'t> {
             Some(_) => {}
         }
     }
+}
+
+fn identifier(token: &Token) -> Identifier {
+    Identifier { name: spelling(token).into(), span: token.span }
 }
 
 /// Skips the functions after a refused `begin declare variant`, which would clash with those they vary.
@@ -196,6 +245,13 @@ fn unknown_directive(span: Span, line: &[Token]) -> Diagnostic {
     let Some(first) = line.first() else {
         return Diagnostic::error("unknown-directive", span, "expected a directive after `#pragma omp`");
     };
+    if is(first, "cancel") || is(first, "cancellation") {
+        return Diagnostic::error(
+            "unknown-directive",
+            span,
+            "expected `parallel`, `for`, `sections` or `taskgroup` as what to cancel",
+        );
+    }
     let words: Vec<_> = line.iter().take(3).map(spelling).collect();
     if let Some(name) = supported_directives().find(|name| name.replace(' ', "_") == words[0]) {
         return Diagnostic::unsupported(first.span, format!("the spelling `{}`", words[0]))

@@ -18,9 +18,11 @@ pub enum Terminal {
     Aligned,
     /// Precedes the parameter declarations of a definition without a prototype.
     OldStyle,
-    /// These three index the heads that `Stream` holds.
+    /// These five index the heads that `Stream` holds.
     Directive(u32),
     BlockDirective(u32),
+    DeclareReduction(u32),
+    DeclareMapper(u32),
     Clause(u32),
     EndOfLine,
 

@@ -141,11 +141,31 @@ pub struct ForHeader {
 pub struct Directive {
     pub head: DirectiveHead,
     pub clauses: Vec<Clause>,
+    pub declared: Option<Declared>,
+}
+
+pub enum Declared {
+    Reduction(ReductionParts),
+    Mapper(Vec<Specifier>, Declarator),
+}
+
+pub struct ReductionParts {
+    pub types: Vec<TypeName>,
+    pub combiner: Expression,
+    pub initializer: Option<ReductionInitializer>,
+}
+
+pub enum ReductionInitializer {
+    /// What follows `omp_priv =`.
+    Value(Initializer),
+    Call(Expression),
 }
 
 #[derive(Clone)]
 pub struct DirectiveHead {
     pub name: DirectiveName,
+    /// The name of the reduction or mapper that it declares.
+    pub identifier: Option<Identifier>,
     /// The whole line.
     pub span: Span,
     /// A clause was reported and left out, so the absence of one proves nothing.
@@ -164,6 +184,8 @@ pub struct ClauseHead {
     pub rule: &'static ClauseRule,
     /// The modifiers and keywords before the first expression, without commas and colons.
     pub words: Vec<Identifier>,
+    /// From the modifier `mapper(name)`.
+    pub mapper: Option<Identifier>,
     pub span: Span,
 }
 

@@ -9,7 +9,7 @@ use crate::check::{Checked, Checker, Reported};
 use crate::syntax::{self, Directive};
 
 /// Whether both are written alike, and so mean the same if nothing happens between them.
-fn is_same(a: &Expression, b: &Expression) -> bool {
+pub fn is_same(a: &Expression, b: &Expression) -> bool {
     use ExpressionKind::*;
     let is_same_node = match (&a.kind, &b.kind) {
         (Variable(a), Variable(b)) => a == b,
@@ -36,14 +36,14 @@ fn is_same(a: &Expression, b: &Expression) -> bool {
 }
 
 /// The object whose value this is.
-fn loaded(value: &Expression) -> Option<&Expression> {
+pub fn loaded(value: &Expression) -> Option<&Expression> {
     match &value.without_conversions().kind {
         ExpressionKind::Load(object) => Some(object),
         _ => None,
     }
 }
 
-fn innermost(value: &mut Expression) -> &mut Expression {
+pub fn innermost(value: &mut Expression) -> &mut Expression {
     match value.kind {
         ExpressionKind::Convert(ref mut inner) => innermost(inner),
         _ => value,
@@ -77,33 +77,20 @@ fn spelt_out(update: &Update, span: Span) -> Expression {
 
 impl Checker<'_> {
     pub(super) fn atomic(&mut self, directive: &Directive, body: &syntax::Statement) -> Checked<Atomic> {
-        let kind = ["read", "write", "capture"]
-            .into_iter()
-            .find(|name| directive.clause(name).is_some())
-            .unwrap_or("update");
-        let items = match &unbraced(body).kind {
-            syntax::StatementKind::Block(items) => &items[..],
-            _ => std::slice::from_ref(unbraced(body)),
-        };
-        let statements = self.each(items, |checker, item| match &item.kind {
-            syntax::StatementKind::Expression(expression) => checker.value(expression).map(Some),
-            _ => Ok(None),
-        })?;
-        let atomic = match (kind, &statements[..]) {
-            ("read", [Some(only)]) => self.atomic_read(only),
-            ("write", [Some(only)]) => atomic_write(only),
-            ("update", [Some(only)]) => self.atomic_update(only),
-            ("capture", [Some(only)]) => self.capture_in_one(only),
-            ("capture", [Some(first), Some(second)]) => self.capture_in_two(first, second),
-            _ => None,
+        let kinds = ["compare", "read", "write", "capture"];
+        let kind = kinds.into_iter().find(|name| directive.clause(name).is_some()).unwrap_or("update");
+        let reported = self.diagnostics.len();
+        let atomic = if kind == "compare" {
+            let statement = self.substatement(body);
+            self.atomic_compare(&statement, directive.clause("capture").is_some())
+        } else {
+            self.simple_atomic(kind, body)?
         };
         let Some(atomic) = atomic else {
-            // With `compare` refused, its statement is bound to fit none of the other forms.
-            return if directive.head.lost_clause {
-                Err(Reported)
-            } else {
-                self.report(wrong_form(kind, body.span))
-            };
+            // The lost clause or statement may have been the one that made the form right.
+            let is_damaged =
+                directive.head.lost_clause || self.diagnostics[reported..].iter().any(Diagnostic::is_fatal);
+            return if is_damaged { Err(Reported) } else { self.report(wrong_form(kind, body.span)) };
         };
         let forbidden = match kind {
             "read" => "release",
@@ -124,6 +111,25 @@ impl Checker<'_> {
             return self.refuse(atomic.target.span, "`atomic` on a bit-field");
         }
         Ok(atomic)
+    }
+
+    fn simple_atomic(&mut self, kind: &str, body: &syntax::Statement) -> Checked<Option<Atomic>> {
+        let items = match &unbraced(body).kind {
+            syntax::StatementKind::Block(items) => &items[..],
+            _ => std::slice::from_ref(unbraced(body)),
+        };
+        let statements = self.each(items, |checker, item| match &item.kind {
+            syntax::StatementKind::Expression(expression) => checker.value(expression).map(Some),
+            _ => Ok(None),
+        })?;
+        Ok(match (kind, &statements[..]) {
+            ("read", [Some(only)]) => self.atomic_read(only),
+            ("write", [Some(only)]) => atomic_write(only),
+            ("update", [Some(only)]) => self.atomic_update(only),
+            ("capture", [Some(only)]) => self.capture_in_one(only),
+            ("capture", [Some(first), Some(second)]) => self.capture_in_two(first, second),
+            _ => None,
+        })
     }
 
     fn atomic_read(&mut self, statement: &Expression) -> Option<Atomic> {
@@ -201,6 +207,9 @@ fn atomic_write(statement: &Expression) -> Option<Atomic> {
 fn wrong_form(kind: &str, span: Span) -> Diagnostic {
     let forms = match kind {
         "read" => "the form is `v = x;`",
+        "compare" => {
+            "the forms are `x = x < e ? e : x;` and `if (x == e) { x = d; }`, with `<`, `>` or `==`; `v = x` needs `capture`"
+        }
         "write" => "the form is `x = expression;`",
         "update" => {
             "the forms are `x++;`, `x += expression;` and `x = x + (expression);`, with any of `+ - * / & | ^ << >>`"

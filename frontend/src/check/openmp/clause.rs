@@ -19,7 +19,7 @@ const MAP_KINDS: &[(&str, MapKind)] = &[
     ("delete", MapKind::Delete),
 ];
 
-const REDUCTIONS: &[(&str, ReductionOperator)] = &[
+pub const REDUCTIONS: &[(&str, ReductionOperator)] = &[
     ("+", ReductionOperator::Add),
     ("-", ReductionOperator::Add),
     ("*", ReductionOperator::Multiply),
@@ -102,6 +102,7 @@ const EXCLUSIVE: &[&[&str]] = &[
     &["relaxed", "acquire", "release", "acq_rel", "seq_cst"],
     &["read", "write", "update"],
     &["read", "write", "capture"],
+    &["read", "write", "compare"],
     &["grainsize", "num_tasks"],
     &["reduction", "nogroup"],
     &["copyprivate", "nowait"],
@@ -114,7 +115,7 @@ const MODIFIERS: &[(&str, &[&str], &[&str])] = &[
     ("map", &["always", "close", "present"], &["self", "ompx_hold"]),
     ("to", &["present"], &[]),
     ("from", &["present"], &[]),
-    ("lastprivate", &[], &["conditional"]),
+    ("lastprivate", &["conditional"], &[]),
     ("reduction", &["default"], &["inscan", "task"]),
     ("device", &["device_num"], &["ancestor"]),
     ("schedule", &["monotonic", "nonmonotonic", "simd"], &[]),
@@ -138,15 +139,20 @@ impl Checker<'_> {
     pub(super) fn clauses(&mut self, directive: &Directive, leaves: &[Leaf]) -> Checked<Vec<Clause>> {
         self.check_clause_names(directive)?;
         let clauses = self.each(&directive.clauses, |checker, clause| {
-            Ok(checker.clause(clause, directive, leaves)?.map(|kind| Clause { kind, span: clause.head.span }))
+            let kinds = checker.meanings(clause, directive, leaves)?;
+            Ok(Vec::from_iter(kinds.into_iter().map(|kind| Clause { kind, span: clause.head.span })))
         })?;
         let mut clauses: Vec<_> = clauses.into_iter().flatten().collect();
         self.check_repeats(&clauses)?;
         self.check_list_conflicts(&clauses, leaves)?;
         let needed: &[&str] = match leaves {
             _ if directive.head.lost_clause => return Err(Reported),
-            [Leaf::TargetData] => &["map", "use_device_ptr"],
-            [Leaf::TargetEnterData | Leaf::TargetExitData] => &["map"],
+            [Leaf::TargetData] => &["map", "use_device_ptr", "use_device_addr"],
+            [Leaf::Atomic] if ["weak", "fail"].iter().any(|name| directive.clause(name).is_some()) => {
+                &["compare"]
+            }
+            // A mapper has no leaves.
+            [] | [Leaf::TargetEnterData | Leaf::TargetExitData] => &["map"],
             [Leaf::TargetUpdate] => &["to", "from"],
             [Leaf::Taskwait] if !clauses.is_empty() => &["depend"],
             _ => &[],
@@ -155,6 +161,14 @@ impl Checker<'_> {
             let message =
                 format!("`{}` needs a {} clause", directive.head.name, alternatives(needed.iter().copied()));
             return self.error("missing-clause", directive.head.span, message);
+        }
+        // One order serves for success and for failure, so a `fail` that asks for any gets the strongest.
+        if directive.clause("fail").is_some_and(|fail| &*fail.head.words[0].name != "relaxed") {
+            clauses.retain(|it| !matches!(it.kind, ClauseKind::MemoryOrder(_)));
+            clauses.push(Clause {
+                kind: ClauseKind::MemoryOrder(MemoryOrder::SequentiallyConsistent),
+                span: directive.head.span,
+            });
         }
         if leaves == [Leaf::Atomic] && !clauses.iter().any(|it| matches!(it.kind, ClauseKind::MemoryOrder(_)))
         {
@@ -226,13 +240,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    /// `None` for one whose meaning is in the leaves or the body.
-    fn clause(
+    /// A few clauses are several in the tree.
+    fn meanings(
         &mut self,
         clause: &syntax::Clause,
         directive: &Directive,
         leaves: &[Leaf],
-    ) -> Checked<Option<ClauseKind>> {
+    ) -> Checked<Vec<ClauseKind>> {
         use ClauseKind::*;
         let name = clause.head.rule.name;
         let words = self.without_modifiers(clause)?;
@@ -245,22 +259,45 @@ impl Checker<'_> {
                 format!("the `{name}` clause takes nothing after a colon"),
             );
         }
+        match name {
+            "reduction" => self.reduction(clause, &words),
+            "ordered" if !clause.arguments.is_empty() => Ok(vec![Ordered, Doacross]),
+            "is_device_ptr" | "has_device_addr" | "use_device_ptr" | "use_device_addr" => {
+                let (pointers, objects) = self.device_addresses(clause)?;
+                let kinds: [fn(_) -> _; 2] = if name.starts_with("use") {
+                    [UseDevicePtr, UseDeviceAddr]
+                } else {
+                    [IsDevicePtr, HasDeviceAddr]
+                };
+                let lists = kinds.into_iter().zip([pointers, objects]);
+                Ok(lists.filter(|(_, list)| !list.is_empty()).map(|(kind, list)| kind(list)).collect())
+            }
+            _ => Ok(Vec::from_iter(self.clause(clause, &words, directive, leaves)?)),
+        }
+    }
+
+    /// `None` for one whose meaning is in the leaves or the body.
+    fn clause(
+        &mut self,
+        clause: &syntax::Clause,
+        words: &[Identifier],
+        directive: &Directive,
+        leaves: &[Leaf],
+    ) -> Checked<Option<ClauseKind>> {
+        use ClauseKind::*;
+        let name = clause.head.rule.name;
         Ok(Some(match name {
             "private" => Private(self.privatized(clause)?),
             "firstprivate" => Firstprivate(self.privatized(clause)?),
-            "lastprivate" => Lastprivate(self.no_words(clause, &words).and(self.privatized(clause))?),
             "shared" => Shared(self.shared_variables(clause)?),
-            "default" => Default(self.keyword(clause, &words, DEFAULTS)?),
-            "reduction" => self.reduction(clause, &words)?,
+            "default" => Default(self.keyword(clause, words, DEFAULTS)?),
             "linear" => self.linear(clause)?,
             "copyin" => Copyin(self.threadprivate_variables(clause)?),
             "copyprivate" => Copyprivate(self.variables(clause)?),
-            "allocate" => Allocate(self.allocator(&words)?, self.variables(clause)?),
-            "map" | "to" | "from" => self.map(clause, &words, directive)?,
-            "defaultmap" => self.defaultmap(clause, &words)?,
-            "is_device_ptr" => IsDevicePtr(self.pointers(clause)?),
-            "use_device_ptr" => UseDevicePtr(self.pointers(clause)?),
-            "device" => Device(self.no_words(clause, &words).and(self.count(clause, i128::MIN))?),
+            "allocate" => Allocate(self.allocator(words)?, self.variables(clause)?),
+            "map" | "to" | "from" => self.map(clause, words, directive)?,
+            "defaultmap" => self.defaultmap(clause, words)?,
+            "device" => Device(self.no_words(clause, words).and(self.count(clause, i128::MIN))?),
             "if" => If(
                 self.named_leaf(clause, directive)?,
                 self.only_argument(clause).and_then(|it| self.condition(it))?,
@@ -269,29 +306,30 @@ impl Checker<'_> {
             "num_teams" => NumTeams(self.team_count(clause)?),
             "thread_limit" => ThreadLimit(self.count(clause, 1)?),
             "num_threads" => NumThreads(self.count(clause, 1)?),
-            "grainsize" => Grainsize(self.no_words(clause, &words).and(self.count(clause, 1))?),
-            "num_tasks" => NumTasks(self.no_words(clause, &words).and(self.count(clause, 1))?),
+            "grainsize" => Grainsize(self.no_words(clause, words).and(self.count(clause, 1))?),
+            "num_tasks" => NumTasks(self.no_words(clause, words).and(self.count(clause, 1))?),
             "filter" => Filter(self.count(clause, i128::MIN)?),
-            "schedule" => self.schedule(clause, &words)?,
+            "schedule" => self.schedule(clause, words)?,
             "dist_schedule" => {
-                DistSchedule(self.keyword(clause, &words, &SCHEDULES[..1]).and(self.chunk(clause))?)
+                DistSchedule(self.keyword(clause, words, &SCHEDULES[..1]).and(self.chunk(clause))?)
             }
-            "ordered" if clause.arguments.is_empty() => Ordered,
-            "ordered" => {
-                return self.refuse(clause.head.span, "`ordered` with a number of loops (doacross loops)");
+            "ordered" => Ordered,
+            "lastprivate" => self.lastprivate(clause, words)?,
+            "depend" | "doacross" if leaves == [Leaf::OrderedDependence] => {
+                self.iteration_dependence(clause, words)?
             }
             "nowait" => Nowait,
             "nogroup" => Nogroup,
-            "depend" => self.depend(clause, &words)?,
-            "bind" => Bind(self.keyword(clause, &words, BINDINGS)?),
-            "collapse" | "read" | "write" | "update" | "capture" => return Ok(None),
+            "depend" => self.depend(clause, words)?,
+            "bind" => Bind(self.keyword(clause, words, BINDINGS)?),
+            "collapse" | "read" | "write" | "update" | "capture" | "compare" => return Ok(None),
             // A flush of some variables may be a flush of all.
             ARGUMENT if leaves == [Leaf::Flush] => return self.variables(clause).map(|_| None),
             ARGUMENT if words.len() == 1 => return Ok(None),
             ARGUMENT => return self.error("syntax", clause.head.span, "a `critical` construct has one name"),
             _ => match find(MEMORY_ORDERS, name) {
                 Some(order) => MemoryOrder(order),
-                None => self.hint(clause, &words).map(|()| Hint(name.into()))?,
+                None => self.hint(clause, words).map(|()| Hint(name.into()))?,
             },
         }))
     }
@@ -302,6 +340,7 @@ impl Checker<'_> {
                 self.keyword(clause, words, &["primary", "master", "close", "spread"].map(|it| (it, ())))
             }
             "order" => self.keyword(clause, words, &[("concurrent", ())]),
+            "fail" => self.keyword(clause, words, &["relaxed", "acquire", "seq_cst"].map(|it| (it, ()))),
             "uses_allocators" => self.each(words.chunks(1), Self::allocator).map(drop),
             "priority" => self.count(clause, 0).map(drop),
             "hint" => self.constant_count(clause, 0).map(drop),
@@ -444,26 +483,42 @@ impl Checker<'_> {
         Ok(leaf_named(&named))
     }
 
-    fn reduction(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
-        if let [word] = words
-            && word.name.starts_with(|it: char| it.is_alphabetic() || it == '_')
-            && find(REDUCTIONS, &word.name).is_none()
-        {
-            let refusal = Diagnostic::unsupported(
-                word.span,
-                format!("user-defined reductions, such as `{}`", word.name),
-            );
-            return self.report(
-                refusal.with_help(format!(
-                    "the operators are {}",
-                    alternatives(REDUCTIONS.iter().map(|it| it.0))
-                )),
-            );
+    fn reduction(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<Vec<ClauseKind>> {
+        let [name] = words else { return self.keyword(clause, words, REDUCTIONS).map(|_| Vec::new()) };
+        let (mut kinds, mut predefined) = (Vec::new(), Vec::new());
+        for item in self.each(&clause.arguments, Self::reduction_item)? {
+            match self.declared_reduction(name, item.element_type(), item.span)? {
+                Some(declared) => kinds.push(ClauseKind::UserReduction(declared, item)),
+                None => predefined.push(item),
+            }
         }
-        let operator = self.keyword(clause, words, REDUCTIONS)?;
-        let items =
-            self.each(&clause.arguments, |checker, argument| checker.reduction_item(argument, operator))?;
-        Ok(ClauseKind::Reduction(operator, items))
+        if !predefined.is_empty() {
+            let operator = self.keyword(clause, words, REDUCTIONS)?;
+            self.each(&predefined, |checker, item| checker.require_reducible(item, operator))?;
+            kinds.push(ClauseKind::Reduction(operator, predefined));
+        }
+        Ok(kinds)
+    }
+
+    fn lastprivate(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
+        let variables = self.no_words(clause, words).and(self.privatized(clause))?;
+        if clause.head.words.is_empty() {
+            return Ok(ClauseKind::Lastprivate(variables));
+        }
+        self.require_types(&variables, "lastprivate(conditional:)", "a scalar", Type::is_scalar)?;
+        Ok(ClauseKind::ConditionalLastprivate(variables))
+    }
+
+    /// `source`, or `sink` with an iteration (15.9.6).
+    fn iteration_dependence(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<ClauseKind> {
+        let kind = match (words, &clause.arguments[..]) {
+            ([], [only]) if &*only.text == "source" => "source",
+            _ => self.keyword(clause, words, &[("source", "source"), ("sink", "sink")])?,
+        };
+        let iteration =
+            clause.arguments.iter().filter(|it| kind == "sink" && !it.text.starts_with("omp_cur_iteration"));
+        self.each(iteration, |checker, index| checker.condition(&index.expression))?;
+        Ok(ClauseKind::Hint(kind.into()))
     }
 
     fn linear(&mut self, clause: &syntax::Clause) -> Checked<ClauseKind> {
@@ -527,7 +582,8 @@ impl Checker<'_> {
         }
         let has = |modifier: &str| clause.head.words.iter().any(|word| &*word.name == modifier);
         let items = self.each(&clause.arguments, |checker, argument| {
-            checker.mapped_item(argument, clause.head.rule.name)
+            let item = checker.mapped_item(argument, clause.head.rule.name)?;
+            Ok(Locator { mapper: checker.mapper_for(&item, clause.head.mapper.as_ref())?, ..item })
         })?;
         Ok(ClauseKind::Map {
             kind: if kind == ToFrom { allowed[0] } else { kind },

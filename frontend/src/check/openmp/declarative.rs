@@ -6,14 +6,25 @@ use super::clause::MEMORY_ORDERS;
 use crate::ast::*;
 use crate::check::scope::Symbol;
 use crate::check::{Checked, Checker, Reported};
-use crate::syntax::{self, Argument, Directive};
+use crate::syntax::{self, Argument, Declared, Directive};
 use crate::vocabulary::ARGUMENT;
 
 impl Checker<'_> {
     /// Only `allocate` leaves a construct behind.
     pub(super) fn declarative(&mut self, directive: &Directive) -> Checked<Option<Construct>> {
-        self.check_clause_names(directive)?;
         let (name, span) = (directive.head.name, directive.head.span);
+        match (&directive.declared, &directive.head.identifier) {
+            (Some(Declared::Reduction(parts)), Some(name)) => {
+                return self.declare_reduction(name, parts).map(|()| None);
+            }
+            (Some(Declared::Reduction(_)), None) => {
+                return self.error("syntax", span, "`declare reduction` needs `(name: types: combiner)`");
+            }
+            (Some(Declared::Mapper(specifiers, declarator)), _) => {
+                return self.declare_mapper(directive, specifiers, declarator).map(|()| None);
+            }
+            (None, _) => self.check_clause_names(directive)?,
+        }
         match name.0 {
             "allocate" => return self.allocate(directive),
             "threadprivate" => self.threadprivate(directive)?,

@@ -48,12 +48,15 @@ fn attributed(clause: &Clause) -> Option<(&'static str, Vec<Listed>)> {
     Some(match &clause.kind {
         ClauseKind::Private(list) => ("private", list.clone()),
         ClauseKind::Firstprivate(list) => ("firstprivate", list.clone()),
-        ClauseKind::Lastprivate(list) => ("lastprivate", list.clone()),
+        ClauseKind::Lastprivate(list) | ClauseKind::ConditionalLastprivate(list) => {
+            ("lastprivate", list.clone())
+        }
         ClauseKind::Shared(list) => ("shared", list.clone()),
         ClauseKind::Linear(list, _) => ("linear", list.clone()),
         ClauseKind::Copyprivate(list) => ("copyprivate", list.clone()),
         ClauseKind::IsDevicePtr(list) => ("is_device_ptr", list.clone()),
         ClauseKind::Reduction(_, items) => ("reduction", whole(items)),
+        ClauseKind::UserReduction(_, item) => ("reduction", whole(std::slice::from_ref(item))),
         ClauseKind::Map { items, .. } => ("map", whole(items)),
         _ => return None,
     })
@@ -134,12 +137,33 @@ impl Checker<'_> {
         })
     }
 
-    pub(super) fn pointers(&mut self, clause: &syntax::Clause) -> Checked<Vec<Listed>> {
-        let (name, items) = (clause.head.rule.name, self.variables(clause)?);
-        if let Some(array) = items.iter().find(|item| self.unit.variables[item.variable].ty.is_array()) {
-            return self.refuse(array.span, format!("an array in `{name}`"));
+    /// The items of the four clauses about device addresses: the pointers to follow, and the other variables.
+    pub(super) fn device_addresses(
+        &mut self,
+        clause: &syntax::Clause,
+    ) -> Checked<(Vec<Listed>, Vec<Listed>)> {
+        let name = clause.head.rule.name;
+        let (mut pointers, mut objects) = (Vec::new(), Vec::new());
+        for argument in &clause.arguments {
+            if name.ends_with("_ptr") {
+                let item = self.listed(argument)?;
+                self.require_types(&[item], name, "a pointer", |ty| ty.is_pointer() || ty.is_array())?;
+                if self.unit.variables[item.variable].ty.is_pointer() { &mut pointers } else { &mut objects }
+                    .push(item);
+                continue;
+            }
+            let Locator { root, base, sections, span, .. } = self.mapped_item(argument, name)?;
+            if !matches!(base.kind, ExpressionKind::Variable(_)) {
+                return self.refuse(span, format!("a member in `{name}`"));
+            }
+            // The variable stands for the section, so its own start must be on the device.
+            if name == "use_device_addr" && sections.iter().any(|it| it.start.as_integer() != Some(0)) {
+                return self.refuse(span, "a section in `use_device_addr` that does not start at 0");
+            }
+            if base.ty.is_pointer() && !sections.is_empty() { &mut pointers } else { &mut objects }
+                .push(Listed { variable: root, span });
         }
-        self.require_types(&items, name, "a pointer", Type::is_pointer).map(|()| items)
+        Ok((pointers, objects))
     }
 
     pub(super) fn require_types(
@@ -171,42 +195,37 @@ impl Checker<'_> {
     }
 
     /// 5.5.5.
-    pub(super) fn reduction_item(
-        &mut self,
-        argument: &Argument,
-        operator: ReductionOperator,
-    ) -> Checked<Locator> {
-        use ReductionOperator::*;
+    pub(super) fn reduction_item(&mut self, argument: &Argument) -> Checked<Locator> {
         let item = self.mapped_item(argument, "reduction")?;
-        if !matches!(item.base.kind, ExpressionKind::Variable(_)) {
-            if item.sections.is_empty() {
+        match item.base.kind {
+            ExpressionKind::Variable(_) if item.element_type().qualifiers.is_const => {
+                self.reject_item(Listed { variable: item.root, span: item.span }, "is `const`", "reduction")
+            }
+            ExpressionKind::Variable(_) => Ok(item),
+            _ if item.sections.is_empty() => {
                 let message =
                     format!("`reduction` takes variables and array sections, and `{}` is neither", item.text);
-                return self.error("invalid-list-item", item.span, message);
+                self.error("invalid-list-item", item.span, message)
             }
-            return self.refuse(item.span, "a reduction on a section of something other than a variable");
+            _ => self.refuse(item.span, "a reduction on a section of something other than a variable"),
         }
-        let array = item.base.ty.pointee().filter(|_| !item.sections.is_empty()).unwrap_or(&item.base.ty);
-        let element = array.innermost_element();
+    }
+
+    pub(super) fn require_reducible(&mut self, item: &Locator, operator: ReductionOperator) -> Checked<()> {
+        use ReductionOperator::*;
+        let element = item.element_type();
         let (is_accepted, wanted) = match operator {
             BitAnd | BitOr | BitXor => (element.is_integer(), "integers"),
             Min | Max => (element.is_real(), "real numbers"),
             _ => (element.is_arithmetic(), "numbers"),
         };
-        if element.qualifiers.is_const {
-            return self.reject_item(
-                Listed { variable: item.root, span: item.span },
-                "is `const`",
-                "reduction",
-            );
+        if is_accepted {
+            return Ok(());
         }
-        if !is_accepted {
-            let message = format!("this reduction works on {wanted}, not on {}", self.quote(element));
-            let error = Diagnostic::error("invalid-list-item", item.span, message);
-            let help = format!("to reduce what it points to, give the length: `{}[0:n]`", item.text);
-            return self.report(if element.is_pointer() { error.with_help(help) } else { error });
-        }
-        Ok(item)
+        let message = format!("this reduction works on {wanted}, not on {}", self.quote(element));
+        let error = Diagnostic::error("invalid-list-item", item.span, message);
+        let help = format!("to reduce what it points to, give the length: `{}[0:n]`", item.text);
+        self.report(if element.is_pointer() { error.with_help(help) } else { error })
     }
 
     pub(super) fn locator(
@@ -265,7 +284,9 @@ impl Checker<'_> {
             );
         }
         match root_of(&base) {
-            Some(root) if is_lvalue(&base) => Ok(Locator { root, base, sections, text: text.clone(), span }),
+            Some(root) if is_lvalue(&base) => {
+                Ok(Locator { root, base, sections, text: text.clone(), span, mapper: None })
+            }
             _ if is_lvalue(&base) && base.ty.as_function().is_none() || !sections.is_empty() => {
                 self.refuse(span, "a list item that does not start from a variable")
             }
@@ -394,8 +415,12 @@ impl Checker<'_> {
             seen.get(&item.variable)
                 .is_some_and(|uses| uses.iter().any(|(clause, _)| !matches!(*clause, "shared" | "map")))
         };
-        let is_reduced = |item: &&Listed| {
-            clauses.iter().any(|it| matches!(&it.kind, ClauseKind::Reduction(_, items) if items.iter().any(|it| it.root == item.variable)))
+        let is_reduced = |listed: &&Listed| {
+            clauses.iter().any(|clause| match &clause.kind {
+                ClauseKind::Reduction(_, items) => items.iter().any(|item| item.root == listed.variable),
+                ClauseKind::UserReduction(_, item) => item.root == listed.variable,
+                _ => false,
+            })
         };
         let mut allocated = clauses
             .iter()

@@ -69,14 +69,41 @@ impl Checker<'_> {
         }
         let (body, _) =
             self.with_target(TargetKind::CanonicalLoop(name), |checker| checker.substatement(statement));
-        let loops = loops.into_iter().collect::<Checked<Vec<_>>>()?;
-        for (index, inner) in loops.iter().enumerate() {
-            self.check_invariant(inner, &loops[..index])?;
+        let mut loops = loops.into_iter().collect::<Checked<Vec<_>>>()?;
+        for index in 0..loops.len() {
+            loops[index].uses_outer_variable = self.depends_on(&loops[index], &loops[..index])?;
         }
+        self.check_doacross_depth(directive, depth, statement)?;
         Ok(LoopNest { loops, body })
     }
 
-    fn check_invariant(&mut self, inner: &CanonicalLoop, outer: &[CanonicalLoop]) -> Checked<()> {
+    /// `ordered(n)` takes in the collapsed loops, and perhaps more of those in their `body`.
+    fn check_doacross_depth(
+        &mut self,
+        directive: &Directive,
+        collapsed: i128,
+        body: &syntax::Statement,
+    ) -> Checked<()> {
+        let Some(clause) = directive.clause("ordered").filter(|clause| !clause.arguments.is_empty()) else {
+            return Ok(());
+        };
+        let wanted = self.constant_count(clause, collapsed)?;
+        let bodies = std::iter::successors(Some(body), |statement| match &unbraced(statement).kind {
+            syntax::StatementKind::For(_, body) => Some(body),
+            _ => None,
+        });
+        match collapsed + bodies.count() as i128 - 1 {
+            found if found < wanted => self.error(
+                "invalid-loop",
+                clause.head.span,
+                format!("`ordered({wanted})` needs {wanted} nested loops, but finds {found}"),
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the bounds of `inner` use the variable of an outer loop, which is all that may vary in them.
+    fn depends_on(&mut self, inner: &CanonicalLoop, outer: &[CanonicalLoop]) -> Checked<bool> {
         let name = self.unit.variables[inner.variable].name.clone();
         if outer.iter().any(|it| it.variable == inner.variable) {
             return self.error(
@@ -93,12 +120,16 @@ impl Checker<'_> {
                     format!("the loop's bounds and step cannot depend on its variable `{name}`"),
                 );
             }
-            if outer.iter().any(|it| uses(part, it.variable)) {
-                return self
-                    .refuse(part.span, "collapsed loops whose bounds depend on an outer loop's variable");
-            }
         }
-        Ok(())
+        let uses_outer = |part| outer.iter().any(|it| uses(part, it.variable));
+        if uses_outer(&inner.step) {
+            return self.error(
+                "invalid-loop",
+                inner.step.span,
+                "the step cannot depend on an outer collapsed loop",
+            );
+        }
+        Ok(uses_outer(&inner.start) || uses_outer(&inner.limit))
     }
 
     fn canonical_loop(&mut self, header: &ForHeader, span: Span) -> Checked<CanonicalLoop> {
@@ -142,7 +173,16 @@ impl Checker<'_> {
             }
             (test, _) => test,
         };
-        Ok(CanonicalLoop { variable, declares_variable, start, test, limit, step, span })
+        Ok(CanonicalLoop {
+            variable,
+            declares_variable,
+            start,
+            test,
+            limit,
+            step,
+            uses_outer_variable: false,
+            span,
+        })
     }
 
     /// The variable, whether the loop declares it, and its first value.

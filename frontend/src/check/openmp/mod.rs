@@ -2,10 +2,14 @@
 
 mod atomic;
 mod clause;
+mod compare;
+mod custom;
 mod declarative;
 mod list;
 mod loops;
 mod nesting;
+
+pub(super) use custom::Overload;
 
 use ferry_diagnostics::{Diagnostic, Span};
 
@@ -58,19 +62,26 @@ fn leaf_named(name: &str) -> Option<Leaf> {
         "taskwait" => Leaf::Taskwait,
         "taskyield" => Leaf::Taskyield,
         "taskgroup" => Leaf::Taskgroup,
-        _ => return None,
+        "ordered depend" => Leaf::OrderedDependence,
+        _ => Leaf::CancellationPoint(Box::new(leaf_named(name.strip_prefix("cancellation point ")?)?)),
     })
 }
 
 fn leaves_of(directive: &Directive) -> Vec<Leaf> {
-    let mut leaves: Vec<_> = directive.head.name.constituents().into_iter().filter_map(leaf_named).collect();
-    if let [Leaf::Critical(name)] = &mut leaves[..] {
-        *name = directive
-            .clause(ARGUMENT)
-            .and_then(|argument| argument.head.words.first())
-            .map(|it| it.name.clone());
+    let name = directive.head.name;
+    if let Some(cancelled) = name.0.strip_prefix("cancel ").and_then(leaf_named) {
+        return vec![Leaf::Cancel(Box::new(cancelled))];
     }
-    leaves
+    match name.0 {
+        "critical" => {
+            let name = directive.clause(ARGUMENT).and_then(|argument| argument.head.words.first());
+            vec![Leaf::Critical(name.map(|it| it.name.clone()))]
+        }
+        "ordered" if directive.clause("simd").is_some() && directive.clause("threads").is_none() => {
+            vec![Leaf::OrderedSimd]
+        }
+        _ => name.constituents().into_iter().filter_map(leaf_named).collect(),
+    }
 }
 
 /// Looks through braces that hold a single statement.

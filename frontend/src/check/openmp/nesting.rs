@@ -12,7 +12,9 @@ pub struct Enclosing {
     leaf: Leaf,
     name: DirectiveName,
     span: Span,
-    has_ordered_clause: bool,
+    /// The clause, and the clause with a number. Both hold if a clause was lost.
+    has_plain_ordered: bool,
+    has_doacross: bool,
     /// Its statement is one directive, perhaps in braces.
     holds_only_a_directive: bool,
 }
@@ -21,6 +23,15 @@ pub struct Enclosing {
 fn strict_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
     use Leaf::*;
     match (inner, &outer.leaf) {
+        (OrderedDependence, For) if outer.has_doacross => None,
+        (OrderedDependence, _) => Some("it belongs directly in a `for` loop that has an `ordered(n)` clause"),
+        (Cancel(cancelled) | CancellationPoint(cancelled), enclosing) => match (&**cancelled, enclosing) {
+            (Taskgroup, Task | Taskloop) => None,
+            (Taskgroup, _) => Some("only a task can cancel its group"),
+            (cancelled, enclosing) => {
+                (cancelled != enclosing).then_some("it belongs directly in the construct that it names")
+            }
+        },
         (Teams, Target) if outer.holds_only_a_directive => None,
         (Teams, Target) => Some("a `target` construct with `teams` in it can hold nothing else"),
         (Teams, TargetData) => None,
@@ -32,8 +43,8 @@ fn strict_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
         (Distribute, _) => {
             Some("`distribute` shares a loop among teams, so it belongs directly inside `teams`")
         }
-        (Atomic | Simd | Loop, Simd) => None,
-        (_, Simd) => Some("only `atomic`, `simd` and `loop` may stand inside `simd`"),
+        (Atomic | Simd | Loop | OrderedSimd, Simd) => None,
+        (_, Simd) => Some("only `atomic`, `simd`, `loop` and `ordered simd` may stand inside `simd`"),
         (Parallel | Simd | Loop | Atomic, Loop) => None,
         (_, Loop) => Some("only `parallel`, `simd`, `loop` and `atomic` may stand inside `loop`"),
         _ => None,
@@ -51,9 +62,9 @@ fn close_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
         (Masked, For | Sections | Single | Task | Taskloop) => {
             Some("the thread that it picks may never get here")
         }
-        (Ordered, For) if outer.has_ordered_clause => None,
+        (Ordered, For) if outer.has_plain_ordered => None,
         (Ordered, For | Sections | Single | Task | Taskloop | Critical(_) | Ordered) => {
-            Some("`ordered` belongs in a `for` loop that has the `ordered` clause")
+            Some("`ordered` belongs in a `for` loop that has the `ordered` clause, without a number")
         }
         _ => None,
     }
@@ -66,11 +77,13 @@ impl Checker<'_> {
         leaves: &[Leaf],
         body: Option<&syntax::Statement>,
     ) {
+        let is_numbered = directive.clause("ordered").map(|clause| !clause.arguments.is_empty());
         self.openmp.enclosing.extend(leaves.iter().map(|leaf| Enclosing {
             leaf: leaf.clone(),
             name: directive.head.name,
             span: directive.head.span,
-            has_ordered_clause: directive.clause("ordered").is_some() || directive.head.lost_clause,
+            has_plain_ordered: is_numbered == Some(false) || directive.head.lost_clause,
+            has_doacross: is_numbered == Some(true) || directive.head.lost_clause,
             holds_only_a_directive:
                 body.is_some_and(|body| matches!(unbraced(body).kind, StatementKind::Directive(..))),
         }));
@@ -79,7 +92,16 @@ impl Checker<'_> {
     /// `inner` is the directive's outermost leaf.
     pub(super) fn check_nesting(&mut self, directive: &Directive, inner: &Leaf) -> Checked<()> {
         let enclosing = &self.openmp.enclosing;
-        let strict = enclosing.last().and_then(|outer| Some((outer, strict_objection(inner, outer)?)));
+        let needs_construct = match inner {
+            Leaf::Cancel(cancelled) | Leaf::CancellationPoint(cancelled) => **cancelled != Leaf::Taskgroup,
+            other => *other == Leaf::OrderedDependence,
+        };
+        if needs_construct && enclosing.is_empty() {
+            let message = format!("`{}` must stand in the construct that it belongs to", directive.head.name);
+            return self.error("invalid-nesting", directive.head.span, message);
+        }
+        let as_simd = if directive.clause("simd").is_some() { &Leaf::OrderedSimd } else { inner };
+        let strict = enclosing.last().and_then(|outer| Some((outer, strict_objection(as_simd, outer)?)));
         let mut same_team =
             enclosing.iter().rev().take_while(|outer| !matches!(outer.leaf, Leaf::Parallel | Leaf::Target));
         let close = same_team.find_map(|outer| Some((outer, close_objection(inner, outer)?)));

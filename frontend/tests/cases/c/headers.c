@@ -1,5 +1,6 @@
 // The standard and common POSIX headers, with every extension switched on.
 #define _GNU_SOURCE
+#include <error.h>
 #include <alloca.h>
 #include <assert.h>
 #include <byteswap.h>

@@ -20,13 +20,21 @@ void loops(int n, double x) {
   for (i = 0; i != n; i += 2) ; // ERROR: a step of 1 or -1
 #pragma omp for
   for (i = 0; i < n; i--) ; // ERROR: never brings this loop to its limit
+#pragma omp for ordered(2) // ERROR: needs 2 nested loops, but finds 1
+  for (i = 0; i < n; i++) ;
+#pragma omp for ordered
+  for (i = 0; i < n; i++) {
+#pragma omp ordered depend(source) // ERROR: has an `ordered(n)` clause
+#pragma omp cancel parallel // ERROR: the construct that it names
+  }
+#pragma omp cancel for // ERROR: must stand in the construct
 #pragma omp for collapse(n) // ERROR: must be a constant
   for (i = 0; i < n; i++) ;
 #pragma omp for collapse(2)
   for (i = 0; i < n; i++) n++; // ERROR: needs 2 nested loops, but finds 1
 #pragma omp for collapse(2)
   for (i = 0; i < n; i++)
-    for (j = i; j < n; j++) ; // UNSUPPORTED: depend on an outer loop's variable
+    for (j = i; j < n; j += i) ; // ERROR: the step cannot depend on an outer
 #pragma omp for collapse(2)
   for (i = 0; i < n; i++) { // UNSUPPORTED: code between the loops
     x = 0;

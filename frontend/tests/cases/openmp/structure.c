@@ -64,6 +64,12 @@ void atomics(int x, int v, int *p) {
   v = x + 1; // ERROR: the form is `v = x;`
 #pragma omp atomic capture
   { v = *p; x++; } // ERROR: not an atomic capture
+#pragma omp atomic compare
+  if (v < 1) { x = 1; } // ERROR: not an atomic compare
+#pragma omp atomic compare
+  { v = x; if (x < 1) { x = 1; } } // ERROR: needs `capture`
+#pragma omp atomic weak // ERROR: needs a `compare` clause
+  x++;
 #pragma omp atomic read write // ERROR: cannot be combined
   v = x;
 #pragma omp atomic read release // ERROR: cannot be `release`

@@ -42,6 +42,7 @@ impl Lowerer<'_> {
         let new = self.builder.variable(template.clone());
         let mut old = self.builder.variable(template.clone());
         match operation {
+            AtomicOperation::Compare { .. } => return self.refuse("`atomic compare`"),
             AtomicOperation::Read => {}
             AtomicOperation::Write(value) => self.evaluate_into(new, value),
             AtomicOperation::Update { operand, operand_variable, old: old_variable, .. } => {
@@ -79,6 +80,7 @@ impl Lowerer<'_> {
     fn with_instruction(&mut self, exchange: &Exchange, ty: Scalar, order: Order, needs_old: bool) {
         let address = self.builder.read(exchange.address);
         let operation = match exchange.operation {
+            AtomicOperation::Compare { .. } => unreachable!("it has been refused"),
             AtomicOperation::Read => AtomicOp::Load,
             AtomicOperation::Write(_) if needs_old => {
                 AtomicOp::Modify(Modify::Exchange, self.builder.read(exchange.new))

@@ -63,6 +63,30 @@ impl Saved {
     }
 }
 
+/// A part of the directive that has no lowering.
+fn missing_feature(directive: &ast::Construct, unit: &ast::TranslationUnit) -> Option<&'static str> {
+    let of_body = match &directive.body {
+        Body::Loops(nest) if nest.loops.iter().any(|it| it.uses_outer_variable) => {
+            Some("collapsed loops whose bounds depend on an outer loop's variable")
+        }
+        _ if directive.leaves[0] == Leaf::Target && !unit.default_mappers.is_empty() => {
+            Some("`declare mapper`")
+        }
+        _ => None,
+    };
+    of_body.or(directive.clauses.iter().find_map(|clause| match &clause.kind {
+        ClauseKind::UserReduction(..) => Some("user-defined reductions"),
+        ClauseKind::ConditionalLastprivate(_) => Some("the `conditional` modifier of `lastprivate`"),
+        ClauseKind::UseDeviceAddr(_) => Some("the `use_device_addr` clause"),
+        ClauseKind::HasDeviceAddr(_) => Some("the `has_device_addr` clause"),
+        ClauseKind::Doacross => Some("doacross loops"),
+        ClauseKind::Map { items, .. } if items.iter().any(|item| item.mapper.is_some()) => {
+            Some("`declare mapper`")
+        }
+        _ => None,
+    }))
+}
+
 /// A lowered body, and the first of the variables that are local to it.
 struct NestedBody {
     graph: Graph<Construct>,
@@ -74,7 +98,10 @@ impl Lowerer<'_> {
         if self.openmp.statics.is_empty() {
             self.index_statics();
         }
-        self.at(directive.span, |this| this.constituents(directive, &directive.leaves));
+        self.at(directive.span, |this| match missing_feature(directive, this.unit) {
+            Some(feature) => this.refuse(feature),
+            None => this.constituents(directive, &directive.leaves),
+        });
     }
 
     /// Lowers what is left of a directive, from the outermost of `leaves` inwards.
@@ -118,6 +145,9 @@ impl Lowerer<'_> {
             [Task, ..] => self.refuse("the `task` construct"),
             [Taskloop, ..] => self.refuse("the `taskloop` construct"),
             [Taskgroup, ..] => self.refuse("the `taskgroup` construct"),
+            [Cancel(_) | CancellationPoint(_), ..] => self.refuse("cancellation"),
+            [OrderedSimd, ..] => self.refuse("`ordered simd`"),
+            [OrderedDependence, ..] => self.refuse("doacross loops"),
             [Allocate, ..] => self.allocate_directive(directive),
         }
     }
