@@ -21,6 +21,10 @@ pub struct Executable {
 impl Executable {
     pub fn build(compiler: &Compiler, program: &Program) -> Result<Self> {
         let (options, sources) = (compiler.options, &compiler.sources);
+        let has_other_code = !compiler.linker_files.is_empty() || !options.libraries.is_empty();
+        if !has_other_code && !program.hosts.iter().any(|host| host.functions.contains_key("main")) {
+            return Err(Failure::Environment("the program has no `main` function".into()));
+        }
         let (image, hosts) = rayon::join(
             || {
                 program.device.as_ref().map(|device| {

@@ -129,6 +129,7 @@ fn headers_macros_objects_and_libraries_are_found() {
     for six in ["l/six.c", "l/six.o", "-L l -lsix"] {
         folder.ferry(&format!("run -Ih -DGONE -DSEVEN=7 a.c -UGONE {six}"), 42);
     }
+    assert_has(&folder.ferry("run l/six.c", 1).stderr, "no `main` function");
     let unlinked = folder.ferry("run -Ih -DSEVEN=7 a.c", 1).stderr;
     assert_has(&unlinked, "a.c: in function `main'");
     assert_has(&unlinked, "undefined reference to `six'");
