@@ -176,7 +176,7 @@ pub enum ClauseKind {
     Schedule(ScheduleKind, Option<Expression>),
     DistSchedule(Option<Expression>),
     Ordered,
-    /// Beside `Ordered`, for `ordered(n)`.
+    /// Beside `Ordered`, for `ordered(n)` or a loop that holds an `OrderedDependence`.
     Doacross,
     Nowait,
     Depend(DependKind, Vec<Locator>),

@@ -261,7 +261,7 @@ impl Checker<'_> {
         }
         match name {
             "reduction" => self.reduction(clause, &words),
-            "ordered" if !clause.arguments.is_empty() => Ok(vec![Ordered, Doacross]),
+
             "is_device_ptr" | "has_device_addr" | "use_device_ptr" | "use_device_addr" => {
                 let (pointers, objects) = self.device_addresses(clause)?;
                 let kinds: [fn(_) -> _; 2] = if name.starts_with("use") {

@@ -158,8 +158,11 @@ impl Checker<'_> {
             checker.body.jumps.enter(RegionKind::Construct(directive.head.name), span);
             body.map_or(Ok(Body::None), |body| checker.construct_body(directive, &leaves, body))
         });
-        self.openmp.enclosing.truncate(outside);
-        let construct = Construct { leaves, clauses: clauses?, body: body?, span };
+        let holds_dependence = self.openmp.enclosing.drain(outside..).any(|it| it.holds_dependence);
+        let mut construct = Construct { leaves, clauses: clauses?, body: body?, span };
+        if holds_dependence || directive.clause("ordered").is_some_and(|it| !it.arguments.is_empty()) {
+            construct.clauses.push(Clause { kind: ClauseKind::Doacross, span });
+        }
         self.check_loop_variables(&construct)?;
         nesting.map(|()| construct)
     }

@@ -12,9 +12,11 @@ pub struct Enclosing {
     leaf: Leaf,
     name: DirectiveName,
     span: Span,
-    /// The clause, and the clause with a number. Both hold if a clause was lost.
+    /// The clause in any form, and without a number. Both hold if a clause was lost.
+    has_ordered: bool,
     has_plain_ordered: bool,
-    has_doacross: bool,
+    /// A stand-alone `ordered` has been seen directly inside it.
+    pub holds_dependence: bool,
     /// Its statement is one directive, perhaps in braces.
     holds_only_a_directive: bool,
 }
@@ -23,8 +25,8 @@ pub struct Enclosing {
 fn strict_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
     use Leaf::*;
     match (inner, &outer.leaf) {
-        (OrderedDependence, For) if outer.has_doacross => None,
-        (OrderedDependence, _) => Some("it belongs directly in a `for` loop that has an `ordered(n)` clause"),
+        (OrderedDependence, For) if outer.has_ordered => None,
+        (OrderedDependence, _) => Some("it belongs directly in a `for` loop that has the `ordered` clause"),
         (Cancel(cancelled) | CancellationPoint(cancelled), enclosing) => match (&**cancelled, enclosing) {
             (Taskgroup, Task | Taskloop) => None,
             (Taskgroup, _) => Some("only a task can cancel its group"),
@@ -83,7 +85,8 @@ impl Checker<'_> {
             name: directive.head.name,
             span: directive.head.span,
             has_plain_ordered: is_numbered == Some(false) || directive.head.lost_clause,
-            has_doacross: is_numbered == Some(true) || directive.head.lost_clause,
+            has_ordered: is_numbered.is_some() || directive.head.lost_clause,
+            holds_dependence: false,
             holds_only_a_directive:
                 body.is_some_and(|body| matches!(unbraced(body).kind, StatementKind::Directive(..))),
         }));
@@ -91,6 +94,9 @@ impl Checker<'_> {
 
     /// `inner` is the directive's outermost leaf.
     pub(super) fn check_nesting(&mut self, directive: &Directive, inner: &Leaf) -> Checked<()> {
+        if let Some(outer) = self.openmp.enclosing.last_mut() {
+            outer.holds_dependence |= *inner == Leaf::OrderedDependence;
+        }
         let enclosing = &self.openmp.enclosing;
         let needs_construct = match inner {
             Leaf::Cancel(cancelled) | Leaf::CancellationPoint(cancelled) => **cancelled != Leaf::Taskgroup,

@@ -28,6 +28,10 @@ void loops(int n, int last) {
     for (int j = i; j < n; j++)
 #pragma omp ordered simd
       last = j;
+#pragma omp for ordered
+  for (int i = 1; i < n; i++) {
+#pragma omp ordered doacross(sink: omp_cur_iteration - 1)
+  }
 #pragma omp for ordered(2)
   for (int i = 1; i < n; i++)
     for (int j = 1; j < n; j++) {

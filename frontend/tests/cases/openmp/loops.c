@@ -22,9 +22,9 @@ void loops(int n, double x) {
   for (i = 0; i < n; i--) ; // ERROR: never brings this loop to its limit
 #pragma omp for ordered(2) // ERROR: needs 2 nested loops, but finds 1
   for (i = 0; i < n; i++) ;
-#pragma omp for ordered
+#pragma omp for
   for (i = 0; i < n; i++) {
-#pragma omp ordered depend(source) // ERROR: has an `ordered(n)` clause
+#pragma omp ordered depend(source) // ERROR: has the `ordered` clause
 #pragma omp cancel parallel // ERROR: the construct that it names
   }
 #pragma omp cancel for // ERROR: must stand in the construct
