@@ -125,16 +125,15 @@ impl Warp {
             mask = builder.binary(BinaryOp::UnsignedShiftRight, mask, absent);
         }
         for distance in [16, 8, 4, 2, 1].map(Operand::i32) {
+            let is_present = self.lanes.as_ref().map_or(Operand::bool(true), |lanes| {
+                let source = builder.binary(BinaryOp::Add, &self.lane, &distance);
+                builder.compare(Predicate::UnsignedLess, source, lanes)
+            });
+            // What an absent lane gives is undefined (PTX 9.7.9, `shfl.sync`), so none is asked.
+            let distance = builder.select(is_present.clone(), distance, Operand::i32(0));
             let other = shuffle_down(builder, &mask, value.clone(), &distance);
             let combined = combine(builder, item.operator, item.element, value.clone(), other);
-            value = match &self.lanes {
-                None => combined,
-                Some(lanes) => {
-                    let source = builder.binary(BinaryOp::Add, &self.lane, distance);
-                    let is_present = builder.compare(Predicate::UnsignedLess, source, lanes);
-                    builder.select(is_present, combined, value)
-                }
-            };
+            value = builder.select(is_present, combined, value);
         }
         value
     }
