@@ -23,6 +23,8 @@ pub enum Command {
     Run(Run),
     /// Compile a program to an executable, or show one stage of its compilation
     Build(Build),
+    /// Say what each kernel does with each variable, and why
+    Explain(Explain),
     /// Say which tools and devices were found, and how to get the missing ones
     Doctor,
 }
@@ -53,6 +55,15 @@ pub struct Build {
     /// What to write
     #[arg(long, default_value = "exe")]
     pub emit: Emit,
+    #[command(flatten)]
+    pub compilation: Compilation,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// Write JSON
+    #[arg(long)]
+    pub json: bool,
     #[command(flatten)]
     pub compilation: Compilation,
 }

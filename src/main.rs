@@ -36,6 +36,7 @@ fn execute(command: Command) -> Result<u8> {
     match command {
         Command::Run(run) => command::run(&run),
         Command::Build(build) => command::build(&build).map(|()| 0),
+        Command::Explain(explain) => command::explain(&explain).map(|()| 0),
         Command::Doctor => command::doctor(),
     }
 }

@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
-use std::io::{IsTerminal, Write};
+use std::io::{IsTerminal, Write, stderr};
 use std::ops::Range;
 
 use ariadne::{Color, Config, Fmt, Label, Report, ReportKind, Source};
@@ -15,7 +15,7 @@ const LONGEST_SHOWN_LINE: usize = 1000;
 const DEEPEST_SHOWN_MACRO: usize = 4;
 
 pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
-    let mut renderer = Renderer::new(sources, wants_colour());
+    let mut renderer = Renderer::new(sources, wants_colour(stderr()));
     for diagnostic in diagnostics {
         to_stderr(&renderer.render(diagnostic));
     }
@@ -24,21 +24,21 @@ pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
 /// A message that has no place in the source.
 pub fn message(kind: &str, text: impl Display) {
     let colour = if kind == "warning" { Color::Yellow } else { Color::Red };
-    let kind = kind.fg(wants_colour().then_some(colour));
+    let kind = kind.fg(wants_colour(stderr()).then_some(colour));
     to_stderr(&format!("ferry: {kind}: {}\n", readable(text.to_string().as_bytes())));
 }
 
 /// If standard error is closed there is nobody left to tell.
 fn to_stderr(text: &str) {
-    _ = std::io::stderr().write_all(text.as_bytes());
+    _ = stderr().write_all(text.as_bytes());
 }
 
-fn wants_colour() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+pub fn wants_colour(stream: impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
 /// Text that cannot steer a terminal, and in which only `\n` ends a line.
-fn readable(bytes: &[u8]) -> String {
+pub fn readable(bytes: &[u8]) -> String {
     let shown = |character: char| match character {
         '\r' | '\u{feff}' => None,
         '\n' | '\t' => Some(character),
@@ -96,6 +96,16 @@ impl<'a> Renderer<'a> {
         if labels[1..].iter().any(|(span, ..)| *span == primary) {
             labels.remove(0);
         }
+        self.annotate(primary, labels, help)
+    }
+
+    /// The source around `primary` with its labels, unless it is not fit to show.
+    pub fn annotate(
+        &mut self,
+        primary: Span,
+        mut labels: Vec<(Span, String, Color)>,
+        help: Option<&str>,
+    ) -> Option<String> {
         // ariadne starts a new frame whenever a label lies above the one before.
         labels.sort_by_key(|(span, ..)| (span.file != primary.file, span.file, span.start));
 

@@ -9,6 +9,14 @@ pub struct Arch {
     ptx_version: u32,
 }
 
+/// How many teams a multiprocessor runs at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Occupancy {
+    pub teams: u32,
+    /// How many it would run if they used no shared memory.
+    pub without_memory: u32,
+}
+
 const fn arch(capability: u32, ptx_version: u32) -> Arch {
     Arch { capability, ptx_version }
 }
@@ -29,6 +37,29 @@ impl Arch {
         arch(120, 87),
         arch(121, 88),
     ];
+
+    /// What one multiprocessor can hold of such teams, at most: registers are the assembler's to count.
+    pub fn occupancy(self, threads: u32, shared_bytes: u64) -> Occupancy {
+        // The CUDA C++ Programming Guide's technical specifications per compute capability.
+        let (most_teams, most_threads, shared_kib) = match self.capability {
+            70 | 72 => (32, 2048, 96),
+            75 => (16, 1024, 64),
+            80 => (32, 2048, 164),
+            86 => (16, 1536, 100),
+            87 => (16, 1536, 164),
+            90..=103 => (32, 2048, 228),
+            110 => (24, 1536, 228),
+            _ => (24, 1536, 100),
+        };
+        // From sm_80 on, the driver takes 1 KiB for each team.
+        let taken = match self.capability {
+            ..80 => shared_bytes.next_multiple_of(256),
+            _ => shared_bytes.next_multiple_of(128) + 1024,
+        };
+        let without_memory = most_teams.min(most_threads / threads.next_multiple_of(32));
+        let by_memory = u64::checked_div(shared_kib << 10, taken).unwrap_or(u64::MAX);
+        Occupancy { teams: by_memory.min(without_memory.into()) as u32, without_memory }
+    }
 
     pub(crate) fn features(self) -> String {
         format!("+ptx{}", self.ptx_version)

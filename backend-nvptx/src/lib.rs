@@ -11,7 +11,7 @@ mod optimise;
 mod refuse;
 mod services;
 
-pub use arch::Arch;
+pub use arch::{Arch, Occupancy};
 pub use ferry_backend_llvm::{Error, OptLevel};
 pub use library::{MathKind, MathLibrary, math_library};
 pub use math::is_math_function;

@@ -60,6 +60,8 @@ pub struct VariableDecision {
     pub is_per_thread: bool,
     /// Whether it lies outside the budget, by an allocator's order.
     pub is_pinned: bool,
+    /// Whether it is the team's, and each thread that reads it gets a copy.
+    pub is_by_value: bool,
     pub reason: String,
     /// The statements by which another thread gets at it, in order.
     pub escape: Vec<Step>,
@@ -170,6 +172,7 @@ impl Teller<'_> {
             offset: None,
             is_per_thread: self.sharing.per_thread.contains(&object),
             is_pinned: variable.pin.is_some(),
+            is_by_value: cause.is_none() && self.sharing.read.contains_key(&object),
             reason: String::new(),
             escape: Vec::new(),
             advice: None,
@@ -178,6 +181,9 @@ impl Teller<'_> {
             (Some(cause), Some(home)) => {
                 self.tell_cause(*cause, &mut decision);
                 self.tell_home(object, home, &mut decision);
+                if let Some(pin) = variable.pin.filter(|_| !matches!(cause, Cause::Pinned(_))) {
+                    decision.reason += &format!("; {}", self.pinned_by(pin));
+                }
             }
             (Some(cause), None) => {
                 self.tell_cause(*cause, &mut decision);
@@ -229,7 +235,8 @@ impl Teller<'_> {
     fn tell_cause(&self, cause: Cause, decision: &mut VariableDecision) {
         let name = decision.name.clone();
         let access = |witness: Witness, what: &str| {
-            let last = Step { span: witness.access, what: what.into() };
+            let how = if witness.trail.is_some() { " through that address" } else { "" };
+            let last = Step { span: witness.access, what: format!("{what}{how}") };
             self.steps(witness.trail).into_iter().chain([last]).collect()
         };
         (decision.reason, decision.escape, decision.advice) = match cause {
@@ -279,10 +286,12 @@ impl Teller<'_> {
                     Some(self.without_record()),
                 )
             }
-            Cause::Pinned(pin) => {
-                (format!("the allocator at line {} pins it", self.sources.line(pin.span)), Vec::new(), None)
-            }
+            Cause::Pinned(pin) => (self.pinned_by(pin), Vec::new(), None),
         };
+    }
+
+    fn pinned_by(&self, pin: Pin) -> String {
+        format!("the allocator at line {} chooses its memory", self.sources.line(pin.span))
     }
 
     fn without_record(&self) -> String {
@@ -314,7 +323,9 @@ impl Teller<'_> {
                 (Placement::Dynamic, Some(why.into()))
             }
             _ if decision.is_pinned => (Placement::Global, None),
-            Area::ThreadSlab => (Placement::Global, Some("each thread has its own".into())),
+            Area::ThreadSlab => {
+                (Placement::Global, Some("a thread's own variable then goes to the slab".into()))
+            }
             _ if self.sharing.seen_outside.contains(&object) => {
                 (Placement::Global, Some("other teams can get its address".into()))
             }

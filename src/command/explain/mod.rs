@@ -1,0 +1,73 @@
+//! `ferry explain`: shows the record that the device passes kept of their decisions.
+
+mod json;
+mod text;
+
+use ferry_abi::manifest::{Kernel, Teams};
+use ferry_backend_nvptx::{Arch, Occupancy};
+use ferry_middle::device::{KernelDecisions, Mode, Placement};
+
+use crate::arguments::Explain;
+use crate::compile::Compiler;
+use crate::failure::Result;
+use crate::{output, render};
+
+pub fn explain(Explain { json, compilation }: &Explain) -> Result<()> {
+    let mut compiler = Compiler::new(compilation)?;
+    let device = compiler.compile()?.device.unwrap_or_default();
+    let arch = compilation.ptx_options().arch;
+    let mut kernels: Vec<Explained> = (device.manifest.kernels.iter().zip(&device.decisions))
+        .map(|(launch, decisions)| Explained { launch, decisions, arch })
+        .collect();
+    kernels.sort_by_key(|kernel| kernel.decisions.span);
+    if *json {
+        return output::print(&json::describe(&kernels, &compiler.sources));
+    }
+    if kernels.is_empty() {
+        render::message("warning", "the program has no target region, so there is no kernel to explain");
+    }
+    output::print(&text::describe(&kernels, &compiler.sources, render::wants_colour(std::io::stdout())))
+}
+
+struct Explained<'a> {
+    launch: &'a Kernel,
+    decisions: &'a KernelDecisions,
+    arch: Arch,
+}
+
+impl Explained<'_> {
+    fn occupancy(&self) -> Occupancy {
+        self.arch.occupancy(self.decisions.threads, self.decisions.shared_bytes)
+    }
+
+    fn mode(&self) -> &'static str {
+        match self.decisions.mode {
+            Mode::Single => "single",
+            Mode::Spmd => "spmd",
+            Mode::Generic => "generic",
+        }
+    }
+
+    fn teams(&self) -> String {
+        match self.launch.teams {
+            Teams::One => "one team".into(),
+            Teams::Preferred(teams) => format!("{teams} unless `num_teams` says otherwise"),
+            Teams::ByIterations { per_thread, resident } => {
+                let worker = if per_thread { "thread" } else { "team" };
+                let cap = if resident { ", but no more than the device runs at once" } else { "" };
+                format!("a {worker} for each iteration{cap}, unless `num_teams` says otherwise")
+            }
+        }
+    }
+}
+
+fn placement_word(placement: Placement) -> &'static str {
+    match placement {
+        Placement::Register => "register",
+        Placement::Local => "local",
+        Placement::Shared => "shared",
+        Placement::Global => "global",
+        Placement::Dynamic => "dynamic",
+        Placement::Mapped => "mapped",
+    }
+}
