@@ -16,6 +16,8 @@ mod flow;
 mod openmp;
 mod place;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod types;
 mod unit;
 mod variable;
