@@ -41,7 +41,8 @@ pub fn parse(
 fn analyse(tokens: &[token::Token], sources: &Sources) -> (Option<ast::TranslationUnit>, Vec<Diagnostic>) {
     let mut diagnostics = Vec::new();
     let externals = parse::parse_syntax(tokens, sources, &mut diagnostics);
-    let unit = check::check(&externals, sources, &mut diagnostics);
+    let mut unit = check::check(&externals, sources, &mut diagnostics);
+    unit.puns_types = parse::mentions_may_alias(tokens);
 
     let mut seen = FxHashSet::default();
     diagnostics.retain(|it| {

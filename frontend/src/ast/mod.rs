@@ -32,6 +32,8 @@ pub struct TranslationUnit {
     pub functions: IndexVec<FunctionId, Function>,
     /// For the variables that are mapped without a clause.
     pub default_mappers: Vec<(RecordId, Arc<Mapper>)>,
+    /// Whether an object may be accessed through any type, against C11 6.5p7.
+    pub puns_types: bool,
 }
 
 #[derive(Debug)]

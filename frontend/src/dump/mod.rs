@@ -18,6 +18,9 @@ pub fn dump(unit: &TranslationUnit, sources: &Sources) -> String {
     let is_own = |span: Span| !sources.file(span.file).is_system;
     let names = variable_names(unit, is_own);
     let mut printer = Printer { unit, names: &names, text: String::new(), depth: 0 };
+    if unit.puns_types {
+        printer.line("any access may alias any object");
+    }
     for (id, variable) in unit.variables.iter_enumerated().filter(|(_, it)| is_own(it.span)) {
         if let Storage::Static(storage) = &variable.storage {
             printer.static_variable(id, storage);

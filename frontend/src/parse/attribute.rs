@@ -28,7 +28,7 @@ const FLAGS: &[(&str, Flag)] = &[
 const IGNORED: &[&str] = &[
     "nothrow", "leaf", "nonnull", "const", "pure", "access", "malloc", "format", "format_arg", "alloc_size",
     "alloc_align", "warn_unused_result", "deprecated", "unavailable", "unused", "used", "cold", "hot",
-    "returns_nonnull", "sentinel", "nonstring", "may_alias", "fallthrough", "artificial", "flatten", "noclone",
+    "returns_nonnull", "sentinel", "nonstring", "fallthrough", "artificial", "flatten", "noclone",
     "visibility", "warning", "error", "optimize", "target", "target_clones", "simd", "assume_aligned",
     "designated_init", "externally_visible", "no_instrument_function", "no_sanitize", "no_sanitize_address",
     "no_sanitize_thread", "no_sanitize_undefined", "no_stack_protector", "noplt", "nocommon", "retain",
@@ -74,7 +74,7 @@ impl<'t> Stream<'t> {
     fn attribute(&mut self, token: &'t Token, arguments: &'t [Token]) {
         let spelt = spelling(token);
         let name = without_underscores(&spelt);
-        if IGNORED.contains(&name) {
+        if IGNORED.contains(&name) || name == "may_alias" {
             return;
         }
         match (name, arguments) {
@@ -101,6 +101,11 @@ impl<'t> Stream<'t> {
             },
         }
     }
+}
+
+/// Types do not record `may_alias`, so one use of it counts for the whole unit.
+pub fn mentions_may_alias(tokens: &[Token]) -> bool {
+    tokens.iter().any(|token| matches!(&*token.text, b"may_alias" | b"__may_alias__"))
 }
 
 fn without_underscores(name: &str) -> &str {

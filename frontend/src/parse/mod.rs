@@ -13,6 +13,8 @@ lalrpop_util::lalrpop_mod!(
     "/parse/grammar.rs"
 );
 
+pub use attribute::mentions_may_alias;
+
 use ferry_diagnostics::{Diagnostic, Sources};
 
 use crate::syntax::External;

@@ -1,0 +1,2 @@
+typedef int __attribute__((may_alias)) Bits;
+int bits_of(float *x) { return *(Bits *)x; }
