@@ -26,12 +26,6 @@ impl Place {
     fn qualified_as(self, ty: &Type) -> Self {
         Self { is_volatile: self.is_volatile || innermost_element(ty).qualifiers.is_volatile, ..self }
     }
-
-    fn access(&self, ty: Scalar) -> Access {
-        // A character may reach the bytes of any type (C11 6.5).
-        let is_typed = self.is_typed && ty != Scalar::I8;
-        Access { align: self.align.min(ty.size()), is_volatile: self.is_volatile, is_typed }
-    }
 }
 
 /// What is left of an address's alignment after adding a multiple of `step`.
@@ -178,12 +172,19 @@ impl Lowerer<'_> {
         });
     }
 
+    fn access(&self, place: &Place, ty: Scalar) -> Access {
+        // A character may reach the bytes of any type (C11 6.5), and so may a `may_alias` type.
+        let is_typed = place.is_typed && ty != Scalar::I8 && !self.unit.puns_types;
+        Access { align: place.align.min(ty.size()), is_volatile: place.is_volatile, is_typed }
+    }
+
     pub(super) fn load_scalar(&mut self, place: &Place, ty: Scalar) -> Operand {
-        self.builder.value(ty, Operation::Load { address: place.address.clone(), access: place.access(ty) })
+        let access = self.access(place, ty);
+        self.builder.value(ty, Operation::Load { address: place.address.clone(), access })
     }
 
     pub(super) fn store_scalar(&mut self, place: &Place, value: Operand) {
-        let access = place.access(self.builder.type_of(&value));
+        let access = self.access(place, self.builder.type_of(&value));
         self.builder.effect(Operation::Store { address: place.address.clone(), value, access });
     }
 }

@@ -15,6 +15,10 @@ static int answer(void) { return 42; }
 static const struct node ring[2] = {{"abcd", &ring[1], answer}, {.next = ring, .name = "e"}};
 static const char *const words[] = {"zero", "one" + 1, [4] = ring[1].name};
 static int *primes = (int[]){2, 3, 5};
+static struct {
+  int count;
+  short items[];
+} flexible = {3, {7, 8, 9}};
 int tentative[3];
 _Thread_local long per_thread = 11;
 
@@ -26,7 +30,7 @@ static int next_ticket(void) {
 static void statics(void) {
   assert(ring[0].next->next == ring && ring[0].measure() == 42 && !ring[1].measure && ring[0].name[3] == 'd');
   assert(strcmp(words[1], "ne") == 0 && !words[2] && strcmp(words[4], "e") == 0);
-  assert(++primes[2] == 6 && tentative[2] == 0 && per_thread++ == 11);
+  assert(++primes[2] == 6 && flexible.items[2] == 9 && tentative[2] == 0 && per_thread++ == 11);
   assert(next_ticket() == 100 && next_ticket() == 101);
 }
 
