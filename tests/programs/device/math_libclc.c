@@ -1,0 +1,2 @@
+// ENV: FERRY_LIBDEVICE=none
+#include "math_functions.h"
