@@ -5,7 +5,7 @@
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::Builder;
 use inkwell::context::Context;
-use inkwell::llvm_sys::{LLVMGEPFlagNUSW, bit_reader, core};
+use inkwell::llvm_sys::{LLVMGEPFlagNUSW, LLVMOpcode, bit_reader, core};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::types::{ArrayType, AsTypeRef};
@@ -75,6 +75,29 @@ pub fn set_atomic_scope(context: &Context, instruction: InstructionValue<'_>, sc
             let scope = core::LLVMGetSyncScopeID(context.raw(), scope.as_ptr().cast(), scope.len());
             core::LLVMSetAtomicSyncScopeID(instruction.as_value_ref(), scope);
         }
+    }
+}
+
+/// Whether `address` is a constant that derives from an `inttoptr`.
+pub fn is_constant_from_integer(address: PointerValue<'_>) -> bool {
+    let mut value = address.as_value_ref();
+    // SAFETY: only constant expressions are asked for their opcode, and each has a first operand.
+    unsafe {
+        while !core::LLVMIsAConstantExpr(value).is_null() {
+            if core::LLVMGetConstOpcode(value) == LLVMOpcode::LLVMIntToPtr {
+                return true;
+            }
+            value = core::LLVMGetOperand(value, 0);
+        }
+    }
+    false
+}
+
+pub fn freeze<'ctx>(builder: &Builder<'ctx>, address: PointerValue<'ctx>) -> PointerValue<'ctx> {
+    insertion_block(builder);
+    // SAFETY: the builder has a position, and the result has the type of `address`.
+    unsafe {
+        PointerValue::new(core::LLVMBuildFreeze(builder.as_mut_ptr(), address.as_value_ref(), c"".as_ptr()))
     }
 }
 

@@ -4,6 +4,8 @@
 use ferry_backend_llvm::{Body, Result, Value};
 use ferry_diagnostics::Diagnostic;
 use ferry_middle::ir::{Constant, Scalar, Signature};
+use inkwell::FloatPredicate;
+use inkwell::values::FloatValue;
 
 use crate::library::MathKind;
 use How::*;
@@ -181,11 +183,29 @@ impl MathFunction {
                     let sine = sine.expect("the call has a result");
                     body.store(self.real, arguments[1].into_pointer_value(), sine).map(|()| None)
                 }
+                (MathKind::Libclc, "asin" | "atan" | "cosh" | "erf" | "expm1" | "sin" | "sinh" | "tan") => {
+                    self.call_around_libclc_faults(body, arguments[0].into_float_value()).map(Some)
+                }
                 (kind, stem) => {
                     self.call_library(body, kind, stem, self.family.result, self.family.parameters, arguments)
                 }
             },
         }
+    }
+
+    /// libclc 22 drops the sign of a zero in these functions, and its `sinh` and `cosh` index a table
+    /// with a NaN. Each returns such an argument as it is, but for `cosh` of zero (C11 F.10).
+    fn call_around_libclc_faults<'ctx>(
+        self,
+        body: &Body<'_, 'ctx>,
+        x: FloatValue<'ctx>,
+    ) -> Result<Value<'ctx>> {
+        let zero = x.get_type().const_zero();
+        let test = if self.stem == "cosh" { FloatPredicate::UNO } else { FloatPredicate::UEQ };
+        let is_special = body.builder.build_float_compare(test, x, zero, "")?;
+        let harmless = body.builder.build_select(is_special, zero, x, "")?;
+        let result = self.call_library(body, MathKind::Libclc, self.stem, Real, &[Real], &[harmless])?;
+        Ok(body.builder.build_select(is_special, x.into(), result.expect("the call has a result"), "")?)
     }
 
     fn suffix(self) -> &'static str {

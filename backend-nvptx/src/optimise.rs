@@ -12,6 +12,7 @@ use inkwell::values::{
 };
 
 use crate::copies::widen_copies;
+use crate::guards::{hide_integer_addresses, pin_accesses_before_releases};
 
 /// Runs at every level, since a variable that ferry places in a register must not end up on the stack.
 /// Inlining comes first so that the library's code sees the launch bounds of each kernel.
@@ -20,6 +21,13 @@ const PREPARE: &str = "nvvm-reflect,always-inline,globaldce,function(sroa)";
 /// Once spaces are known, the optimiser can tell shared from global memory, and an atomic's test for
 /// a private address folds.
 const INFER_SPACES: &str = "function(infer-address-spaces,instsimplify,simplifycfg)";
+
+/// The first half of the pipeline, which inlines and simplifies but does not yet unroll in part.
+const SIMPLIFY: &str = "thinlto-pre-link<O2>";
+
+/// A loop from the thread's index to a constant has a bound on its trips, but no count that LLVM can
+/// see. The pipeline would leave it rolled, or give it a loop for the remainder.
+const UNROLL_SHORT_LOOPS: &str = "function(loop-unroll<O3;upperbound;no-partial;no-runtime;no-peeling>)";
 
 pub fn optimise<'ctx>(
     context: &'ctx Context,
@@ -37,17 +45,29 @@ pub fn optimise<'ctx>(
         options.set_loop_unrolling(level >= OptLevel::O2);
         machine.run(module, passes, options)
     };
+    let infer_spaces = || {
+        hide_integer_addresses(context, module);
+        run(INFER_SPACES)
+    };
     run(PREPARE)?;
     fold_thread_counts(module, program);
-    if level != OptLevel::O0 {
-        run(&format!("{INFER_SPACES},{}", level.pipeline()))?;
-        // Again, for the functions that the pipeline has inlined.
+    if level >= OptLevel::O2 {
+        infer_spaces()?;
+        run(SIMPLIFY)?;
         fold_thread_counts(module, program);
+        run(UNROLL_SHORT_LOOPS)?;
+    }
+    if level >= OptLevel::O1 {
+        infer_spaces()?;
+        run(level.pipeline())?;
         if widen_copies(context, module, machine)? {
             run("always-inline,globaldce")?;
         }
-        run(INFER_SPACES)?;
+        infer_spaces()?;
     }
+    // The code generator infers spaces once more.
+    hide_integer_addresses(context, module);
+    pin_accesses_before_releases(context, module)?;
     module.get_functions().for_each(restore_lines);
     Ok(())
 }

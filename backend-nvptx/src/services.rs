@@ -1,5 +1,5 @@
 //! The C functions that the CUDA driver serves, through the system calls of the PTX Writer's Guide to
-//! Interoperability.
+//! Interoperability, and the GPU's clock.
 
 use ferry_backend_llvm::{Body, Part, Result, Value};
 use ferry_middle::ir::{Call, Global, Operand, PieceValue, Scalar, Signature};
@@ -10,6 +10,9 @@ use crate::refuse::unsupported;
 /// `vprintf` prints the conversions after these as they are written.
 const MAX_PRINTF_ARGUMENTS: usize = 32;
 
+/// `%globaltimer` counts nanoseconds.
+const SECONDS_PER_TICK: f64 = 1e-9;
+
 #[derive(Clone, Copy, Debug)]
 pub enum Service {
     Printf,
@@ -17,6 +20,8 @@ pub enum Service {
     Free,
     /// What glibc's `assert` calls.
     AssertFail,
+    WallTime,
+    WallTick,
 }
 
 impl Service {
@@ -26,6 +31,8 @@ impl Service {
             "malloc" => Some(Self::Malloc),
             "free" => Some(Self::Free),
             "__assert_fail" => Some(Self::AssertFail),
+            "omp_get_wtime" => Some(Self::WallTime),
+            "omp_get_wtick" => Some(Self::WallTick),
             _ => None,
         }
     }
@@ -38,13 +45,22 @@ impl Service {
                 | (Self::Malloc, [I64], Some(Pointer))
                 | (Self::Free, [Pointer], None)
                 | (Self::AssertFail, [Pointer, Pointer, I32, Pointer], None)
+                | (Self::WallTime | Self::WallTick, [], Some(Scalar::F64))
         )
     }
 
     pub fn call<'ctx>(self, body: &mut Body<'_, 'ctx>, call: &Call) -> Result<Option<Value<'ctx>>> {
         use Scalar::{I32, I64, Pointer};
         let mut arguments = body.values(&call.arguments)?;
+        let tick = body.unit.context.f64_type().const_float(SECONDS_PER_TICK);
         let (symbol, signature) = match self {
+            Self::WallTick => return Ok(Some(tick.into())),
+            Self::WallTime => {
+                let ticks = body.intrinsic("llvm.nvvm.read.ptx.sreg.globaltimer", &[], &[])?;
+                let ticks = ticks.expect("the clock has a value").into_int_value();
+                let ticks = body.builder.build_unsigned_int_to_float(ticks, tick.get_type(), "")?;
+                return Ok(Some(body.builder.build_float_mul(ticks, tick, "")?.into()));
+            }
             Self::Printf => {
                 let format = portable_format(body, &call.arguments[0]).unwrap_or(arguments[0]);
                 arguments = vec![format, pack(body, &call.arguments[1..])?];

@@ -39,6 +39,18 @@ fn the_heap_and_assertions_go_to_the_driver() {
 }
 
 #[test]
+fn each_reading_of_the_clock_is_made() {
+    let program = Program::with_kernel(|code, p| {
+        let [start, end, tick] = ["omp_get_wtime", "omp_get_wtime", "omp_get_wtick"]
+            .map(|name| code.call_for(F64, name, Vec::new()));
+        let elapsed = code.binary(BinaryOp::Subtract, end, start);
+        code.store(&p[0], elapsed);
+        code.store(&p[1], tick);
+    });
+    assert_eq!(program.ptx().lacks("call").0.matches("%globaltimer").count(), 2);
+}
+
+#[test]
 fn the_programs_own_function_wins_over_a_provided_one() {
     let mut program = Program::new();
     let own = program.function("sqrt", Some(I8), &[I8], |_, p| Some(p[0].clone()));

@@ -47,6 +47,28 @@ fn launch_bounds_reach_the_assembler_and_the_optimiser() {
 }
 
 #[test]
+fn a_short_loop_from_the_threads_index_is_written_out() {
+    let mut program = Program::new();
+    let kernel = program.kernel(|code, p| {
+        let thread = intrinsic(code, Intrinsic::ThreadIndex, &[]);
+        let index = code.spill(thread);
+        code.repeat(|code, after| {
+            let at = code.read(index);
+            let goes_on = code.compare(Predicate::Less, &at, Operand::i32(512));
+            code.continue_if(goes_on, after);
+            let wide = code.resize(&at, I64, true);
+            let element = code.offset(&p[0], wide, 4);
+            code.store(element, Operand::i32(1));
+            let stride = intrinsic(code, Intrinsic::ThreadCount, &[]);
+            let next = code.binary(BinaryOp::SignedAdd, at, stride);
+            code.store(index, next);
+        });
+    });
+    kernel.threads = Threads::Exactly(128);
+    program.ptx().has_exactly(&["st", "bra"], &["st.global.b32"; 4]);
+}
+
+#[test]
 fn multiplications_and_additions_are_fused() {
     let program = Program::with_kernel(|code, p| {
         let (a, b) = (code.load(F32, &p[0]), code.load(F32, &p[1]));

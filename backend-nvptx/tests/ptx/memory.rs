@@ -27,6 +27,20 @@ fn each_access_names_its_space() {
 }
 
 #[test]
+fn an_address_made_from_an_integer_is_not_taken_for_a_private_one() {
+    let program = Program::with_kernel(|code, p| {
+        let private = code.variable(Variable::bytes(Size::Fixed(1024), 4));
+        code.copy(private, &p[1], Operand::size(1024), 4);
+        let choice = code.load(Bool, &p[1]);
+        let either = code.select(choice, Operand::integer(Pointer, 0x7000_0000), private);
+        let element = own_element(code, either);
+        let value = code.load(I16, element);
+        code.store(&p[0], value);
+    });
+    program.ptx().has("ld.b16").lacks("ld.local");
+}
+
+#[test]
 fn a_private_struct_ends_in_registers() {
     let mut program = Program::new();
     program.function("scale", None, &[Pointer], |code, p| {

@@ -83,6 +83,7 @@ impl Program {
             span: line(2),
             category: Category::Aggregate,
             is_restrict: false,
+            is_local: false,
         };
         let global = Global {
             source: Some(source),

@@ -62,5 +62,13 @@ int main(void) {
         wrong = printf("result %d (line %d) at %g, %g: %.17g and %.9g, not %.17g and %.9g\n", i, want[i].line, x,
                        y, got[i].wide, got[i].narrow, want[i].wide, want[i].narrow);
   }
+  // These return a zero or a NaN as it is (C11 F.10).
+  double zero = -0.0, not_a_number = NAN;
+#pragma omp target map(wrong)
+  {
+#define KEEPS(name) wrong |= !signbit(name(zero)) || !isnan(name(not_a_number)) || !isnan(name##f(not_a_number));
+    KEEPS(asin) KEEPS(atan) KEEPS(erf) KEEPS(expm1) KEEPS(sin) KEEPS(sinh) KEEPS(tan) KEEPS(tanh)
+    wrong |= cosh(zero) != 1 || !isnan(cosh(not_a_number));
+  }
   return wrong != 0;
 }
