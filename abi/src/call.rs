@@ -94,6 +94,8 @@ bitflags::bitflags! {
         const USE_DEVICE = 1 << 8;
         /// Held by a `target` or `target data` region, rather than by `target enter data`.
         const STRUCTURED = 1 << 9;
+        /// Stands for the `bytes` items at `begin`, which mappers made, and are as structured as it is. It comes last.
+        const LIST = 1 << 10;
     }
 }
 

@@ -7,10 +7,15 @@ pub const MAX_THREADS: u32 = 1024;
 /// Kernels count the threads of a launch in 31 bits.
 pub const MAX_LAUNCH_THREADS: u64 = i32::MAX as u64;
 
+/// A `.global` of two `int`s, which the runtime sets to the device's number and the number of devices.
+pub const DEVICE_NUMBERS: &str = "__ferry_device_numbers";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Manifest {
     pub kernels: Vec<Kernel>,
     pub variables: Vec<Variable>,
+    /// Whether the PTX has [`DEVICE_NUMBERS`].
+    pub asks_device_number: bool,
 }
 
 /// A `declare target` variable: present from the start, for good.

@@ -61,6 +61,60 @@ typedef enum omp_allocator_handle_t {
   __omp_allocator_handle_max = 0xffffffffffffffffUL
 } omp_allocator_handle_t;
 
+typedef enum omp_memspace_handle_t {
+  omp_default_mem_space = 0,
+  omp_large_cap_mem_space = 1,
+  omp_const_mem_space = 2,
+  omp_high_bw_mem_space = 3,
+  omp_low_lat_mem_space = 4,
+  __omp_memspace_handle_max = 0xffffffffffffffffUL
+} omp_memspace_handle_t;
+
+typedef enum omp_alloctrait_key_t {
+  omp_atk_sync_hint = 1,
+  omp_atk_alignment,
+  omp_atk_access,
+  omp_atk_pool_size,
+  omp_atk_fallback,
+  omp_atk_fb_data,
+  omp_atk_pinned,
+  omp_atk_partition
+} omp_alloctrait_key_t;
+
+typedef enum omp_alloctrait_value_t {
+  omp_atv_false = 0,
+  omp_atv_true,
+  omp_atv_contended = 3,
+  omp_atv_uncontended,
+  omp_atv_serialized,
+  omp_atv_sequential = 5,
+  omp_atv_private,
+  omp_atv_all,
+  omp_atv_thread,
+  omp_atv_pteam,
+  omp_atv_cgroup,
+  omp_atv_default_mem_fb,
+  omp_atv_null_fb,
+  omp_atv_abort_fb,
+  omp_atv_allocator_fb,
+  omp_atv_environment,
+  omp_atv_nearest,
+  omp_atv_blocked,
+  omp_atv_interleaved,
+  omp_atv_default = 0xffffffffffffffffUL
+} omp_alloctrait_value_t;
+
+typedef struct omp_alloctrait_t {
+  omp_alloctrait_key_t key;
+  omp_uintptr_t value;
+} omp_alloctrait_t;
+
+/* These two are declared so that the clauses that take them can be refused by name. */
+typedef omp_uintptr_t omp_event_handle_t;
+typedef struct omp_depend_t {
+  void *__words[2];
+} omp_depend_t;
+
 /* Threads and teams */
 void omp_set_num_threads(int __count);
 int omp_get_num_threads(void);
@@ -78,6 +132,7 @@ void omp_set_schedule(omp_sched_t __kind, int __chunk_size);
 void omp_get_schedule(omp_sched_t *__kind, int *__chunk_size);
 void omp_set_max_active_levels(int __levels);
 int omp_get_max_active_levels(void);
+int omp_get_supported_active_levels(void);
 int omp_get_level(void);
 int omp_get_active_level(void);
 int omp_get_ancestor_thread_num(int __level);
@@ -87,6 +142,7 @@ int omp_get_team_num(void);
 
 /* Tasks */
 int omp_in_final(void);
+void omp_fulfill_event(omp_event_handle_t __event);
 int omp_get_max_task_priority(void);
 
 /* Affinity */
@@ -97,6 +153,10 @@ void omp_get_place_proc_ids(int __place, int *__ids);
 int omp_get_place_num(void);
 int omp_get_partition_num_places(void);
 void omp_get_partition_place_nums(int *__places);
+void omp_set_affinity_format(const char *__format);
+unsigned long omp_get_affinity_format(char *__buffer, unsigned long __size);
+void omp_display_affinity(const char *__format);
+unsigned long omp_capture_affinity(char *__buffer, unsigned long __size, const char *__format);
 
 /* Locks */
 void omp_init_lock(omp_lock_t *__lock);
@@ -123,6 +183,15 @@ int omp_get_num_devices(void);
 int omp_get_device_num(void);
 int omp_get_initial_device(void);
 int omp_is_initial_device(void);
+
+/* Allocators, on the host */
+omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t __space, int __trait_count,
+                                          const omp_alloctrait_t __traits[]);
+void omp_destroy_allocator(omp_allocator_handle_t __allocator);
+void omp_set_default_allocator(omp_allocator_handle_t __allocator);
+omp_allocator_handle_t omp_get_default_allocator(void);
+void *omp_alloc(unsigned long __size, omp_allocator_handle_t __allocator);
+void omp_free(void *__ptr, omp_allocator_handle_t __allocator);
 
 /* Device memory. Sizes are size_t, which this header does not declare. */
 void *omp_target_alloc(unsigned long __size, int __device);

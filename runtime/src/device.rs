@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use ferry_abi::manifest::Kernel;
+use ferry_abi::manifest::{DEVICE_NUMBERS, Kernel};
 
 use crate::backend::{Backend, Function, Module};
 use crate::construct::Construct;
@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::image::{self, Program};
 use crate::lock;
 use crate::mapping::{Mapper, Mapping, Origin, Table};
+use crate::platform::PLATFORM;
 
 pub struct Device {
     pub number: usize,
@@ -86,6 +87,18 @@ impl Device {
             }
             let origin = Origin::DeclareTarget { name: &variable.name };
             table.insert(Mapping::permanent(host, module.variable_address(&variable.symbol)?, origin));
+        }
+        if program.manifest.asks_device_number {
+            let numbers = [self.number as i32, PLATFORM.host_number() as i32];
+            // SAFETY: `numbers` lives until the wait.
+            unsafe {
+                self.backend.write(
+                    module.variable_address(DEVICE_NUMBERS)?,
+                    numbers.as_ptr().cast(),
+                    size_of_val(&numbers),
+                )?
+            };
+            self.backend.wait()?;
         }
         let prints = program.ptx.to_string_lossy().contains("vprintf");
         Ok(LoadedProgram { module, prints, kernels: vec![None; program.manifest.kernels.len()] })

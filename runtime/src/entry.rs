@@ -55,8 +55,8 @@ pub unsafe extern "C" fn __ferry_enter_data(request: &mut Request) {
         return;
     };
     request.device = number as i64;
-    for (index, translation) in translations.into_iter().enumerate() {
-        // SAFETY: there is one translation for each item, and the items are writable.
+    for (index, translation) in (0..request.item_count as usize).zip(translations) {
+        // SAFETY: the items are writable.
         let item = unsafe { &mut *request.items.add(index) };
         if item.flags.contains(MapFlags::USE_DEVICE) {
             item.base = translation as *mut u8;
@@ -97,18 +97,45 @@ unsafe fn offload<T>(request: &Request, action: impl FnOnce(&Device, &Construct)
     let site = unsafe { Site::of(request) };
     let Place::Device(device) = at(site, PLATFORM.place_of_construct(request.device)) else { return None };
     // SAFETY: the caller's promise.
-    let items = at(site, unsafe { items(request).iter().map(|item| Item::new(item)).collect() });
+    let items = at(site, unsafe { all_items(request) });
     Some(at(site, action(device, &Construct { site, items })))
 }
 
 /// # Safety
 /// The request must be as the ABI describes it.
 unsafe fn items(request: &Request) -> &[MapItem] {
-    if request.item_count == 0 {
-        return &[];
-    }
     // SAFETY: the caller's promise.
-    unsafe { std::slice::from_raw_parts(request.items, request.item_count as usize) }
+    unsafe { slice(request.items, request.item_count as usize) }
+}
+
+/// The request's own items, and then those of its mappers in the place of their list, which is last.
+///
+/// # Safety
+/// The request must be as the ABI describes it.
+unsafe fn all_items(request: &Request) -> Result<Vec<Item>> {
+    let mut all = Vec::new();
+    // SAFETY: the caller's promise.
+    unsafe {
+        for item in items(request) {
+            let is_list = item.flags.contains(MapFlags::LIST);
+            let listed = if is_list {
+                slice(item.begin.cast(), item.bytes as usize)
+            } else {
+                std::slice::from_ref(item)
+            };
+            for raw in listed {
+                all.push(Item { flags: raw.flags | item.flags & MapFlags::STRUCTURED, ..Item::new(raw)? });
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// # Safety
+/// There must be `count` items at `start`, which may be null if there are none.
+unsafe fn slice<'a>(start: *const MapItem, count: usize) -> &'a [MapItem] {
+    // SAFETY: the caller's promise.
+    if count == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start, count) } }
 }
 
 fn at<T>(site: Site, result: Result<T>) -> T {

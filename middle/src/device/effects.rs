@@ -22,7 +22,7 @@ impl Effects {
 fn system_effect(function: &str) -> Option<Object> {
     match function {
         "printf" | "__assert_fail" => Some(Object::Output),
-        "malloc" | "free" => Some(Object::Unknown),
+        "malloc" | "free" | "omp_get_wtime" => Some(Object::Unknown),
         _ => None,
     }
 }

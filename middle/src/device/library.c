@@ -15,8 +15,8 @@ int __ferry_next_threads(void);
 void __ferry_set_next_threads(int count);
 int __ferry_acquire(int *lock); /* Gives what the lock held: zero if it was free. */
 void __ferry_release(int *lock);
-long __ferry_load_owner(long *owner);
-void __ferry_store_owner(long *owner, long value);
+long __ferry_load_acquire(long *word);
+void __ferry_store_release(long *word, long value);
 
 int printf(const char *format, ...);
 void *malloc(size_t bytes);
@@ -47,6 +47,14 @@ int omp_get_team_size(int level) {
     return -1;
   return level == 1 ? __ferry_threads() : 1;
 }
+
+/* Devices (18.7). The runtime fills in this one's number and the number of all, which is also the host's. */
+
+int __ferry_device_numbers[2];
+
+int omp_get_device_num(void) { return __ferry_device_numbers[0]; }
+int omp_get_num_devices(void) { return __ferry_device_numbers[1]; }
+int omp_get_initial_device(void) { return __ferry_device_numbers[1]; }
 
 /* A device without these features ignores requests for them. */
 
@@ -89,10 +97,10 @@ void omp_init_nest_lock_with_hint(struct nest_lock *lock, int hint) { omp_init_n
 void omp_destroy_nest_lock(struct nest_lock *lock) {}
 
 int omp_test_nest_lock(struct nest_lock *lock) {
-  if (__ferry_load_owner(&lock->owner) != self()) {
+  if (__ferry_load_acquire(&lock->owner) != self()) {
     if (__ferry_acquire(&lock->state))
       return 0;
-    __ferry_store_owner(&lock->owner, self());
+    __ferry_store_release(&lock->owner, self());
   }
   return ++lock->depth;
 }
@@ -104,10 +112,19 @@ void omp_set_nest_lock(struct nest_lock *lock) {
 
 void omp_unset_nest_lock(struct nest_lock *lock) {
   if (--lock->depth == 0) {
-    __ferry_store_owner(&lock->owner, 0);
+    __ferry_store_release(&lock->owner, 0);
     __ferry_release(&lock->state);
   }
 }
+
+/* The threads of an `ordered` loop take turns at whole iterations. */
+
+void __ferry_await_turn(long *turn, long iteration) {
+  while (__ferry_load_acquire(turn) != iteration)
+    continue;
+}
+
+void __ferry_pass_turn(long *turn, long iteration) { __ferry_store_release(turn, iteration + 1); }
 
 /* <string.h>. The calls of the first three are instructions, so these serve pointers to them. */
 
@@ -147,6 +164,14 @@ int strncmp(const char *left, const char *right, size_t most) {
 
 int strcmp(const char *left, const char *right) { return strncmp(left, right, -1); }
 char *strchr(const char *text, int byte) { return memchr(text, byte, strlen(text) + 1); }
+
+char *strrchr(const char *text, int byte) {
+  for (size_t at = strlen(text) + 1; at--;)
+    if (text[at] == (char)byte)
+      return (char *)text + at;
+  return 0;
+}
+
 char *strcpy(char *to, const char *from) { return __builtin_memcpy(to, from, strlen(from) + 1); }
 
 char *strcat(char *to, const char *from) {

@@ -1,12 +1,13 @@
 //! Joins the units and the device library into one program.
 
-use ferry_abi::manifest;
+use ferry_abi::manifest::{self, DEVICE_NUMBERS};
 use ferry_diagnostics::Span;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::DeviceProgram;
 use crate::ir::*;
+use crate::lower::link_symbol;
 
 /// A `target` region.
 pub struct Kernel {
@@ -98,6 +99,8 @@ pub(super) struct Program {
     pub origins: FxHashMap<Name, Function<Construct>>,
     /// Those that a kernel or a device variable takes the address of.
     pub addressed_functions: IndexSet<Name>,
+    /// For each `declare target link` variable, the pointer through which the device reaches it.
+    pub links: FxHashMap<Name, Name>,
 }
 
 impl Program {
@@ -142,6 +145,11 @@ impl Program {
             Operand::Function(name) => Some(Operand::Function(renamed(name))),
             _ => None,
         };
+        for (name, pointer) in module.globals.keys().map(|name| (name, link_symbol(name))) {
+            if module.globals.contains_key(&pointer) {
+                self.links.insert(renamed(name), renamed(&pointer));
+            }
+        }
         for (name, mut global) in module.globals {
             for piece in global.contents.iter_mut().flatten() {
                 if let PieceValue::Address { symbol, .. } = &mut piece.value {
@@ -181,7 +189,11 @@ impl Program {
     /// A global as the device has it.
     pub fn device_global(&self, name: &Name) -> Global {
         let mut global = self.module.globals[name].clone();
-        global.linkage = if global.declare_target { Linkage::External } else { Linkage::Internal };
+        global.linkage = if global.declare_target || &**name == DEVICE_NUMBERS {
+            Linkage::External
+        } else {
+            Linkage::Internal
+        };
         for piece in global.contents.iter_mut().flatten() {
             if let PieceValue::Address { symbol, .. } = &piece.value
                 && let Some(number) = self.function_number(symbol)
@@ -194,6 +206,7 @@ impl Program {
 
     /// Adds the `declare target` variables, which exist even if no kernel uses them, and what they point to.
     pub fn add_globals(&self, compiled: &mut DeviceProgram) {
+        compiled.manifest.asks_device_number = compiled.module.globals.contains_key(DEVICE_NUMBERS);
         let mut waiting = Vec::new();
         for (symbol, global) in declare_target_variables(&self.module) {
             let name = global.source.as_ref().map_or(symbol, |source| &source.name).to_string();

@@ -130,7 +130,9 @@ impl Survey {
         match construct {
             ConstructKind::Teams(_) => self.has_teams = true,
             ConstructKind::Parallel(fork) => self.requests.push(fork.count.clone()),
-            ConstructKind::Reduce(ReductionScope::Teams, _) => self.reduces_across_teams = true,
+            ConstructKind::Reduce(ReductionScope::Teams, _) | ConstructKind::Critical(Exclusion::Teams) => {
+                self.reduces_across_teams = true
+            }
             ConstructKind::Loop(nest) if nest.among_teams.is_some() => {
                 self.distributed.get_or_insert_with(|| nest.clone());
             }

@@ -47,8 +47,9 @@ pub fn unsigned_min<C>(builder: &mut Builder<C>, left: Operand, right: Operand) 
 }
 
 impl Iterations {
-    /// All of them, with `dimensions` in terms of the function being built.
-    pub fn all<C>(builder: &mut Builder<C>, dimensions: Vec<Dimension>) -> Self {
+    /// All of them, or a task's block. The nest is in terms of the function being built.
+    pub fn of<C>(builder: &mut Builder<C>, nest: &Loop) -> Self {
+        let dimensions = nest.dimensions.clone();
         let mut end = dimensions[0].trips.clone();
         for dimension in &dimensions[1..] {
             let (outer, inner) = (widen(builder, end), widen(builder, &dimension.trips));
@@ -58,7 +59,17 @@ impl Iterations {
             end = builder.resize(end, Scalar::I32, false);
         }
         let share = Share { first: Operand::i32(0), end, step: Operand::i32(1) };
-        Self { dimensions, share, open: Vec::new(), step_digits: Vec::new() }
+        let mut iterations = Self { dimensions, share, open: Vec::new(), step_digits: Vec::new() };
+        if let Some([index, count]) = nest.among_tasks.clone() {
+            iterations.divide(builder, Worker { index, count }, None);
+        }
+        iterations
+    }
+
+    /// The number of the current iteration, as an `I64`.
+    pub fn number<C>(&self, builder: &mut Builder<C>) -> Operand {
+        let number = builder.read(self.open[self.open.len() - 1].counter);
+        widen(builder, number)
     }
 
     /// The first iteration of the share and its end, as `I64`s.

@@ -1,6 +1,7 @@
 //! Expands constructs for the host: threads through the GOMP ABI of libgomp, devices through ferry's runtime.
 
 mod offload;
+mod tasks;
 mod threads;
 
 use ferry_diagnostics::{Diagnostic, Sources};
@@ -70,6 +71,8 @@ struct Expander<'a, 'o> {
     rewriter: Rewriter<'a, Lowered>,
     /// Whether the innermost parallel region is known to have one thread, and was expanded in place.
     is_serial: bool,
+    /// Where cancelling each of the constructs around leads, if anything in it cancels.
+    exits: Vec<(Cancellable, BlockId)>,
 }
 
 impl<'a> Rewrite<'a, Construct, Lowered> for Expander<'a, '_> {
@@ -97,6 +100,9 @@ impl<'a> Rewrite<'a, Construct, Lowered> for Expander<'a, '_> {
             ConstructKind::Reduce(scope, items) => self.reduce(*scope, items),
             ConstructKind::Broadcast { is_source, variables } => self.broadcast(is_source, variables),
             ConstructKind::Taskwait(dependences) => self.taskwait(dependences),
+            ConstructKind::Task(task) => self.task(task, body()),
+            ConstructKind::Taskgroup => self.between("GOMP_taskgroup", Vec::new(), body()),
+            ConstructKind::Cancel(what, condition) => self.cancel(*what, condition),
         }
     }
 }
@@ -104,27 +110,30 @@ impl<'a> Rewrite<'a, Construct, Lowered> for Expander<'a, '_> {
 impl<'a, 'o> Expander<'a, 'o> {
     fn new(origin: Origin<'a>, output: &'o mut Output) -> Self {
         let rewriter = Rewriter::new(&origin.function.locals, origin.function.span);
-        Self { origin, output, rewriter, is_serial: false }
+        Self { origin, output, rewriter, is_serial: false, exits: Vec::new() }
     }
 
     fn builder(&mut self) -> &mut Builder<Lowered> {
         &mut self.rewriter.builder
     }
 
-    /// Makes a function of one pointer from `body`. `enter` gives it the variables from outside.
+    /// Makes a function of one pointer from `body`. `enter` gives it the variables from outside, and
+    /// returns the blocks that it must free at its end.
     fn outline(
         &mut self,
         role: &str,
+        cancellable: Option<Cancellable>,
         body: &'a Graph<Construct>,
-        enter: impl FnOnce(&mut Rewriter<'a, Lowered>, Operand),
+        enter: impl FnOnce(&mut Rewriter<'a, Lowered>, Operand) -> Vec<Operand>,
     ) -> Operand {
         let span = self.rewriter.builder.span;
         let name = self.output.unique(format!("{}.{role}", self.origin.name));
         let mut inner = Expander::new(self.origin, self.output);
         inner.builder().span = span;
         let parameter = inner.builder().locals.temps.push(Scalar::Pointer);
-        enter(&mut inner.rewriter, parameter.into());
-        inner.splice(body);
+        let blocks = enter(&mut inner.rewriter, parameter.into());
+        inner.cancellable(cancellable, body, |inner| inner.splice(body));
+        blocks.into_iter().for_each(|block| inner.builder().call("GOMP_free", vec![block, Operand::i64(0)]));
         let function = Function::internal(
             self.origin.function.source_name.clone(),
             span,

@@ -13,11 +13,12 @@ impl<'a> Expander<'a, '_> {
     pub(super) fn target(&mut self, target: &Target, body: &'a Graph<Construct>) {
         let (request, items) = self.request(&target.request);
         let kernel = self.kernel(target, body);
-        let host_version = self.outline("target", body, |inner, bases| {
+        let host_version = self.outline("target", None, body, |inner, bases| {
             for (index, capture) in target.captures.iter().enumerate() {
                 let base = load_word(&mut inner.builder, Scalar::Pointer, &bases, index);
                 receive(inner, *capture, base);
             }
+            Vec::new()
         });
         let [num_teams, thread_limit, iterations] =
             [&target.num_teams, &target.thread_limit, &target.iterations]
@@ -93,14 +94,8 @@ impl<'a> Expander<'a, '_> {
     fn request(&mut self, request: &Request) -> (VariableId, VariableId) {
         let items = self.builder().variable(record::<call::MapItem>(request.items.len()));
         for (index, item) in request.items.iter().enumerate() {
-            let fields = [
-                (offset_of!(call::MapItem, base), self.operand(&item.base)),
-                (offset_of!(call::MapItem, begin), self.operand(&item.begin)),
-                (offset_of!(call::MapItem, bytes), self.operand(&item.bytes)),
-                (offset_of!(call::MapItem, base_pointer), self.operand(&item.base_pointer)),
-                (offset_of!(call::MapItem, flags), Operand::size(item.flags.bits())),
-                (offset_of!(call::MapItem, name), self.text(&item.name)),
-            ];
+            let fields = item.clone().fields().map(|(offset, value)| (offset, self.operand(&value)));
+            let fields = fields.into_iter().chain([(offset_of!(call::MapItem, name), self.text(&item.name))]);
             self.fill(items, index * size_of::<call::MapItem>(), fields);
         }
         let (span, sources) = (self.rewriter.builder.span, self.origin.sources);

@@ -6,7 +6,7 @@ use crate::expand::iterations::{Iterations, Worker};
 use crate::ir::*;
 
 /// libgomp returns a C `bool`.
-fn asks(builder: &mut Builder<Lowered>, function: &str, arguments: Vec<Operand>) -> Operand {
+pub(super) fn asks(builder: &mut Builder<Lowered>, function: &str, arguments: Vec<Operand>) -> Operand {
     let answer = builder.call_for(Scalar::I8, function, arguments);
     builder.is_nonzero(answer)
 }
@@ -55,7 +55,7 @@ impl<'a> Expander<'a, '_> {
             words.push(if by_value.is_some() { self.builder().read(new) } else { new.into() });
             captures.push((old, by_value));
         }
-        let function = self.outline(role, body, |inner, record| {
+        let function = self.outline(role, Some(Cancellable::Parallel), body, |inner, record| {
             for (index, (old, by_value)) in captures.into_iter().enumerate() {
                 let word = load_word(&mut inner.builder, by_value.unwrap_or(Scalar::Pointer), &record, index);
                 if by_value.is_some() {
@@ -65,6 +65,7 @@ impl<'a> Expander<'a, '_> {
                     inner.bind(old, word);
                 }
             }
+            Vec::new()
         });
         (function, self.words(words).into())
     }
@@ -77,11 +78,12 @@ impl<'a> Expander<'a, '_> {
 
     pub(super) fn divided_loop(&mut self, nest: &Loop, body: &'a Graph<Construct>) {
         let nest = self.rewriter.divided_loop(nest);
-        let mut iterations = Iterations::all(self.builder(), nest.dimensions);
+        let mut iterations = Iterations::of(self.builder(), &nest);
         if let Some(schedule) = &nest.among_teams {
             let team = self.worker("omp_get_team_num", "omp_get_num_teams");
             iterations.divide(self.builder(), team, schedule.chunk.clone());
         }
+        let is_worksharing = nest.among_threads.is_some();
         match nest.among_threads.filter(|_| !self.is_serial) {
             None => {}
             Some(Schedule { kind: ScheduleKind::Static | ScheduleKind::Auto, chunk }) if !nest.is_ordered => {
@@ -90,9 +92,11 @@ impl<'a> Expander<'a, '_> {
             }
             Some(schedule) => return self.dispatched_loop(iterations, schedule, nest.is_ordered, body),
         }
-        iterations.enter(self.builder());
-        self.splice(body);
-        iterations.close(self.builder());
+        self.cancellable(is_worksharing.then_some(Cancellable::Worksharing), body, |this| {
+            iterations.enter(this.builder());
+            this.splice(body);
+            iterations.close(this.builder());
+        });
     }
 
     /// A loop whose chunks libgomp hands out, in increasing order for each thread.
@@ -118,15 +122,19 @@ impl<'a> Expander<'a, '_> {
         arguments.extend(bounds.map(Operand::from));
         let (chunk, done) = (builder.new_block(), builder.new_block());
         let condition = asks(builder, &format!("{family}_start"), arguments);
-        builder.terminate(Terminator::Branch { condition, then: chunk, otherwise: done }, chunk);
-        let [first, end] = bounds.map(|bound| builder.read(bound));
-        let mut inner = iterations.part(first, end);
-        inner.enter(builder);
-        self.splice(body);
+        self.cancellable(Some(Cancellable::Worksharing), body, |this| {
+            let builder = this.builder();
+            builder.terminate(Terminator::Branch { condition, then: chunk, otherwise: done }, chunk);
+            let [first, end] = bounds.map(|bound| builder.read(bound));
+            let mut inner = iterations.part(first, end);
+            inner.enter(builder);
+            this.splice(body);
+            let builder = this.builder();
+            inner.close(builder);
+            let condition = asks(builder, &format!("{family}_next"), bounds.map(Operand::from).to_vec());
+            builder.terminate(Terminator::Branch { condition, then: chunk, otherwise: done }, done);
+        });
         let builder = self.builder();
-        inner.close(builder);
-        let condition = asks(builder, &format!("{family}_next"), bounds.map(Operand::from).to_vec());
-        builder.terminate(Terminator::Branch { condition, then: chunk, otherwise: done }, done);
         builder.call("GOMP_loop_end_nowait", Vec::new());
         iterations.close(builder);
     }
@@ -156,6 +164,7 @@ impl<'a> Expander<'a, '_> {
     pub(super) fn critical(&mut self, exclusion: &Exclusion, body: &'a Graph<Construct>) {
         match exclusion {
             Exclusion::Atomic => self.between("GOMP_atomic", Vec::new(), body),
+            Exclusion::Teams => self.critical(&Exclusion::Named(".reduction".into()), body),
             Exclusion::Named(name) if name.is_empty() => self.between("GOMP_critical", Vec::new(), body),
             Exclusion::Named(name) => {
                 // GCC's name for the lock, so that its objects and ours exclude each other.
@@ -171,14 +180,17 @@ impl<'a> Expander<'a, '_> {
         if self.is_serial { self.splice(body) } else { self.between("GOMP_ordered", Vec::new(), body) }
     }
 
-    fn between(&mut self, family: &str, arguments: Vec<Operand>, body: &'a Graph<Construct>) {
+    pub(super) fn between(&mut self, family: &str, arguments: Vec<Operand>, body: &'a Graph<Construct>) {
         self.builder().call(&format!("{family}_start"), arguments.clone());
         self.splice(body);
         self.builder().call(&format!("{family}_end"), arguments);
     }
 
     pub(super) fn barrier(&mut self) {
-        if !self.is_serial {
+        if self.exits.iter().any(|(what, _)| *what == Cancellable::Parallel) {
+            let is_cancelled = asks(self.builder(), "GOMP_barrier_cancel", Vec::new());
+            self.leave_if(is_cancelled, Cancellable::Parallel);
+        } else if !self.is_serial {
             self.builder().call("GOMP_barrier", Vec::new());
         }
     }
@@ -224,17 +236,6 @@ impl<'a> Expander<'a, '_> {
         });
         builder.call("GOMP_barrier", Vec::new());
     }
-
-    pub(super) fn taskwait(&mut self, dependences: &[Dependence]) {
-        if dependences.is_empty() {
-            return self.builder().call("GOMP_taskwait", Vec::new());
-        }
-        let (writes, reads): (Vec<_>, Vec<_>) = dependences.iter().partition(|dependence| dependence.writes);
-        let mut words = vec![Operand::size(dependences.len() as u64), Operand::size(writes.len() as u64)];
-        words.extend(writes.iter().chain(&reads).map(|dependence| self.operand(&dependence.address)));
-        let list = self.words(words);
-        self.builder().call("GOMP_taskwait_depend", vec![list.into()]);
-    }
 }
 
 /// Whether nothing in a region can ask libgomp which team it is in.
@@ -243,7 +244,10 @@ fn is_self_contained(body: &Graph<Construct>) -> bool {
     body.visit(&mut |instruction| {
         asks |= match instruction {
             Instruction::Plain(plain) => matches!(plain.operation, Operation::Call(_)),
-            Instruction::Construct(construct) => matches!(construct.kind, ConstructKind::Parallel(_)),
+            Instruction::Construct(construct) => {
+                construct.kind.is_outlined()
+                    || matches!(construct.kind, ConstructKind::Cancel(..) | ConstructKind::Taskwait(_))
+            }
         };
     });
     !asks

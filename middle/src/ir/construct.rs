@@ -3,7 +3,9 @@
 //! A private copy is an ordinary variable by now, and the code that initialises it or copies it out
 //! is ordinary code. What remains is what the host and the device implement differently.
 
-use ferry_abi::call::MapFlags;
+use std::mem::offset_of;
+
+use ferry_abi::call::{self, MapFlags};
 use ferry_diagnostics::Span;
 pub use ferry_frontend::ast::{ReductionOperator, ScheduleKind};
 
@@ -42,6 +44,29 @@ pub enum ConstructKind {
     },
     /// Waits for the sibling tasks that these accesses depend on, or for all children.
     Taskwait(Vec<Dependence>),
+    Task(Task),
+    Taskgroup,
+    /// Cancels if the condition holds, and is a cancellation point in any case.
+    Cancel(Cancellable, Option<Operand>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    /// Whether it may be deferred.
+    pub condition: Option<Operand>,
+    pub is_final: Option<Operand>,
+    pub dependences: Vec<Dependence>,
+    /// Its firstprivate variables, each with what it is a copy of when the task is created.
+    pub copies: Vec<(VariableId, Extent)>,
+    /// As in [`Fork`].
+    pub shared: Vec<Operand>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cancellable {
+    Parallel,
+    Worksharing,
+    Taskgroup,
 }
 
 /// Starts teams or threads. The counts are `I64`s.
@@ -106,6 +131,8 @@ pub struct MapItem {
 pub struct Loop {
     /// Outermost first.
     pub dimensions: Vec<Dimension>,
+    /// A task's number and the number of tasks, as `I32`s.
+    pub among_tasks: Option<[Operand; 2]>,
     pub among_teams: Option<Schedule>,
     /// Divides each team's part further.
     pub among_threads: Option<Schedule>,
@@ -132,6 +159,8 @@ pub struct Schedule {
 pub enum Exclusion {
     /// Among the threads of a team that use this name, which may be empty.
     Named(Name),
+    /// Among all teams, for the combiner of a declared reduction.
+    Teams,
     /// Among all threads, for an `atomic` on a type that no instruction takes.
     Atomic,
 }
@@ -144,6 +173,8 @@ pub enum ReductionScope {
     Region,
     /// The threads of a worksharing construct.
     Worksharing,
+    /// The tasks of a `taskloop`.
+    Tasks,
     /// One thread's.
     Simd,
 }
@@ -262,7 +293,8 @@ macro_rules! operands {
                 found.extend([count, thread_limit, condition].into_iter().flatten().chain(shared));
                 None
             }
-            ConstructKind::Loop(Loop { dimensions, among_teams, among_threads, .. }) => {
+            ConstructKind::Loop(Loop { dimensions, among_tasks, among_teams, among_threads, .. }) => {
+                found.extend(among_tasks.into_iter().flatten());
                 found.extend(dimensions.into_iter().map(|Dimension { trips, .. }| trips));
                 let schedules = [among_teams, among_threads].into_iter().flatten();
                 found.extend(schedules.flat_map(|Schedule { chunk, .. }| chunk));
@@ -287,7 +319,21 @@ macro_rules! operands {
                 found.extend(dependences.into_iter().map(|Dependence { address, .. }| address));
                 None
             }
-            ConstructKind::Single | ConstructKind::Critical(_) | ConstructKind::Ordered | ConstructKind::Barrier => None,
+            ConstructKind::Task(Task { condition, is_final, dependences, copies, shared }) => {
+                found.extend([condition, is_final].into_iter().flatten().chain(shared));
+                found.extend(dependences.into_iter().map(|Dependence { address, .. }| address));
+                found.extend(copies.into_iter().flat_map(|(_, Extent { address, bytes, .. })| [address, bytes]));
+                None
+            }
+            ConstructKind::Cancel(_, condition) => {
+                found.extend(condition);
+                None
+            }
+            ConstructKind::Single
+            | ConstructKind::Critical(_)
+            | ConstructKind::Ordered
+            | ConstructKind::Barrier
+            | ConstructKind::Taskgroup => None,
         };
         if let Some(request) = request {
             found.push($($by)+ request.device);
@@ -299,7 +345,25 @@ macro_rules! operands {
     }};
 }
 
+impl MapItem {
+    /// The runtime's fields by offset, but for the name.
+    pub fn fields(self) -> [(usize, Operand); 5] {
+        [
+            (offset_of!(call::MapItem, base), self.base),
+            (offset_of!(call::MapItem, begin), self.begin),
+            (offset_of!(call::MapItem, bytes), self.bytes),
+            (offset_of!(call::MapItem, base_pointer), self.base_pointer),
+            (offset_of!(call::MapItem, flags), Operand::size(self.flags.bits())),
+        ]
+    }
+}
+
 impl ConstructKind {
+    /// Whether its body may become a function of its own, which sees only the variables that it lists.
+    pub fn is_outlined(&self) -> bool {
+        matches!(self, Self::Target(_) | Self::Teams(_) | Self::Parallel(_) | Self::Task(_))
+    }
+
     pub fn is_device_construct(&self) -> bool {
         use ConstructKind::*;
         matches!(self, Target(_) | TargetData(..) | EnterData(_) | ExitData(_) | Update(_))

@@ -50,7 +50,12 @@ fn divided(nest: &Loop, names: &Names) -> String {
     });
     let ordered = if nest.is_ordered { " ordered" } else { "" };
     let (teams, threads) = (among("teams", &nest.among_teams), among("threads", &nest.among_threads));
-    format!("loop {}{teams}{threads}{ordered}", list(ranges))
+    let tasks = nest
+        .among_tasks
+        .iter()
+        .map(|[task, tasks]| format!(" task({} of {})", names.operand(task), names.operand(tasks)));
+    let tasks: String = tasks.collect();
+    format!("loop {}{tasks}{teams}{threads}{ordered}", list(ranges))
 }
 
 fn reduce(scope: ReductionScope, items: &[Reduction], names: &Names) -> String {
@@ -58,6 +63,7 @@ fn reduce(scope: ReductionScope, items: &[Reduction], names: &Names) -> String {
         ReductionScope::Teams => "teams",
         ReductionScope::Region => "region",
         ReductionScope::Worksharing => "worksharing",
+        ReductionScope::Tasks => "tasks",
         ReductionScope::Simd => "simd",
     };
     let items = items.iter().map(|item| {
@@ -110,6 +116,28 @@ impl Nested for Construct {
             ConstructKind::Masked(_) => format!("masked({})", operands()),
             ConstructKind::Critical(Exclusion::Named(name)) => format!("critical({name})"),
             ConstructKind::Critical(Exclusion::Atomic) => "atomic".into(),
+            ConstructKind::Critical(Exclusion::Teams) => "critical among teams".into(),
+            ConstructKind::Task(task) => format!(
+                "task{}{} depend({}) firstprivate({}) shared({})",
+                clause("if", &task.condition, names),
+                clause("final", &task.is_final, names),
+                list(task.dependences.iter().map(|dependence| names.operand(&dependence.address))),
+                list(task.copies.iter().map(|(copy, from)| format!(
+                    "{} = {}",
+                    names.variable(*copy),
+                    names.operand(&from.address)
+                ))),
+                list(task.shared.iter().map(|shared| names.operand(shared)))
+            ),
+            ConstructKind::Taskgroup => "taskgroup".into(),
+            ConstructKind::Cancel(what, condition) => {
+                let what = match what {
+                    Cancellable::Parallel => "parallel",
+                    Cancellable::Worksharing => "worksharing",
+                    Cancellable::Taskgroup => "taskgroup",
+                };
+                format!("cancellation point {what}{}", clause("cancel", condition, names))
+            }
             ConstructKind::Ordered => "ordered".into(),
             ConstructKind::Barrier => "barrier".into(),
             ConstructKind::Reduce(scope, items) => reduce(*scope, items, names),

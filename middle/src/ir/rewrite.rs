@@ -65,7 +65,8 @@ impl<'a, D> Rewriter<'a, D> {
         let dimension =
             |old: &Dimension| Dimension { trips: self.operand(&old.trips), index: self.variable(old.index) };
         let dimensions = old.dimensions.iter().map(dimension).collect();
-        Loop { dimensions, among_teams, among_threads, is_ordered: old.is_ordered }
+        let among_tasks = old.among_tasks.as_ref().map(|task| task.each_ref().map(|it| self.operand(it)));
+        Loop { dimensions, among_tasks, among_teams, among_threads, is_ordered: old.is_ordered }
     }
 
     pub fn reduction(&mut self, old: &Reduction) -> Reduction {

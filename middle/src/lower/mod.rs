@@ -26,6 +26,8 @@ use ferry_diagnostics::{Diagnostic, Sources, Span};
 use ferry_frontend::ast;
 use rustc_hash::FxHashMap;
 
+pub(crate) use unit::link_symbol;
+
 use crate::ir::{Builder, Construct, Locals, Module, VariableId};
 
 /// Lowers the definitions that other units or the device can see, and all that those reach.

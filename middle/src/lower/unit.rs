@@ -129,8 +129,13 @@ impl Lowerer<'_> {
             contents,
             is_constant: qualifiers.is_const && !qualifiers.is_volatile,
             instances: if storage.is_thread_local { Instances::PerHostThread } else { Instances::One },
-            declare_target: storage.declare_target.is_some(),
+            declare_target: storage.declare_target == Some(ast::DeclareTarget::Enter),
         };
+        if storage.declare_target == Some(ast::DeclareTarget::Link) {
+            let linkage = if global.linkage == Linkage::Internal { Linkage::Internal } else { Linkage::Weak };
+            let pointer = Global { linkage, declare_target: true, ..Global::internal(8, 8, Instances::One) };
+            self.module.globals.insert(link_symbol(&storage.symbol), pointer);
+        }
         if global.contents.is_some() || !self.module.globals.contains_key(&storage.symbol) {
             self.module.globals.insert(storage.symbol.clone(), global);
         }
@@ -190,6 +195,11 @@ impl Lowerer<'_> {
         let declaration = Declaration { signature, attributes: attributes(function) };
         self.module.declarations.insert(function.symbol.clone(), declaration);
     }
+}
+
+/// The device's pointer to a `declare target link` variable, which mapping the variable attaches.
+pub(crate) fn link_symbol(variable: &str) -> Name {
+    format!("{variable}.link").into()
 }
 
 fn linkage(linkage: ast::Linkage) -> Linkage {

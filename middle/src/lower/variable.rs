@@ -68,7 +68,7 @@ impl Lowerer<'_> {
         self.variable_place(id)
     }
 
-    fn initialize(&mut self, id: ast::VariableId, initializer: &ast::Initializer) {
+    pub(super) fn initialize(&mut self, id: ast::VariableId, initializer: &ast::Initializer) {
         let ty = &self.unit.variables[id].ty;
         let scalar = self.scalar_type(ty);
         // An initialiser does not say which of its stores go to members of unions.

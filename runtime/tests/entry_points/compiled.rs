@@ -71,6 +71,7 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
         Kernel { stack_bytes: parameter("STACK_BYTES"), ..kernel("recurse", 14, &[Value]) },
     ];
     Manifest {
+        asks_device_number: false,
         kernels,
         variables: vec![Variable { name: "counter".into(), symbol: "counter".into(), bytes: 4 }],
     }

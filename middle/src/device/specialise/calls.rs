@@ -10,7 +10,8 @@ const SMALL_FUNCTION: usize = 200;
 /// Once a kernel has copied this many instructions, calls share their callees.
 const COPY_BUDGET: usize = 20_000;
 /// What the back end supplies besides mathematics.
-const SYSTEM_FUNCTIONS: [&str; 4] = ["printf", "malloc", "free", "__assert_fail"];
+const SYSTEM_FUNCTIONS: [&str; 6] =
+    ["printf", "malloc", "free", "__assert_fail", "omp_get_wtime", "omp_get_wtick"];
 
 /// Stops the kernel with a message about the builder's current line.
 pub(in crate::device) fn fail<C>(
@@ -49,7 +50,13 @@ impl Specialiser<'_, '_> {
                 let number = self.job.program.function_number(name).expect("the survey saw every address");
                 return Operand::Constant(Constant::new(Scalar::Pointer, number.into()));
             }
-            Operand::Global(name) => self.import_global(name),
+            Operand::Global(name) => match self.job.program.links.get(name) {
+                Some(pointer) => {
+                    self.import_global(pointer);
+                    return self.builder().load(Scalar::Pointer, Operand::Global(pointer.clone()));
+                }
+                None => self.import_global(name),
+            },
             _ => {}
         }
         operand
@@ -253,11 +260,11 @@ impl Specialiser<'_, '_> {
                 self.builder().effect(atomic(lock, AtomicOp::Store(Operand::i32(0)), Order::Release));
                 return None;
             }
-            ("load_owner", [owner]) => {
-                self.builder().value(Scalar::I64, atomic(owner, AtomicOp::Load, Order::Relaxed))
+            ("load_acquire", [word]) => {
+                self.builder().value(Scalar::I64, atomic(word, AtomicOp::Load, Order::Acquire))
             }
-            ("store_owner", [owner, value]) => {
-                self.builder().effect(atomic(owner, AtomicOp::Store(value.clone()), Order::Relaxed));
+            ("store_release", [word, value]) => {
+                self.builder().effect(atomic(word, AtomicOp::Store(value.clone()), Order::Release));
                 return None;
             }
             _ => {

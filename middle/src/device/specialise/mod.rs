@@ -351,13 +351,15 @@ impl<'a> Rewrite<'a, Construct, Region> for Specialiser<'a, '_> {
                 self.masked(thread, body());
             }
             ConstructKind::Critical(exclusion) => self.critical(exclusion, body()),
-            // One thread runs all of an ordered loop.
+            // The loop runs whole iterations in their order.
             ConstructKind::Ordered => self.splice(body()),
             ConstructKind::Barrier => self.barrier(),
             ConstructKind::Reduce(scope, items) => self.reduce(*scope, items),
             ConstructKind::Broadcast { is_source, variables } => self.broadcast(is_source, variables),
-            // No task is ever pending on the device.
-            ConstructKind::Taskwait(_) => {}
+            ConstructKind::Task(task) => self.task(task, body()),
+            ConstructKind::Taskgroup => self.splice(body()),
+            // No task is ever pending on the device, and cancellation is never enabled there.
+            ConstructKind::Taskwait(_) | ConstructKind::Cancel(..) => {}
             _ => self.report(Diagnostic::unsupported(
                 construct.span,
                 "this construct in a function that the device calls",

@@ -25,12 +25,15 @@ impl Specialiser<'_, '_> {
         let has_threads =
             matches!(scope, ReductionScope::Region | ReductionScope::Worksharing) && self.context.is_active();
         for item in items {
-            let item = self.rewriter.reduction(item);
+            let item = Reduction { original: self.operand(&item.original), ..self.rewriter.reduction(item) };
             let is_own = item
                 .original
                 .as_variable()
                 .is_some_and(|it| !self.rewriter.builder.locals.variables[it].is_alias);
-            if scope != ReductionScope::Teams && !has_threads && (is_own || scope == ReductionScope::Simd) {
+            if scope != ReductionScope::Teams
+                && !has_threads
+                && (is_own || matches!(scope, ReductionScope::Simd | ReductionScope::Tasks))
+            {
                 combine_exclusively(self.builder(), &item);
             } else if !fits_atomics(item.element) {
                 self.under_device_lock(|this| combine_exclusively(this.builder(), &item));

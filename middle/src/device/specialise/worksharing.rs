@@ -132,21 +132,10 @@ impl<'a> Specialiser<'a, '_> {
             Some(chunk) => *chunk == Operand::i64(1),
             None => schedule.kind != ScheduleKind::Static,
         };
-        let mut among_threads = nest.among_threads.filter(|_| self.context.is_active());
-        let (thread, after) = (self.worker(), self.builder().new_block());
-        if nest.is_ordered
-            && let Some(schedule) = among_threads.take()
-        {
-            if schedule.kind == ScheduleKind::Static {
-                let span = self.builder().span;
-                self.report(Diagnostic::unsupported(span, "`ordered` with a static schedule on the device"));
-            }
-            let is_first = self.builder().is_zero(&thread.index);
-            self.builder().continue_if(is_first, after);
-        }
-
-        let builder = self.builder();
-        let mut iterations = Iterations::all(builder, nest.dimensions);
+        let among_threads = nest.among_threads.clone().filter(|_| self.context.is_active());
+        let turn = (nest.is_ordered && among_threads.is_some()).then(|| self.first_turn());
+        let (thread, builder) = (self.worker(), self.builder());
+        let mut iterations = Iterations::of(builder, &nest);
         let mut team = || Worker {
             index: builder.query(Intrinsic::TeamIndex),
             count: builder.query(Intrinsic::TeamCount),
@@ -172,9 +161,44 @@ impl<'a> Specialiser<'a, '_> {
             }
         }
         iterations.enter(builder);
+        let turn = turn.map(|turn| vec![turn, iterations.number(builder)]);
+        turn.iter().for_each(|turn| self.call_library("__ferry_await_turn", turn.clone()));
         self.splice(body);
+        turn.into_iter().for_each(|turn| self.call_library("__ferry_pass_turn", turn));
         iterations.close(self.builder());
-        self.builder().fall_into(after);
+    }
+
+    /// The number of the iteration of an `ordered` loop that may run, set to zero.
+    fn first_turn(&mut self) -> Operand {
+        let name = team_global_name(&self.job.kernel.symbol, "turn");
+        self.job.code.module.globals.insert(name.clone(), Global::internal(8, 8, Instances::PerTeam));
+        self.barrier();
+        let (turn, is_leader) = (Operand::Global(name), self.builder().is_leader());
+        self.builder().when(is_leader, |builder| builder.store(&turn, Operand::i64(0)));
+        self.barrier();
+        turn
+    }
+
+    /// The thread that meets a task runs it at once.
+    pub(super) fn task(&mut self, task: &Task, body: &'a Graph<Construct>) {
+        let mut copies = Vec::new();
+        for (copy, original) in &task.copies {
+            let (copy, address, bytes) = (
+                self.rewriter.variable(*copy),
+                self.operand(&original.address),
+                self.operand(&original.bytes),
+            );
+            let builder = self.builder();
+            let template = builder.locals.variables[copy].clone();
+            if let Size::Dynamic(size) = template.size {
+                builder.store(size, bytes);
+                builder.effect(Operation::Allocate(copy));
+            }
+            builder.assign(&template, copy, address);
+            copies.push(copy);
+        }
+        self.splice(body);
+        copies.into_iter().rev().for_each(|copy| self.builder().effect(Operation::Release(copy)));
     }
 
     pub(super) fn masked(&mut self, thread: Operand, body: &'a Graph<Construct>) {
@@ -186,7 +210,7 @@ impl<'a> Specialiser<'a, '_> {
 
     pub(super) fn critical(&mut self, exclusion: &Exclusion, body: &'a Graph<Construct>) {
         match exclusion {
-            Exclusion::Atomic => self.under_device_lock(|this| this.splice(body)),
+            Exclusion::Atomic | Exclusion::Teams => self.under_device_lock(|this| this.splice(body)),
             Exclusion::Named(_) if self.context.level == 0 => self.splice(body),
             Exclusion::Named(name) => {
                 let lock = self.job.team_word(&format!("critical.{name}"), true);

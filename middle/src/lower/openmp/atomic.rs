@@ -42,14 +42,17 @@ impl Lowerer<'_> {
         let new = self.builder.variable(template.clone());
         let mut old = self.builder.variable(template.clone());
         match operation {
-            AtomicOperation::Compare { .. } => return self.refuse("`atomic compare`"),
             AtomicOperation::Read => {}
             AtomicOperation::Write(value) => self.evaluate_into(new, value),
-            AtomicOperation::Update { operand, operand_variable, old: old_variable, .. } => {
-                let variable = self.declare(*operand_variable);
-                self.evaluate_into(variable, operand);
-                old = self.declare(*old_variable);
+            AtomicOperation::Update { operand, operand_variable, .. } => {
+                self.evaluate_once(*operand_variable, operand)
             }
+            AtomicOperation::Compare { operands, .. } => {
+                operands.iter().for_each(|(variable, operand)| self.evaluate_once(*variable, operand));
+            }
+        }
+        if let Some((variable, _)) = computation(operation) {
+            old = self.declare(variable);
         }
         let place = self.place(target);
         let fits = template.scalar.filter(|ty| ty.size() <= 8 && place.align >= ty.size());
@@ -60,12 +63,20 @@ impl Lowerer<'_> {
             }
             None => self.under_lock(&exchange),
         }
+        if let AtomicOperation::Compare { afterwards, .. } = operation {
+            afterwards.iter().for_each(|statement| self.statement(statement));
+        }
         if let Some(capture) = capture {
             let captured = self.declare(capture.variable);
             let is_new = capture.takes_new_value && !matches!(operation, AtomicOperation::Read);
             self.builder.assign(&exchange.template, captured, if is_new { new } else { old });
             self.discard(&capture.assignment);
         }
+    }
+
+    fn evaluate_once(&mut self, hidden: ast::VariableId, operand: &ast::Expression) {
+        let variable = self.declare(hidden);
+        self.evaluate_into(variable, operand);
     }
 
     fn evaluate_into(&mut self, variable: VariableId, expression: &ast::Expression) {
@@ -80,7 +91,6 @@ impl Lowerer<'_> {
     fn with_instruction(&mut self, exchange: &Exchange, ty: Scalar, order: Order, needs_old: bool) {
         let address = self.builder.read(exchange.address);
         let operation = match exchange.operation {
-            AtomicOperation::Compare { .. } => unreachable!("it has been refused"),
             AtomicOperation::Read => AtomicOp::Load,
             AtomicOperation::Write(_) if needs_old => {
                 AtomicOp::Modify(Modify::Exchange, self.builder.read(exchange.new))
@@ -89,7 +99,8 @@ impl Lowerer<'_> {
                 let operation = AtomicOp::Store(self.builder.read(exchange.new));
                 return self.builder.effect(Operation::Atomic { address, operation, order });
             }
-            AtomicOperation::Update { old, new_value, .. } => match single_modification(new_value, *old) {
+            AtomicOperation::Update { old, new_value, .. }
+            | AtomicOperation::Compare { old, new_value, .. } => match single_modification(new_value, *old) {
                 Some((modify, amount)) => {
                     let amount = self.scalar(amount);
                     AtomicOp::Modify(modify, self.builder.resize(amount, ty, false))
@@ -106,7 +117,7 @@ impl Lowerer<'_> {
         let found = self.builder.value(ty, Operation::Atomic { address, operation, order });
         if needs_old {
             self.builder.store(exchange.old, found);
-            if let AtomicOperation::Update { new_value, .. } = exchange.operation {
+            if let Some((_, new_value)) = computation(exchange.operation) {
                 self.evaluate_into(exchange.new, new_value);
             }
         }
@@ -117,7 +128,7 @@ impl Lowerer<'_> {
         let body = self.graph(|this| {
             let address = this.builder.read(exchange.address);
             this.builder.assign(&unaligned, exchange.old, &address);
-            if let AtomicOperation::Update { new_value, .. } = exchange.operation {
+            if let Some((_, new_value)) = computation(exchange.operation) {
                 this.evaluate_into(exchange.new, new_value);
             }
             if !matches!(exchange.operation, AtomicOperation::Read) {
@@ -125,6 +136,16 @@ impl Lowerer<'_> {
             }
         });
         self.emit(ConstructKind::Critical(Exclusion::Atomic), Some(body));
+    }
+}
+
+/// The hidden variable for the old value, and the new value in terms of it.
+fn computation(operation: &AtomicOperation) -> Option<(ast::VariableId, &ast::Expression)> {
+    match operation {
+        AtomicOperation::Update { old, new_value, .. } | AtomicOperation::Compare { old, new_value, .. } => {
+            Some((*old, new_value))
+        }
+        AtomicOperation::Read | AtomicOperation::Write(_) => None,
     }
 }
 

@@ -121,19 +121,37 @@ impl Lowerer<'_> {
         builder.store(variable, value);
     }
 
+    /// The loops of a nest that are not divided, around its body.
+    pub(super) fn inner_loops(&mut self, loops: &[CanonicalLoop], body: &ast::Statement) {
+        let [outermost, rest @ ..] = loops else { return self.iteration(body) };
+        let (counter, trips) = self.at(outermost.span, |this| this.canonical_loop(outermost));
+        let (variable, trips) =
+            (self.symbol(outermost.variable), self.builder.resize(trips, Scalar::I64, false));
+        self.for_each_index(trips.clone(), |this, index| {
+            this.progress(&counter, variable.clone(), index);
+            this.inner_loops(rest, body);
+        });
+        self.progress(&counter, variable, trips);
+    }
+
     /// The trip count of a nest as an `I64`, if computing it here and now can do no harm.
     pub(super) fn harmless_trip_count(&mut self, nest: &ast::LoopNest) -> Option<Operand> {
         let is_known = |canonical: &CanonicalLoop| {
             [&canonical.start, &canonical.limit, &canonical.step].into_iter().all(is_harmless)
         };
-        nest.loops.iter().all(is_known).then(|| {
-            nest.loops.iter().fold(Operand::i64(1), |total, canonical| {
+        rectangular(nest).iter().all(is_known).then(|| {
+            rectangular(nest).iter().fold(Operand::i64(1), |total, canonical| {
                 let (_, trips) = self.canonical_loop(canonical);
                 let trips = self.builder.resize(trips, Scalar::I64, false);
                 self.builder.binary(BinaryOp::Multiply, total, trips)
             })
         })
     }
+}
+
+/// The loops that are divided: those outside the first whose bounds depend on another.
+pub(super) fn rectangular(nest: &ast::LoopNest) -> &[CanonicalLoop] {
+    &nest.loops[..nest.loops.iter().take_while(|canonical| !canonical.uses_outer_variable).count()]
 }
 
 /// Whether an expression has no effect and cannot fault.

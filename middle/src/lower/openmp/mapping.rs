@@ -5,9 +5,11 @@ use ferry_frontend::ast::{self, ClauseKind, ExpressionKind, MapKind, TypeKind};
 use indexmap::IndexMap;
 
 use super::Lowerer;
+use super::mapper::ItemList;
 use super::sharing::is_const;
 use crate::ir::*;
 use crate::lower::types::pointee;
+use crate::lower::unit::link_symbol;
 
 /// The bytes that a list item names.
 pub(super) struct Storage {
@@ -32,17 +34,28 @@ pub(super) enum Step {
     Element(ferry_diagnostics::Span),
 }
 
-/// The items of one directive, grouped by the object that they are parts of.
-pub(super) type Groups = IndexMap<Route, Vec<MapItem>>;
+/// The items of one directive.
+#[derive(Default)]
+pub(super) struct Maps {
+    /// By the object that they are parts of.
+    pub groups: IndexMap<Route, Vec<MapItem>>,
+    /// Those that mappers add.
+    pub list: Option<ItemList>,
+}
 
-pub(super) fn map_flags(kind: MapKind) -> MapFlags {
-    match kind {
+pub(super) const TO_FROM: MapFlags = MapFlags::TO.union(MapFlags::FROM);
+
+pub(super) fn map_flags(kind: MapKind, always: bool, present: bool) -> MapFlags {
+    let mut flags = match kind {
         MapKind::To => MapFlags::TO,
         MapKind::From => MapFlags::FROM,
-        MapKind::ToFrom => MapFlags::TO | MapFlags::FROM,
+        MapKind::ToFrom => TO_FROM,
         MapKind::Alloc | MapKind::Release => MapFlags::empty(),
         MapKind::Delete => MapFlags::DELETE,
-    }
+    };
+    flags.set(MapFlags::ALWAYS, always);
+    flags.set(MapFlags::PRESENT, present);
+    flags
 }
 
 impl Lowerer<'_> {
@@ -69,33 +82,44 @@ impl Lowerer<'_> {
         Storage { begin: self.builder.offset(origin, &offset, 1), bytes, offset }
     }
 
-    pub(super) fn explicit_maps(&mut self, directive: &ast::Construct) -> Groups {
-        let mut groups = Groups::new();
+    pub(super) fn explicit_maps(&mut self, directive: &ast::Construct) -> Maps {
+        let mut maps = Maps::default();
         for clause in &directive.clauses {
             let ClauseKind::Map { kind, always, present, items } = &clause.kind else { continue };
-            let mut flags = map_flags(*kind);
-            flags.set(MapFlags::ALWAYS, *always);
-            flags.set(MapFlags::PRESENT, *present);
             for item in items {
-                self.map_item(item, flags, &mut groups);
+                self.map_item(item, map_flags(*kind, *always, *present), &mut maps);
             }
         }
-        groups
+        maps
     }
 
-    pub(super) fn map_item(&mut self, item: &ast::Locator, mut flags: MapFlags, groups: &mut Groups) {
+    pub(super) fn map_item(&mut self, item: &ast::Locator, mut flags: MapFlags, maps: &mut Maps) {
         let Storage { begin, bytes, .. } = self.storage(item);
         let pointer = item_pointer(item);
         if pointer.is_none() && is_const(&self.unit.variables[item.root].ty) {
             flags.remove(MapFlags::FROM);
         }
         let (route, base, base_pointer) = self.anchor(item.root, pointer);
-        let name = item.text.clone();
-        groups.entry(route).or_default().push(MapItem { base, begin, bytes, base_pointer, flags, name });
+        let mut mapped = MapItem { base, begin, bytes, base_pointer, flags, name: item.text.clone() };
+        match &item.mapper {
+            Some(mapper) => self.apply_mapper(mapper, &mut mapped, maps),
+            None => self.refuse_mapped_members(item.element_type()),
+        }
+        maps.groups.entry(route).or_default().push(mapped);
+    }
+
+    /// The pointer through which device functions reach a `link` variable, or null for any other.
+    pub(super) fn link_pointer(&self, symbol: &Symbol) -> Operand {
+        match self.static_variable(symbol) {
+            Some((_, storage)) if storage.declare_target == Some(ast::DeclareTarget::Link) => {
+                Operand::Global(link_symbol(&storage.symbol))
+            }
+            _ => Operand::zero(Scalar::Pointer),
+        }
     }
 
     /// A region that follows `p->items` needs that member on the device, and not only what it points to.
-    pub(super) fn map_base_pointers(&mut self, directive: &ast::Construct, groups: &mut Groups) {
+    pub(super) fn map_base_pointers(&mut self, directive: &ast::Construct, Maps { groups, .. }: &mut Maps) {
         for clause in &directive.clauses {
             let ClauseKind::Map { items, .. } = &clause.kind else { continue };
             for item in items {
@@ -129,7 +153,7 @@ impl Lowerer<'_> {
     ) -> (Route, Operand, Operand) {
         let mut route = Route { root: self.symbol(root), steps: Vec::new() };
         let Some(pointer) = pointer else {
-            return (route.clone(), route.root.into(), Operand::zero(Scalar::Pointer));
+            return (route.clone(), route.root.clone().into(), self.link_pointer(&route.root));
         };
         add_steps(pointer, &mut route.steps);
         route.steps.push(Step::Follow);

@@ -4,11 +4,14 @@
 //! mentions are then known, and those that a clause or an implicit rule makes private are replaced.
 
 mod atomic;
+mod conditional;
 mod loops;
+mod mapper;
 mod mapping;
 mod reduction;
 mod sharing;
 mod target;
+mod tasks;
 mod worksharing;
 
 use ferry_diagnostics::{Diagnostic, Span};
@@ -16,6 +19,7 @@ use ferry_frontend::ast::{self, Body, ClauseKind, Leaf};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
+use crate::expand::combine::count_up;
 use crate::ir::*;
 
 /// The first clause of a directive that matches a pattern.
@@ -34,7 +38,7 @@ pub(super) struct State {
     /// The tree's variable for each global. It is filled in at the first directive.
     statics: FxHashMap<Name, ast::VariableId>,
     /// The constituents around the code being lowered, innermost last.
-    enclosing: Vec<Leaf>,
+    enclosing: Vec<tasks::Enclosing>,
     /// The clauses of a `teams` construct, which its `target` has evaluated.
     teams_limits: Option<[Option<Saved>; 2]>,
 }
@@ -63,30 +67,6 @@ impl Saved {
     }
 }
 
-/// A part of the directive that has no lowering.
-fn missing_feature(directive: &ast::Construct, unit: &ast::TranslationUnit) -> Option<&'static str> {
-    let of_body = match &directive.body {
-        Body::Loops(nest) if nest.loops.iter().any(|it| it.uses_outer_variable) => {
-            Some("collapsed loops whose bounds depend on an outer loop's variable")
-        }
-        _ if directive.leaves[0] == Leaf::Target && !unit.default_mappers.is_empty() => {
-            Some("`declare mapper`")
-        }
-        _ => None,
-    };
-    of_body.or(directive.clauses.iter().find_map(|clause| match &clause.kind {
-        ClauseKind::UserReduction(..) => Some("user-defined reductions"),
-        ClauseKind::ConditionalLastprivate(_) => Some("the `conditional` modifier of `lastprivate`"),
-        ClauseKind::UseDeviceAddr(_) => Some("the `use_device_addr` clause"),
-        ClauseKind::HasDeviceAddr(_) => Some("the `has_device_addr` clause"),
-        ClauseKind::Doacross => Some("doacross loops"),
-        ClauseKind::Map { items, .. } if items.iter().any(|item| item.mapper.is_some()) => {
-            Some("`declare mapper`")
-        }
-        _ => None,
-    }))
-}
-
 /// A lowered body, and the first of the variables that are local to it.
 struct NestedBody {
     graph: Graph<Construct>,
@@ -98,10 +78,7 @@ impl Lowerer<'_> {
         if self.openmp.statics.is_empty() {
             self.index_statics();
         }
-        self.at(directive.span, |this| match missing_feature(directive, this.unit) {
-            Some(feature) => this.refuse(feature),
-            None => this.constituents(directive, &directive.leaves),
-        });
+        self.at(directive.span, |this| this.constituents(directive, &directive.leaves));
     }
 
     /// Lowers what is left of a directive, from the outermost of `leaves` inwards.
@@ -131,6 +108,9 @@ impl Lowerer<'_> {
                 self.enclose(ConstructKind::Critical(name), directive, &[]);
             }
             [Ordered, ..] => self.enclose(ConstructKind::Ordered, directive, &[]),
+            // ferry runs the iterations of `simd` in order, and those of a doacross loop too.
+            [OrderedSimd, ..] => self.constituents(directive, &[]),
+            [OrderedDependence, ..] => {}
             [Barrier, ..] => self.emit(ConstructKind::Barrier, None),
             [Atomic, ..] => self.atomic_construct(directive),
             [Flush, ..] => {
@@ -142,12 +122,14 @@ impl Lowerer<'_> {
             }
             // A scheduling point permits a switch of tasks, and never demands one.
             [Taskyield, ..] => {}
-            [Task, ..] => self.refuse("the `task` construct"),
-            [Taskloop, ..] => self.refuse("the `taskloop` construct"),
-            [Taskgroup, ..] => self.refuse("the `taskgroup` construct"),
-            [Cancel(_) | CancellationPoint(_), ..] => self.refuse("cancellation"),
-            [OrderedSimd, ..] => self.refuse("`ordered simd`"),
-            [OrderedDependence, ..] => self.refuse("doacross loops"),
+            [Task, ..] => self.task(directive),
+            [Taskloop, ..] => self.taskloop(directive),
+            [Taskgroup, ..] => self.enclose(ConstructKind::Taskgroup, directive, &[]),
+            [Cancel(what), ..] => {
+                let condition = self.if_clause(directive, &leaves[0]).unwrap_or(Operand::bool(true));
+                self.emit(ConstructKind::Cancel(cancellable(what), Some(condition)), None);
+            }
+            [CancellationPoint(what), ..] => self.emit(ConstructKind::Cancel(cancellable(what), None), None),
             [Allocate, ..] => self.allocate_directive(directive),
         }
     }
@@ -176,8 +158,7 @@ impl Lowerer<'_> {
     /// `loop` (OpenMP 5.2, 11.7) is the worksharing loop that suits its binding.
     fn generic_loop(&mut self, directive: &ast::Construct) {
         let binding = clause!(directive, ClauseKind::Bind(binding) => *binding);
-        self.openmp.enclosing.push(Leaf::Loop);
-        match (binding, self.openmp.enclosing.iter().nth_back(1)) {
+        match (binding, self.openmp.enclosing.last().map(|outer| &outer.leaf)) {
             (Some(ast::Binding::Teams), _) | (None, Some(Leaf::Teams)) => {
                 self.parallel(directive, &[Leaf::Distribute, Leaf::For]);
             }
@@ -188,18 +169,23 @@ impl Lowerer<'_> {
             }
             _ => self.worksharing(directive, &[Leaf::Simd]),
         }
-        self.openmp.enclosing.pop();
     }
 
     /// A construct with no clauses on variables.
     fn enclose(&mut self, kind: ConstructKind, directive: &ast::Construct, rest: &[Leaf]) {
-        let body = self.nested(directive.leaves[0].clone(), |this| this.constituents(directive, rest));
+        let body =
+            self.nested(directive.leaves[0].clone(), directive, |this| this.constituents(directive, rest));
         self.emit(kind, Some(body.graph));
     }
 
-    fn nested(&mut self, leaf: Leaf, lower: impl FnOnce(&mut Self)) -> NestedBody {
+    fn nested(
+        &mut self,
+        leaf: Leaf,
+        directive: &ast::Construct,
+        lower: impl FnOnce(&mut Self),
+    ) -> NestedBody {
         let first_local = self.builder.locals.variables.next_idx();
-        self.openmp.enclosing.push(leaf);
+        self.openmp.enclosing.push(tasks::Enclosing::new(leaf, directive, first_local));
         let graph = self.graph(lower);
         self.openmp.enclosing.pop();
         NestedBody { graph, first_local }
@@ -213,6 +199,40 @@ impl Lowerer<'_> {
 
     fn emit(&mut self, kind: ConstructKind, body: Option<Graph<Construct>>) {
         self.builder.construct(Construct { kind, body, span: self.builder.span });
+    }
+
+    /// Emits `body` for each `I64` below `count`.
+    fn for_each_index(&mut self, count: Operand, body: impl FnOnce(&mut Self, Operand)) {
+        let index = self.builder.variable(Variable::of(Scalar::I64));
+        let body = self.graph(|this| {
+            let index = this.builder.read(index);
+            body(this, index);
+        });
+        count_up(&mut self.builder, count, |builder, number| {
+            builder.store(index, number);
+            builder.append(body);
+        });
+    }
+
+    /// Emits code in which each of these hidden variables is the object at an address.
+    fn with_variables_at<const N: usize>(
+        &mut self,
+        places: [(ast::VariableId, Operand); N],
+        lower: impl FnOnce(&mut Self),
+    ) {
+        let places = places.map(|(variable, address)| (Operand::from(self.declare(variable)), address));
+        let mut code = self.graph(lower);
+        code.substitute(&|operand| {
+            places.iter().find(|(variable, _)| variable == operand).map(|(_, address)| address.clone())
+        });
+        self.builder.append(code);
+    }
+
+    /// A chunk size or a count of tasks. One that is not positive counts as one.
+    fn positive(&mut self, expression: &ast::Expression) -> Operand {
+        let value = self.scalar(expression);
+        let is_positive = self.builder.compare(Predicate::Less, Operand::i64(0), &value);
+        self.builder.select(is_positive, value, Operand::i64(1))
     }
 
     fn saved(&mut self, expression: &ast::Expression) -> Saved {
@@ -245,5 +265,13 @@ impl Lowerer<'_> {
 
     fn error(&mut self, code: &'static str, span: Span, message: String, help: String) {
         self.diagnostics.push(Diagnostic::error(code, span, message).with_help(help));
+    }
+}
+
+fn cancellable(leaf: &Leaf) -> Cancellable {
+    match leaf {
+        Leaf::Parallel => Cancellable::Parallel,
+        Leaf::Taskgroup => Cancellable::Taskgroup,
+        _ => Cancellable::Worksharing,
     }
 }

@@ -1,43 +1,63 @@
 //! The private copies of `reduction` clauses (OpenMP 5.2, 5.5.8).
 
-use ferry_frontend::ast::{self, ClauseKind, ExpressionKind, TypeKind};
+use ferry_frontend::ast::{self, ClauseKind, ExpressionKind, ReductionInitializer, TypeKind};
 
-use super::Lowerer;
 use super::sharing::Copies;
+use super::{Lowerer, Saved};
 use crate::expand::combine::{count_up, identity};
 use crate::ir::*;
-use crate::lower::types::{float_scalar, innermost_element, is_bool, is_signed, pointee};
+use crate::lower::types::{float_scalar, is_bool, is_signed};
+
+/// A list item's elements, and their private copies.
+struct Elements {
+    original: Operand,
+    private: Operand,
+    count: Operand,
+}
 
 impl Lowerer<'_> {
     pub(super) fn privatize_reductions(&mut self, directive: &ast::Construct, copies: &mut Copies) {
         for clause in &directive.clauses {
-            if let ClauseKind::Reduction(operator, items) = &clause.kind {
-                for item in items {
-                    self.at(item.span, |this| this.privatize_reduction(directive, *operator, item, copies));
+            match &clause.kind {
+                ClauseKind::Reduction(operator, items) => {
+                    for item in items {
+                        if let Some(elements) =
+                            self.at(item.span, |this| this.private_elements(directive, item, copies))
+                        {
+                            copies.reductions.push(self.predefined(*operator, item.element_type(), elements));
+                        }
+                    }
                 }
+                ClauseKind::UserReduction(declared, item) => {
+                    if let Some(elements) =
+                        self.at(item.span, |this| this.private_elements(directive, item, copies))
+                    {
+                        copies.combiners.push(self.declared(declared, elements));
+                    }
+                }
+                _ => {}
             }
         }
     }
 
-    fn privatize_reduction(
+    fn private_elements(
         &mut self,
         directive: &ast::Construct,
-        operator: ReductionOperator,
         item: &ast::Locator,
         copies: &mut Copies,
-    ) {
+    ) -> Option<Elements> {
         let root = self.symbol(item.root);
         if !matches!(item.base.kind, ExpressionKind::Variable(_)) {
-            return self.refuse("a reduction on a member, or through more than one pointer");
+            self.refuse("a reduction on a member, or through more than one pointer");
+            return None;
         }
         if copies.replacements.contains_key(&root) {
-            return self.refuse("reductions on several sections of one array in one directive");
+            self.refuse("reductions on several sections of one array in one directive");
+            return None;
         }
-        let is_pointer = matches!(item.base.ty.kind, TypeKind::Pointer(_));
-        let element = self.element(if is_pointer { pointee(&item.base.ty) } else { &item.base.ty });
         let original = self.storage(item);
         let copy = self.private_copy(directive, &root, Sharing::Reduction, copies);
-        let private = if is_pointer {
+        let private = if item.base.ty.is_pointer() && !item.sections.is_empty() {
             // The private pointer lies as far before the private section as the original does.
             let size = match original.bytes.as_constant() {
                 Some(bytes) => Size::Fixed(bytes.bits as u64),
@@ -46,7 +66,7 @@ impl Lowerer<'_> {
             let pointer = &mut self.builder.locals.variables[copy];
             let source =
                 pointer.source.take().map(|source| SourceVariable { name: item.text.clone(), ..source });
-            let (pin, align) = (pointer.pin.take(), element.scalar().size());
+            let (pin, align) = (pointer.pin.take(), self.unit.types.align_of(item.element_type()));
             let section =
                 Variable { source, pin, sharing: Sharing::Reduction, ..Variable::bytes(size, align) };
             let section = self.private_storage(section, copies);
@@ -57,8 +77,24 @@ impl Lowerer<'_> {
         } else {
             self.builder.offset(copy, &original.offset, 1)
         };
-        let count =
-            self.builder.binary(BinaryOp::UnsignedDivide, original.bytes, Operand::size(element.size()));
+        let size = self.size_value(item.element_type());
+        let count = self.builder.binary(BinaryOp::UnsignedDivide, original.bytes, size);
+        Some(Elements { original: original.begin, private, count })
+    }
+
+    fn predefined(
+        &mut self,
+        operator: ReductionOperator,
+        ty: &ast::Type,
+        Elements { original, private, count }: Elements,
+    ) -> Reduction {
+        let element = match ty.kind {
+            TypeKind::Float(float) => Element::Real(float_scalar(float)),
+            TypeKind::Complex(part) => Element::Complex(float_scalar(part)),
+            _ if is_bool(ty) => Element::Bool,
+            _ if is_signed(ty) => Element::Signed(self.expect_scalar(ty)),
+            _ => Element::Unsigned(self.expect_scalar(ty)),
+        };
         count_up(&mut self.builder, count.clone(), |builder, index| {
             let (address, value) =
                 (builder.offset(&private, index, element.size()), identity(builder, operator, element));
@@ -68,17 +104,29 @@ impl Lowerer<'_> {
                 builder.store(imaginary, Operand::zero(part));
             }
         });
-        copies.reductions.push(Reduction { operator, element, original: original.begin, private, count });
+        Reduction { operator, element, original, private, count }
     }
 
-    fn element(&self, ty: &ast::Type) -> Element {
-        let ty = innermost_element(ty);
-        match ty.kind {
-            TypeKind::Float(float) => Element::Real(float_scalar(float)),
-            TypeKind::Complex(part) => Element::Complex(float_scalar(part)),
-            _ if is_bool(ty) => Element::Bool,
-            _ if is_signed(ty) => Element::Signed(self.expect_scalar(ty)),
-            _ => Element::Unsigned(self.expect_scalar(ty)),
-        }
+    /// Initialises the copies of a `declare reduction` (5.5.11), and gives the code that combines them.
+    fn declared(&mut self, declared: &ast::DeclaredReduction, elements: Elements) -> Graph<Construct> {
+        let saved =
+            [elements.original, elements.private, elements.count].map(|it| Saved::new(&mut self.builder, it));
+        let size = self.unit.types.size_of(&declared.ty).unwrap_or(0);
+        let each_pair = |this: &mut Self, variables: [ast::VariableId; 2], lower: &dyn Fn(&mut Self)| {
+            let [original, private, count] = saved.each_ref().map(|it| it.get(&mut this.builder));
+            this.for_each_index(count, |this, index| {
+                let [original, private] =
+                    [original, private].map(|start| this.builder.offset(start, &index, size));
+                this.with_variables_at([(variables[0], original), (variables[1], private)], lower);
+            });
+        };
+        let initialise = |this: &mut Self| match &declared.initializer {
+            ReductionInitializer::Value(initializer) => this.initialize(declared.private, initializer),
+            ReductionInitializer::Call(call) => this.discard(call),
+        };
+        each_pair(self, [declared.original, declared.private], &initialise);
+        self.graph(|this| {
+            each_pair(this, [declared.out, declared.input], &|this| this.discard(&declared.combiner))
+        })
     }
 }

@@ -32,6 +32,8 @@ pub(super) struct Copies {
     pub storage: Vec<VariableId>,
     pub copied_out: Vec<Symbol>,
     pub reductions: Vec<Reduction>,
+    /// The code that combines the copies of each declared reduction.
+    pub combiners: Vec<Graph<Construct>>,
 }
 
 impl Copies {
@@ -50,9 +52,11 @@ pub(super) fn listed(clause: &ClauseKind) -> Vec<ast::VariableId> {
         ClauseKind::Private(list)
         | ClauseKind::Firstprivate(list)
         | ClauseKind::Lastprivate(list)
+        | ClauseKind::ConditionalLastprivate(list)
         | ClauseKind::Linear(list, _)
         | ClauseKind::Shared(list) => list.iter().map(|item| item.variable).collect(),
         ClauseKind::Reduction(_, items) => items.iter().map(|item| item.root).collect(),
+        ClauseKind::UserReduction(_, item) => vec![item.root],
         _ => Vec::new(),
     }
 }
@@ -155,12 +159,12 @@ impl<'a> Lowerer<'a> {
     ) -> (Graph<Construct>, Vec<Operand>) {
         let scope = if leaf == Leaf::Teams { ReductionScope::Teams } else { ReductionScope::Region };
         let primary_copies = self.copyin_sources(directive);
-        let whole = self.nested(leaf, |this| {
+        let whole = self.nested(leaf, directive, |this| {
             this.copy_in_threadprivate(&primary_copies);
             let first_local = this.builder.locals.variables.next_idx();
             let mut body =
                 NestedBody { graph: this.graph(|this| this.constituents(directive, rest)), first_local };
-            let is_innermost = matches!(rest, [] | [Leaf::Masked, ..]);
+            let is_innermost = matches!(rest, [] | [Leaf::Masked]);
             let mut wanted = if is_innermost { this.explicitly_private(directive) } else { Wanted::new() };
             this.apply_default(directive, &body, &mut wanted);
             let mut copies = this.privatize(directive, &wanted);
@@ -199,7 +203,12 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn apply_default(&mut self, directive: &ast::Construct, body: &NestedBody, wanted: &mut Wanted) {
+    pub(super) fn apply_default(
+        &mut self,
+        directive: &ast::Construct,
+        body: &NestedBody,
+        wanted: &mut Wanted,
+    ) {
         let privacy = match clause!(directive, ClauseKind::Default(default) => default) {
             None | Some(DefaultSharing::Shared) => return,
             Some(DefaultSharing::Private) => Some(Privacy::PRIVATE),
@@ -286,6 +295,13 @@ impl<'a> Lowerer<'a> {
     pub(super) fn dissolve(&mut self, copies: Copies, scope: ReductionScope) {
         if !copies.reductions.is_empty() {
             self.emit(ConstructKind::Reduce(scope, copies.reductions), None);
+        }
+        for combiner in copies.combiners {
+            let exclusion = match scope {
+                ReductionScope::Teams => Exclusion::Teams,
+                _ => Exclusion::Named(".reduction".into()),
+            };
+            self.emit(ConstructKind::Critical(exclusion), Some(combiner));
         }
         for storage in copies.storage.into_iter().rev() {
             if self.builder.locals.variables[storage].scalar.is_none() {

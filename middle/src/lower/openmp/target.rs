@@ -4,13 +4,11 @@
 
 use ferry_abi::call::{DEFAULT_DEVICE, HOST_DEVICE, MapFlags};
 use ferry_diagnostics::Span;
-use ferry_frontend::ast::{
-    self, Body, ClauseKind, ImplicitMap, Leaf, MapKind, StatementKind, VariableCategory,
-};
+use ferry_frontend::ast::{self, Body, ClauseKind, ImplicitMap, Leaf, StatementKind, VariableCategory};
 use indexmap::IndexMap;
 
 use super::Lowerer;
-use super::mapping::{Groups, Route, Step, map_flags};
+use super::mapping::{Maps, Route, Step, TO_FROM, map_flags};
 use super::sharing::{Copies, is_const, listed};
 use crate::ir::*;
 
@@ -18,9 +16,11 @@ use crate::ir::*;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Rule {
     Map(MapFlags),
-    /// A private pointer to whatever is mapped where the original points.
+    /// By the `map` clauses that name it, or as a private pointer to whatever is mapped where it points.
     Translate,
     Firstprivate,
+    /// Its address is a device address already.
+    OnDevice,
     /// The device has the variable already.
     DeclareTarget,
 }
@@ -36,16 +36,19 @@ impl Lowerer<'_> {
         self.openmp.teams_limits = teams.map(|_| limits);
         let iterations = teams.and_then(distributed_loops).and_then(|nest| self.harmless_trip_count(nest));
 
-        let mut groups = self.explicit_maps(directive);
-        self.map_results(directive, &mut groups);
-        self.map_base_pointers(directive, &mut groups);
-        let mut body = self.nested(Leaf::Target, |this| this.target_body(directive, rest));
+        let mut maps = self.explicit_maps(directive);
+        self.map_results(directive, &mut maps);
+        self.map_base_pointers(directive, &mut maps);
+        let mut body = self.nested(Leaf::Target, directive, |this| this.target_body(directive, rest));
         let free = self.free_symbols(&body, directive);
-        let (items, captures, copies) = self.capture(directive, free, groups);
+        let (items, captures, copies) = self.capture(directive, free, &mut maps);
         copies.replace_in(&mut body.graph);
-        let target =
-            Target { request: request(device, items, true), captures, num_teams, thread_limit, iterations };
-        self.emit(ConstructKind::Target(target), Some(body.graph));
+        let request = self.request(Leaf::Target, device, items, &mut maps);
+        self.emit(
+            ConstructKind::Target(Target { request, captures, num_teams, thread_limit, iterations }),
+            Some(body.graph),
+        );
+        self.free_list(maps.list);
     }
 
     fn target_body(&mut self, directive: &ast::Construct, rest: &[Leaf]) {
@@ -59,13 +62,17 @@ impl Lowerer<'_> {
     }
 
     /// What a combined construct reduces into is mapped both ways (OpenMP 5.2, 17.2).
-    fn map_results(&mut self, directive: &ast::Construct, groups: &mut Groups) {
+    fn map_results(&mut self, directive: &ast::Construct, maps: &mut Maps) {
         for clause in &directive.clauses {
-            let ClauseKind::Reduction(_, items) = &clause.kind else { continue };
+            let items = match &clause.kind {
+                ClauseKind::Reduction(_, items) => &items[..],
+                ClauseKind::UserReduction(_, item) => std::slice::from_ref(item),
+                _ => continue,
+            };
             for item in items {
                 let root = self.symbol(item.root);
-                if groups.keys().all(|route| route.root != root) {
-                    self.map_item(item, map_flags(MapKind::ToFrom), groups);
+                if maps.groups.keys().all(|route| route.root != root) {
+                    self.map_item(item, TO_FROM, maps);
                 }
             }
         }
@@ -76,37 +83,13 @@ impl Lowerer<'_> {
         &mut self,
         directive: &ast::Construct,
         free: IndexMap<Symbol, Span>,
-        mut groups: Groups,
+        maps: &mut Maps,
     ) -> (Vec<MapItem>, Vec<Capture>, Copies) {
         let (mut items, mut captures, mut copies) = (Vec::new(), Vec::new(), Copies::default());
         for (symbol, mention) in free {
-            let itself = Route { root: symbol.clone(), steps: Vec::new() };
-            let its_target = Route { steps: vec![Step::Follow], ..itself.clone() };
-            let rule = self.rule(
-                directive,
-                &symbol,
-                mention,
-                groups.contains_key(&itself) || groups.contains_key(&its_target),
-            );
             let mut variable = self.template(&symbol);
-            let (kind, mut group) = match rule {
-                Rule::DeclareTarget => continue,
-                Rule::Firstprivate => {
-                    let item = self.whole_variable(&symbol, &variable, MapFlags::FIRSTPRIVATE);
-                    (CaptureKind::Firstprivate, vec![item])
-                }
-                _ => match (groups.swap_remove(&itself), rule) {
-                    (Some(group), _) => (CaptureKind::Mapped, self.spanned(&itself, group)),
-                    (None, Rule::Map(flags)) => {
-                        (CaptureKind::Mapped, vec![self.whole_variable(&symbol, &variable, flags)])
-                    }
-                    (None, _) => match groups.swap_remove(&its_target) {
-                        Some(group) => (CaptureKind::Pointer, self.spanned(&its_target, group)),
-                        None => {
-                            (CaptureKind::Pointer, vec![self.look_up(&symbol, &variable, MapFlags::IMPLICIT)])
-                        }
-                    },
-                },
+            let Some((kind, mut group)) = self.kernel_argument(directive, &symbol, mention, maps) else {
+                continue;
             };
             if kind == CaptureKind::Mapped {
                 variable = Variable { sharing: Sharing::Mapped, ..variable.alias() };
@@ -133,28 +116,71 @@ impl Lowerer<'_> {
             captures.push(Capture { variable, kind });
             copies.replacements.insert(symbol, variable);
         }
-        items.extend(self.ungrouped(groups));
         (items, captures, copies)
+    }
+
+    /// How a variable is captured, and the items for it, of which the first is the argument.
+    fn kernel_argument(
+        &mut self,
+        directive: &ast::Construct,
+        symbol: &Symbol,
+        mention: Span,
+        maps: &mut Maps,
+    ) -> Option<(CaptureKind, Vec<MapItem>)> {
+        let itself = Route { root: symbol.clone(), steps: Vec::new() };
+        let its_target = Route { steps: vec![Step::Follow], ..itself.clone() };
+        let is_mapped = maps.groups.contains_key(&itself) || maps.groups.contains_key(&its_target);
+        let template = self.template(symbol);
+        Some(match self.rule(directive, symbol, mention, is_mapped) {
+            Rule::DeclareTarget => return None,
+            Rule::Firstprivate => (
+                CaptureKind::Firstprivate,
+                vec![self.whole_variable(symbol, &template, MapFlags::FIRSTPRIVATE)],
+            ),
+            Rule::OnDevice => {
+                (CaptureKind::Mapped, vec![self.look_up(symbol, &template, MapFlags::IMPLICIT)])
+            }
+            Rule::Map(flags) => {
+                let mut item = self.whole_variable(symbol, &template, flags);
+                if let Some(mapper) = self.default_mapper(symbol) {
+                    self.apply_mapper(mapper, &mut item, maps);
+                }
+                (CaptureKind::Mapped, vec![MapItem { base_pointer: self.link_pointer(symbol), ..item }])
+            }
+            Rule::Translate => match maps.groups.swap_remove(&itself) {
+                Some(group) => (CaptureKind::Mapped, self.spanned(&itself, group)),
+                None => match maps.groups.swap_remove(&its_target) {
+                    Some(group) => (CaptureKind::Pointer, self.spanned(&its_target, group)),
+                    None => (CaptureKind::Pointer, vec![self.look_up(symbol, &template, MapFlags::IMPLICIT)]),
+                },
+            },
+        })
     }
 
     /// OpenMP 5.2, 5.8.1.
     fn rule(&mut self, directive: &ast::Construct, symbol: &Symbol, mention: Span, is_mapped: bool) -> Rule {
         let Some(source) = self.template(symbol).source else {
             let is_scalar = self.template(symbol).scalar.is_some();
-            return if is_scalar { Rule::Firstprivate } else { Rule::Map(map_flags(MapKind::ToFrom)) };
+            return if is_scalar { Rule::Firstprivate } else { Rule::Map(TO_FROM) };
         };
         let mut names = |wanted: fn(&ClauseKind) -> Vec<ast::VariableId>| {
             let named: Vec<_> = directive.clauses.iter().flat_map(|clause| wanted(&clause.kind)).collect();
             named.into_iter().any(|variable| self.symbol(variable) == *symbol)
         };
         let is_result = names(|clause| match clause {
-            ClauseKind::Lastprivate(_) | ClauseKind::Linear(..) => listed(clause),
+            ClauseKind::Lastprivate(_) | ClauseKind::ConditionalLastprivate(_) | ClauseKind::Linear(..) => {
+                listed(clause)
+            }
             _ => Vec::new(),
         });
         let is_copied = names(|clause| match clause {
             ClauseKind::Firstprivate(list) | ClauseKind::IsDevicePtr(list) => {
                 list.iter().map(|item| item.variable).collect()
             }
+            _ => Vec::new(),
+        });
+        let is_on_device = names(|clause| match clause {
+            ClauseKind::HasDeviceAddr(list) => list.iter().map(|item| item.variable).collect(),
             _ => Vec::new(),
         });
         let global = self.static_variable(symbol);
@@ -165,19 +191,18 @@ impl Lowerer<'_> {
             Rule::Map(flags | MapFlags::IMPLICIT)
         };
         let declared = global.and_then(|(_, storage)| storage.declare_target);
-        if declared == Some(ast::DeclareTarget::Link) {
-            self.at(mention, |this| this.refuse("the `link` clause of `declare target`"));
-        }
         match (implicit_map(directive, source.category), source.category) {
             _ if is_copied && !is_result && !is_mapped => Rule::Firstprivate,
-            _ if declared.is_some() => Rule::DeclareTarget,
+            _ if is_on_device && source.category == Category::Pointer => Rule::Firstprivate,
+            _ if is_on_device => Rule::OnDevice,
+            _ if declared == Some(ast::DeclareTarget::Enter) => Rule::DeclareTarget,
             _ if is_mapped => Rule::Translate,
-            _ if is_result => mapped(map_flags(MapKind::ToFrom)),
-            (ImplicitMap::Map(kind), _) => mapped(map_flags(kind)),
+            _ if is_result || declared.is_some() => mapped(TO_FROM),
+            (ImplicitMap::Map(kind), _) => mapped(map_flags(kind, false, false)),
             (ImplicitMap::Present, _) => mapped(MapFlags::PRESENT),
             (ImplicitMap::Firstprivate, _) | (ImplicitMap::Default, Category::Scalar) => Rule::Firstprivate,
             (ImplicitMap::Default, Category::Pointer) => Rule::Translate,
-            (ImplicitMap::Default, Category::Aggregate) => mapped(map_flags(MapKind::ToFrom)),
+            (ImplicitMap::Default, Category::Aggregate) => mapped(TO_FROM),
             (ImplicitMap::None, _) => {
                 let message = format!("`{}` needs a clause because of `defaultmap(none)`", source.name);
                 self.error(
@@ -214,31 +239,37 @@ impl Lowerer<'_> {
         MapItem { begin: item.base.clone(), bytes: Operand::i64(0), ..item }
     }
 
-    fn ungrouped(&mut self, groups: Groups) -> Vec<MapItem> {
-        groups.into_iter().flat_map(|(route, group)| self.spanned(&route, group)).collect()
+    /// `items`, and all that is left in `maps`.
+    fn request(&mut self, leaf: Leaf, device: Operand, mut items: Vec<MapItem>, maps: &mut Maps) -> Request {
+        let allocates = !matches!(leaf, Leaf::TargetExitData | Leaf::TargetUpdate);
+        for (route, group) in std::mem::take(&mut maps.groups) {
+            items.extend(if allocates { self.spanned(&route, group) } else { group });
+        }
+        items.extend(maps.list.map(|list| self.list_item(list)));
+        let is_structured = matches!(leaf, Leaf::Target | Leaf::TargetData);
+        items.iter_mut().for_each(|item| item.flags.set(MapFlags::STRUCTURED, is_structured));
+        Request { device, items }
     }
 
     pub(super) fn target_data(&mut self, directive: &ast::Construct) {
-        let (device, groups) = (self.device(directive), self.explicit_maps(directive));
-        let leaf = &directive.leaves[0];
-        let mut items = match leaf {
-            Leaf::TargetData | Leaf::TargetEnterData => self.ungrouped(groups),
-            _ => groups.into_values().flatten().collect(),
-        };
-        match leaf {
-            Leaf::TargetEnterData => self.emit(ConstructKind::EnterData(request(device, items, false)), None),
-            Leaf::TargetExitData => self.emit(ConstructKind::ExitData(request(device, items, false)), None),
-            Leaf::TargetUpdate => self.emit(ConstructKind::Update(request(device, items, false)), None),
+        let (device, mut maps, mut items) =
+            (self.device(directive), self.explicit_maps(directive), Vec::new());
+        let (copies, translated) = self.device_pointers(directive, &mut items);
+        let request = self.request(directive.leaves[0].clone(), device, items, &mut maps);
+        match directive.leaves[0] {
+            Leaf::TargetEnterData => self.emit(ConstructKind::EnterData(request), None),
+            Leaf::TargetExitData => self.emit(ConstructKind::ExitData(request), None),
+            Leaf::TargetUpdate => self.emit(ConstructKind::Update(request), None),
             _ => {
-                let (copies, translated) = self.device_pointers(directive, &mut items);
                 let mut body = self.graph(|this| this.constituents(directive, &[]));
                 copies.replace_in(&mut body);
-                self.emit(ConstructKind::TargetData(request(device, items, true), translated), Some(body));
+                self.emit(ConstructKind::TargetData(request, translated), Some(body));
             }
         }
+        self.free_list(maps.list);
     }
 
-    /// `use_device_ptr`: a private pointer, or for an array an alias, that holds the device's address.
+    /// `use_device_ptr` and `use_device_addr`: a private pointer, or for another variable an alias, that holds the device's address.
     fn device_pointers(
         &mut self,
         directive: &ast::Construct,
@@ -246,7 +277,9 @@ impl Lowerer<'_> {
     ) -> (Copies, Vec<(VariableId, usize)>) {
         let (mut copies, mut translated) = (Copies::default(), Vec::new());
         for clause in &directive.clauses {
-            let ClauseKind::UseDevicePtr(list) = &clause.kind else { continue };
+            let (ClauseKind::UseDevicePtr(list) | ClauseKind::UseDeviceAddr(list)) = &clause.kind else {
+                continue;
+            };
             for listed in list {
                 let symbol = self.symbol(listed.variable);
                 let template = self.template(&symbol);
@@ -273,11 +306,6 @@ impl Lowerer<'_> {
             None => number,
         }
     }
-}
-
-fn request(device: Operand, mut items: Vec<MapItem>, is_structured: bool) -> Request {
-    items.iter_mut().for_each(|item| item.flags.set(MapFlags::STRUCTURED, is_structured));
-    Request { device, items }
 }
 
 fn implicit_map(directive: &ast::Construct, category: Category) -> ImplicitMap {

@@ -2,67 +2,119 @@
 
 use ferry_frontend::ast::{self, Body, ClauseKind, Leaf};
 
-use super::loops::Progression;
-use super::sharing::{Privacy, Wanted};
+use super::loops::{Progression, rectangular};
+use super::sharing::{Copies, Privacy, Wanted, listed};
 use super::{Lowerer, Saved, clause};
 use crate::ir::*;
 
 /// What is evaluated before a loop construct starts.
-struct Bounds {
+pub(super) struct Bounds {
     trips: Vec<Saved>,
     counters: Vec<Progression>,
     linear: Vec<Progression>,
 }
 
+impl Bounds {
+    pub fn total(&self, builder: &mut Builder<Construct>) -> Operand {
+        self.trips.iter().fold(Operand::i64(1), |outer, trips| {
+            let trips = trips.get(builder);
+            let trips = builder.resize(trips, Scalar::I64, false);
+            builder.binary(BinaryOp::Multiply, outer, trips)
+        })
+    }
+}
+
+/// The variables in which a loop's body notes where it is.
+#[derive(Clone, Copy)]
+struct Notes {
+    is_last: Option<VariableId>,
+    /// Counting from one.
+    number: Option<VariableId>,
+}
+
 impl Lowerer<'_> {
     pub(super) fn worksharing(&mut self, directive: &ast::Construct, leaves: &[Leaf]) {
+        let bounds = self.bounds(directive);
+        self.divide(directive, leaves, &bounds, None);
+    }
+
+    /// For a `taskloop`, `task` is this task's number and the number of tasks.
+    pub(super) fn divide(
+        &mut self,
+        directive: &ast::Construct,
+        leaves: &[Leaf],
+        bounds: &Bounds,
+        task: Option<[Saved; 2]>,
+    ) {
         let has_threads = leaves.contains(&Leaf::For) || leaves.contains(&Leaf::Sections);
         // A construct that starts teams or threads for this one reduces for it, and waits for it.
         let forks = leaves.contains(&Leaf::Distribute) && has_threads;
-        let is_combined =
-            forks || directive.leaves.iter().any(|leaf| matches!(leaf, Leaf::Teams | Leaf::Parallel));
-        let bounds = self.bounds(directive);
+        let is_combined = task.is_none()
+            && (forks || directive.leaves.iter().any(|leaf| matches!(leaf, Leaf::Teams | Leaf::Parallel)));
+        let scope = match (has_threads, &task) {
+            (true, _) => ReductionScope::Worksharing,
+            (false, Some(_)) => ReductionScope::Tasks,
+            (false, None) => ReductionScope::Simd,
+        };
         let mut wanted = self.explicitly_private(directive);
         self.add_loop_variables(directive, &mut wanted);
         let mut copies = self.privatize(directive, &wanted);
         if !is_combined {
             self.privatize_reductions(directive, &mut copies);
         }
+        let conditionals = self.conditionals(directive, has_threads, &mut copies);
         let reads_what_it_writes = wanted.values().any(|privacy| privacy.copies_in && privacy.copies_out);
         if has_threads && (reads_what_it_writes || !bounds.linear.is_empty()) {
             self.emit(ConstructKind::Barrier, None);
         }
 
-        let ran_last = (!copies.copied_out.is_empty()).then(|| self.builder.spill(Operand::bool(false)));
-        let nest = self.divided_loop(directive, leaves, &bounds);
+        let notes = Notes {
+            is_last: (!copies.copied_out.is_empty()).then(|| self.builder.spill(Operand::bool(false))),
+            number: (!conditionals.is_empty()).then(|| self.builder.spill(Operand::i64(0))),
+        };
+        let nest = self.divided_loop(directive, leaves, bounds, task);
         let leaf = if directive.leaves.contains(&Leaf::Loop) { Leaf::Loop } else { leaves[0].clone() };
-        let mut body = self.nested(leaf, |this| this.loop_body(directive, &nest, &bounds, ran_last)).graph;
+        let mut body =
+            self.nested(leaf, directive, |this| this.loop_body(directive, &nest, bounds, notes)).graph;
         copies.replace_in(&mut body);
+        if let Some(number) = notes.number {
+            self.track_assignments(&mut body, &conditionals, number);
+        }
+        // Whole iterations in their order satisfy every dependence that a doacross loop can state.
+        if clause!(directive, ClauseKind::Doacross => ()).is_some() {
+            body = self.graph(|this| this.emit(ConstructKind::Ordered, Some(body)));
+        }
         self.emit(ConstructKind::Loop(nest), Some(body));
 
-        if let Some(ran_last) = ran_last {
-            let (condition, after) = (self.builder.read(ran_last), self.builder.new_block());
-            self.builder.continue_if(condition, after);
-            for (counter, trips) in bounds.counters.iter().zip(&bounds.trips) {
-                if let Some(copy) = copies.replacements.get(&self.symbol(counter.variable)) {
-                    let past_the_end = trips.get(&mut self.builder);
-                    self.progress(counter, *copy, past_the_end);
-                }
-            }
-            self.copy_out(&copies);
-            self.builder.fall_into(after);
+        if let Some(is_last) = notes.is_last {
+            self.copy_out_if(is_last, bounds, &copies);
         }
-        self.dissolve(copies, if has_threads { ReductionScope::Worksharing } else { ReductionScope::Simd });
+        self.copy_out_conditionally(&conditionals, has_threads);
+        self.dissolve(copies, scope);
         if has_threads && !is_combined {
             self.barrier_unless_nowait(directive);
         }
     }
 
-    fn bounds(&mut self, directive: &ast::Construct) -> Bounds {
+    fn copy_out_if(&mut self, ran_last: VariableId, bounds: &Bounds, copies: &Copies) {
+        let (condition, after) = (self.builder.read(ran_last), self.builder.new_block());
+        self.builder.continue_if(condition, after);
+        for (counter, trips) in bounds.counters.iter().zip(&bounds.trips) {
+            if let Some(copy) = copies.replacements.get(&self.symbol(counter.variable)) {
+                let past_the_end = trips.get(&mut self.builder);
+                self.progress(counter, *copy, past_the_end);
+            }
+        }
+        self.copy_out(copies);
+        self.builder.fall_into(after);
+    }
+
+    pub(super) fn bounds(&mut self, directive: &ast::Construct) -> Bounds {
         let mut bounds = Bounds { trips: Vec::new(), counters: Vec::new(), linear: Vec::new() };
         match &directive.body {
             Body::Loops(nest) => {
-                for canonical in &nest.loops {
+                self.refuse_what_needs_a_rectangle(directive, nest);
+                for canonical in rectangular(nest) {
                     let (counter, trips) = self.at(canonical.span, |this| this.canonical_loop(canonical));
                     bounds.counters.push(counter);
                     bounds.trips.push(Saved::new(&mut self.builder, trips));
@@ -85,6 +137,21 @@ impl Lowerer<'_> {
         bounds
     }
 
+    /// The last of the divided iterations may have no inner ones, and so not be the nest's last.
+    fn refuse_what_needs_a_rectangle(&mut self, directive: &ast::Construct, nest: &ast::LoopNest) {
+        for clause in directive.clauses.iter().filter(|_| rectangular(nest).len() < nest.loops.len()) {
+            let is_counter =
+                |variable: &ast::VariableId| nest.loops.iter().any(|it| it.variable == *variable);
+            let counts_iterations =
+                matches!(clause.kind, ClauseKind::Lastprivate(_) | ClauseKind::Linear(..));
+            if counts_iterations && !listed(&clause.kind).iter().all(is_counter) {
+                self.at(clause.span, |this| {
+                    this.refuse("`lastprivate` and `linear` on a non-rectangular loop nest")
+                });
+            }
+        }
+    }
+
     /// A loop's own variable is private, and after `simd` or `loop` keeps its last value (OpenMP 5.2, 5.1.1).
     fn add_loop_variables(&mut self, directive: &ast::Construct, wanted: &mut Wanted) {
         let Body::Loops(nest) = &directive.body else { return };
@@ -99,17 +166,18 @@ impl Lowerer<'_> {
         }
     }
 
-    fn divided_loop(&mut self, directive: &ast::Construct, leaves: &[Leaf], bounds: &Bounds) -> Loop {
+    fn divided_loop(
+        &mut self,
+        directive: &ast::Construct,
+        leaves: &[Leaf],
+        bounds: &Bounds,
+        task: Option<[Saved; 2]>,
+    ) -> Loop {
         let of_teams = clause!(directive, ClauseKind::DistSchedule(chunk) => (ScheduleKind::Static, chunk));
         let of_threads = clause!(directive, ClauseKind::Schedule(kind, chunk) => (*kind, chunk));
         let mut schedule = |clause: Option<(ScheduleKind, &Option<ast::Expression>)>| {
             let (kind, chunk) = clause.unwrap_or((ScheduleKind::Auto, &None));
-            let chunk = chunk.as_ref().map(|chunk| {
-                let chunk = self.scalar(chunk);
-                let is_positive = self.builder.compare(Predicate::Less, Operand::i64(0), &chunk);
-                self.builder.select(is_positive, chunk, Operand::i64(1))
-            });
-            Schedule { kind, chunk }
+            Schedule { kind, chunk: chunk.as_ref().map(|chunk| self.positive(chunk)) }
         };
         let among_teams = leaves.contains(&Leaf::Distribute).then(|| schedule(of_teams));
         let among_threads = leaves
@@ -121,16 +189,17 @@ impl Lowerer<'_> {
             Dimension { index: self.builder.variable(Variable::of(self.builder.type_of(&trips))), trips }
         });
         let is_ordered = clause!(directive, ClauseKind::Ordered => ()).is_some();
-        Loop { dimensions: dimensions.collect(), among_teams, among_threads, is_ordered }
+        let dimensions = dimensions.collect();
+        let among_tasks = task.map(|task| {
+            task.map(|saved| {
+                let value = saved.get(&mut self.builder);
+                self.builder.resize(value, Scalar::I32, false)
+            })
+        });
+        Loop { dimensions, among_tasks, among_teams, among_threads, is_ordered }
     }
 
-    fn loop_body(
-        &mut self,
-        directive: &ast::Construct,
-        nest: &Loop,
-        bounds: &Bounds,
-        ran_last: Option<VariableId>,
-    ) {
+    fn loop_body(&mut self, directive: &ast::Construct, nest: &Loop, bounds: &Bounds, notes: Notes) {
         let indices: Vec<Operand> =
             nest.dimensions.iter().map(|dimension| self.builder.read(dimension.index)).collect();
         for (counter, index) in bounds.counters.iter().zip(&indices) {
@@ -141,7 +210,12 @@ impl Lowerer<'_> {
             let (variable, number) = (self.symbol(linear.variable), self.iteration_number(bounds, &indices));
             self.progress(linear, variable, number);
         }
-        if let Some(ran_last) = ran_last {
+        if let Some(note) = notes.number {
+            let before = self.iteration_number(bounds, &indices);
+            let number = self.builder.binary(BinaryOp::Add, before, Operand::i64(1));
+            self.builder.store(note, number);
+        }
+        if let Some(ran_last) = notes.is_last {
             let mut is_last = Operand::bool(true);
             for (trips, index) in bounds.trips.iter().zip(&indices) {
                 let (trips, one) =
@@ -153,7 +227,7 @@ impl Lowerer<'_> {
             self.builder.store(ran_last, is_last);
         }
         match &directive.body {
-            Body::Loops(loops) => self.iteration(&loops.body),
+            Body::Loops(loops) => self.inner_loops(&loops.loops[indices.len()..], &loops.body),
             Body::Sections(sections) => self.sections(sections, indices[0].clone()),
             _ => unreachable!("a worksharing construct has loops or sections"),
         }
@@ -189,7 +263,7 @@ impl Lowerer<'_> {
             }
         }
         let ran_it = (!broadcast.is_empty()).then(|| self.builder.spill(Operand::bool(false)));
-        let body = self.nested(Leaf::Single, |this| {
+        let body = self.nested(Leaf::Single, directive, |this| {
             let mut body = this.graph(|this| this.constituents(directive, &[]));
             let wanted = this.explicitly_private(directive);
             let copies = this.privatize(directive, &wanted);

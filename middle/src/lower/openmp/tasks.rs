@@ -1,0 +1,162 @@
+//! `task` and `taskloop` (OpenMP 5.2, chapter 12).
+
+use ferry_frontend::ast::{self, ClauseKind, DefaultSharing, Leaf};
+
+use super::sharing::{Copies, Wanted, listed};
+use super::{Lowerer, NestedBody, Saved, clause};
+use crate::expand::iterations::unsigned_min;
+use crate::ir::*;
+
+/// How many tasks a `taskloop` makes where the program does not say.
+const DEFAULT_TASKS: i64 = 64;
+
+/// What a task needs to know about a construct around it.
+pub(super) struct Enclosing {
+    pub leaf: Leaf,
+    pub first_local: VariableId,
+    private: Vec<ast::VariableId>,
+    shared: Vec<ast::VariableId>,
+    shares_by_default: bool,
+}
+
+impl Enclosing {
+    pub fn new(leaf: Leaf, directive: &ast::Construct, first_local: VariableId) -> Self {
+        let (mut private, mut shared) = (Vec::new(), Vec::new());
+        for clause in &directive.clauses {
+            match &clause.kind {
+                ClauseKind::Shared(_) => shared.extend(listed(&clause.kind)),
+                ClauseKind::Map { items, .. } => shared.extend(items.iter().map(|item| item.root)),
+                other => private.extend(listed(other)),
+            }
+        }
+        if let ast::Body::Loops(nest) = &directive.body {
+            private.extend(nest.loops.iter().map(|canonical| canonical.variable));
+        }
+        let default = clause!(directive, ClauseKind::Default(default) => *default);
+        let shares_by_default =
+            !matches!(default, Some(DefaultSharing::Private | DefaultSharing::Firstprivate));
+        Self { leaf, first_local, private, shared, shares_by_default }
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn task(&mut self, directive: &ast::Construct) {
+        let [condition, is_final] = self.task_conditions(directive, &Leaf::Task);
+        let dependences = self.dependences(directive);
+        let body = self.nested(Leaf::Task, directive, |this| {
+            let mut body = this.graph(|this| this.constituents(directive, &[]));
+            let mut wanted = this.explicitly_private(directive);
+            wanted.retain(|_, privacy| !privacy.copies_in);
+            let copies = this.privatize(directive, &wanted);
+            copies.replace_in(&mut body);
+            this.builder.append(body);
+            this.dissolve(copies, ReductionScope::Tasks);
+        });
+        self.create_task(directive, body, Task { condition, is_final, dependences, ..Task::default() });
+    }
+
+    pub(super) fn taskloop(&mut self, directive: &ast::Construct) {
+        if self.explicitly_private(directive).values().any(|privacy| privacy.copies_in && privacy.copies_out)
+        {
+            self.refuse("a variable that is both `firstprivate` and `lastprivate` on `taskloop`");
+        }
+        if clause!(directive, ClauseKind::Nogroup => ()).is_some() {
+            return self.create_loop_tasks(directive);
+        }
+        let group = self.graph(|this| this.create_loop_tasks(directive));
+        self.emit(ConstructKind::Taskgroup, Some(group));
+    }
+
+    fn create_loop_tasks(&mut self, directive: &ast::Construct) {
+        let conditions = self.task_conditions(directive, &Leaf::Taskloop);
+        let bounds = self.bounds(directive);
+        let total = bounds.total(&mut self.builder);
+        let asked = match clause!(directive, ClauseKind::Grainsize(size) => size) {
+            Some(size) => {
+                let size = self.positive(size);
+                let whole_grains = self.builder.binary(BinaryOp::UnsignedDivide, &total, size);
+                let is_short = self.builder.is_zero(&whole_grains);
+                self.builder.select(is_short, Operand::i64(1), whole_grains)
+            }
+            None => clause!(directive, ClauseKind::NumTasks(count) => count)
+                .map_or(Operand::i64(DEFAULT_TASKS), |count| self.positive(count)),
+        };
+        let count = unsigned_min(&mut self.builder, asked, total);
+        let saved_count = Saved::new(&mut self.builder, count.clone());
+        self.for_each_index(count, |this, index| {
+            let part = [Saved::new(&mut this.builder, index), saved_count];
+            let body = this.nested(Leaf::Taskloop, directive, |this| {
+                this.divide(directive, &[Leaf::Taskloop], &bounds, Some(part))
+            });
+            let [condition, is_final] = conditions;
+            this.create_task(directive, body, Task { condition, is_final, ..Task::default() });
+        });
+    }
+
+    fn task_conditions(&mut self, directive: &ast::Construct, leaf: &Leaf) -> [Option<Operand>; 2] {
+        let is_final = clause!(directive, ClauseKind::Final(condition) => condition);
+        [self.if_clause(directive, leaf), is_final.map(|condition| self.condition(condition))]
+    }
+
+    /// Decides which of the variables from outside the task copies, and which it shares.
+    fn create_task(&mut self, directive: &ast::Construct, mut body: NestedBody, mut task: Task) {
+        let (explicit, mut by_default) = (self.explicitly_private(directive), Wanted::new());
+        self.apply_default(directive, &body, &mut by_default);
+        let named: Vec<_> = directive.clauses.iter().flat_map(|clause| listed(&clause.kind)).collect();
+        let named: Vec<Symbol> = named.into_iter().map(|variable| self.symbol(variable)).collect();
+        let has_default = clause!(directive, ClauseKind::Default(_) => ()).is_some();
+        let mut copies = Copies::default();
+        for symbol in self.free_symbols(&body, directive).into_keys() {
+            let mut template = self.template(&symbol);
+            let is_copied = match explicit.get(&symbol) {
+                Some(privacy) => privacy.copies_in,
+                None if template.source.is_none() => template.scalar.is_some(),
+                None if has_default || named.contains(&symbol) => by_default.contains_key(&symbol),
+                None => !self.is_shared_by_team(&symbol),
+            };
+            if !is_copied {
+                task.shared.push(symbol.into());
+                continue;
+            }
+            let original = Extent {
+                address: symbol.clone().into(),
+                bytes: self.builder.size_value(template.size),
+                align: template.align,
+            };
+            if let Size::Dynamic(_) = template.size {
+                template.size = Size::Dynamic(self.builder.variable(Variable::of(Scalar::I64)));
+            }
+            let copy = self.builder.variable(Variable { sharing: Sharing::Firstprivate, ..template });
+            copies.replacements.insert(symbol, copy);
+            task.copies.push((copy, original));
+        }
+        copies.replace_in(&mut body.graph);
+        self.emit(ConstructKind::Task(task), Some(body.graph));
+    }
+
+    /// Whether all threads of the team see one variable by this name (OpenMP 5.2, 5.1.1).
+    fn is_shared_by_team(&mut self, symbol: &Symbol) -> bool {
+        let is_aggregate =
+            self.template(symbol).source.is_some_and(|source| source.category == Category::Aggregate);
+        let names = |list: &[ast::VariableId]| list.iter().any(|variable| self.stands_for(*variable, symbol));
+        for construct in self.openmp.enclosing.iter().rev() {
+            let is_inside = matches!(symbol, Symbol::Local(variable) if *variable >= construct.first_local);
+            match construct.leaf {
+                _ if is_inside || names(&construct.private) => return false,
+                Leaf::Parallel | Leaf::Teams => {
+                    return construct.shares_by_default || names(&construct.shared);
+                }
+                Leaf::Target => return is_aggregate || names(&construct.shared),
+                _ => {}
+            }
+        }
+        matches!(symbol, Symbol::Global(_))
+    }
+
+    fn stands_for(&self, variable: ast::VariableId, symbol: &Symbol) -> bool {
+        match symbol {
+            Symbol::Local(local) => self.bindings.get(&variable) == Some(local),
+            Symbol::Global(name) => self.openmp.statics.get(name) == Some(&variable),
+        }
+    }
+}
