@@ -83,8 +83,8 @@ impl Guard<'_> {
                 (_, region) => self.builder.push(region.clone()),
             }
         }
-        let Exit::Leader { rejoin } = slice.exit else { return };
         self.barrier_if_needed(id, block.instructions.len());
+        let Exit::Leader { rejoin } = slice.exit else { return };
         let rejoin = rejoin.unwrap_or_else(|| self.wait_for_ever());
         let is_leader = self.builder.is_leader();
         self.builder.continue_if(is_leader, rejoin);

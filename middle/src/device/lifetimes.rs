@@ -14,24 +14,26 @@ const LOOP_WEIGHT: f64 = 8.0;
 /// The guess for how many more accesses thread code makes than team code does.
 const REGION_WEIGHT: f64 = 16.0;
 
-/// How many loops each block lies in. A loop is taken to be all that lies between the ends of a back edge.
-pub(super) fn loop_depths<C>(graph: &Graph<C>) -> IndexVec<BlockId, i32> {
+/// The blocks of each loop, by its head. A loop is taken to be all that lies between the ends of a back edge.
+pub(super) fn loops<C>(graph: &Graph<C>) -> BTreeMap<BlockId, Vec<BlockId>> {
     let order = graph.reverse_postorder();
     let mut rank = index_vec![0; graph.blocks.len()];
     order.iter().enumerate().for_each(|(position, block)| rank[*block] = position);
-    let mut last_of_loop = BTreeMap::new();
+    let mut ranges = BTreeMap::new();
     for block in &order {
         let heads = graph.blocks[*block]
             .terminator
             .successors()
             .into_iter()
             .filter(|head| rank[*head] <= rank[*block]);
-        last_of_loop.extend(heads.map(|head| (rank[head], rank[*block])));
+        ranges.extend(heads.map(|head| (head, rank[head]..=rank[*block])));
     }
+    ranges.into_iter().map(|(head, range)| (head, order[range].to_vec())).collect()
+}
+
+fn loop_depths<C>(graph: &Graph<C>) -> IndexVec<BlockId, i32> {
     let mut depths = index_vec![0; graph.blocks.len()];
-    for (first, last) in last_of_loop {
-        order[first..=last].iter().for_each(|block| depths[*block] += 1);
-    }
+    loops(graph).into_values().flatten().for_each(|block| depths[block] += 1);
     depths
 }
 

@@ -7,9 +7,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use index_vec::index_vec;
+use index_vec::{IndexVec, index_vec};
 use rustc_hash::FxHashSet;
 
+use super::lifetimes::loops;
 use super::place::Layout;
 use super::points_to::{Object, PointsTo};
 use super::sharing::Sharing;
@@ -40,6 +41,22 @@ struct Pending {
     by_anyone: Accesses,
 }
 
+/// What the team does next, in one go.
+struct Step {
+    /// The index of its first instruction.
+    index: usize,
+    is_leader: bool,
+    accesses: Accesses,
+    /// What is pending after it, if it ends in a barrier of its own.
+    leaves: Option<Pending>,
+}
+
+/// A block that every thread enters, and those that they may enter next.
+struct Node {
+    steps: Vec<Step>,
+    successors: Vec<BlockId>,
+}
+
 struct Synchroniser<'a> {
     code: &'a Specialised,
     points_to: &'a PointsTo,
@@ -63,25 +80,8 @@ pub(super) fn synchronise(
     synchroniser.summarise(slice);
     for (function, blocks) in slice.iter().enumerate() {
         let Some(blocks) = blocks else { continue };
-        let mut on_entry = index_vec![None; blocks.len()];
-        on_entry[Graph::<Region>::ENTRY] = Some(Pending::default());
-        let order = code.module.functions[function].body.reverse_postorder();
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for block in &order {
-                let (Some(own), Some(mut pending)) = (&blocks[*block], on_entry[*block].clone()) else {
-                    continue;
-                };
-                let is_entered = |block: BlockId| blocks[block].is_some();
-                for successor in synchroniser.block(function, *block, own, is_entered, &mut pending) {
-                    let before = on_entry[successor].clone();
-                    let known: &mut Pending = on_entry[successor].get_or_insert_default();
-                    known.by_leader.add(&pending.by_leader);
-                    known.by_anyone.add(&pending.by_anyone);
-                    changed |= before != on_entry[successor];
-                }
-            }
-        }
+        let nodes = blocks.indices().map(|block| synchroniser.node(function, block, blocks)).collect();
+        synchroniser.function(function, &nodes);
     }
     synchroniser.barriers
 }
@@ -143,61 +143,116 @@ impl Synchroniser<'_> {
         accesses
     }
 
-    /// Carries `pending` through a block, and gives the blocks that the team may enter next.
-    fn block(
-        &mut self,
+    fn node(
+        &self,
         function: FunctionId,
         block: BlockId,
-        slice: &BlockSlice,
-        is_entered: impl Fn(BlockId) -> bool,
-        pending: &mut Pending,
-    ) -> Vec<BlockId> {
-        let graph = &self.code.module.functions[function].body;
+        slices: &IndexVec<BlockId, Option<BlockSlice>>,
+    ) -> Option<Node> {
+        let (slice, graph) = (slices[block].as_ref()?, &self.code.module.functions[function].body);
         let instructions = &graph.blocks[block].instructions;
-        for (role, run) in slice.runs() {
+        let step = |(role, run): (Role, Range<usize>)| {
             let mut accesses = self.accesses(function, &instructions[run.clone()]);
+            let has_idle_threads =
+                instructions[run.start].as_construct().is_some_and(|region| region.threads.is_some());
+            let mut leaves = has_idle_threads.then(Pending::default);
             if role == Role::Broadcast {
                 accesses.writes.insert(Object::Broadcast);
+                leaves.get_or_insert_default().by_anyone.reads.insert(Object::Broadcast);
             }
-            self.perform((function, block, run.start), role != Role::Everyone, &accesses, pending);
-            // A broadcast has a barrier of its own, and so has the end of a region that some threads sit out.
-            if role == Role::Broadcast
-                || instructions[run.start].as_construct().is_some_and(|region| region.threads.is_some())
-            {
-                *pending = Pending::default();
-                pending.by_anyone.reads.extend((role == Role::Broadcast).then_some(Object::Broadcast));
+            Step { index: run.start, is_leader: role != Role::Everyone, accesses, leaves }
+        };
+        let mut node = Node {
+            steps: slice.runs().map(step).collect(),
+            successors: graph.blocks[block].terminator.successors(),
+        };
+        if let Exit::Leader { rejoin } = slice.exit {
+            let (mut waiting, mut skipped) =
+                (std::mem::replace(&mut node.successors, Vec::from_iter(rejoin)), BTreeSet::new());
+            while let Some(next) = waiting.pop() {
+                if slices[next].is_none() && skipped.insert(next) {
+                    waiting.extend(graph.blocks[next].terminator.successors());
+                }
             }
+            let accesses = self
+                .accesses(function, skipped.into_iter().flat_map(|block| &graph.blocks[block].instructions));
+            node.steps.push(Step { index: instructions.len(), is_leader: true, accesses, leaves: None });
         }
-        let mut successors = graph.blocks[block].terminator.successors();
-        let Exit::Leader { rejoin } = slice.exit else { return successors };
-        let mut skipped = BTreeSet::new();
-        while let Some(next) = successors.pop() {
-            if !is_entered(next) && skipped.insert(next) {
-                successors.extend(graph.blocks[next].terminator.successors());
-            }
-        }
-        let accesses =
-            self.accesses(function, skipped.into_iter().flat_map(|block| &graph.blocks[block].instructions));
-        self.perform((function, block, instructions.len()), true, &accesses, pending);
-        rejoin.into_iter().collect()
+        Some(node)
     }
 
-    fn perform(
-        &mut self,
-        place: (FunctionId, BlockId, usize),
-        is_leader: bool,
-        accesses: &Accesses,
-        pending: &mut Pending,
-    ) {
-        if self.conflict(&pending.by_anyone, accesses)
-            || !is_leader && self.conflict(&pending.by_leader, accesses)
-        {
-            self.barriers.insert(place);
+    fn function(&mut self, function: FunctionId, nodes: &IndexVec<BlockId, Option<Node>>) {
+        let graph = &self.code.module.functions[function].body;
+        let (order, loops) = (graph.reverse_postorder(), loops(graph));
+        let mut on_entry = index_vec![None; nodes.len()];
+        on_entry[Graph::<Region>::ENTRY] = Some(Pending::default());
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for block in order.iter().copied() {
+                let (Some(node), Some(mut pending)) = (&nodes[block], on_entry[block].clone()) else {
+                    continue;
+                };
+                for step in &node.steps {
+                    self.meet_if(self.must_wait(&pending, step), (function, block, step.index), &mut pending);
+                    match (&step.leaves, step.is_leader) {
+                        (Some(left), _) => pending = left.clone(),
+                        (None, true) => pending.by_leader.add(&step.accesses),
+                        (None, false) => pending.by_anyone.add(&step.accesses),
+                    }
+                }
+                // A barrier on an edge to a loop's head serves only the iterations that need it.
+                let Block { instructions, terminator, .. } = &graph.blocks[block];
+                if let Terminator::Jump(head) = terminator
+                    && let Some(body) = loops.get(head).filter(|_| nodes[*head].is_some())
+                {
+                    let conflicts = self.conflicts_in_loop(function, nodes, *head, body, &pending);
+                    self.meet_if(conflicts, (function, block, instructions.len()), &mut pending);
+                }
+                for successor in node.successors.iter().copied() {
+                    let before = on_entry[successor].clone();
+                    let known: &mut Pending = on_entry[successor].get_or_insert_default();
+                    known.by_leader.add(&pending.by_leader);
+                    known.by_anyone.add(&pending.by_anyone);
+                    changed |= before != on_entry[successor];
+                }
+            }
         }
+    }
+
+    fn meet_if(&mut self, is_needed: bool, place: (FunctionId, BlockId, usize), pending: &mut Pending) {
+        self.barriers.extend(is_needed.then_some(place));
         if self.barriers.contains(&place) {
             *pending = Pending::default();
         }
-        if is_leader { pending.by_leader.add(accesses) } else { pending.by_anyone.add(accesses) }
+    }
+
+    /// Whether `pending` conflicts with what an iteration may do before its first barrier.
+    fn conflicts_in_loop(
+        &self,
+        function: FunctionId,
+        nodes: &IndexVec<BlockId, Option<Node>>,
+        head: BlockId,
+        body: &[BlockId],
+        pending: &Pending,
+    ) -> bool {
+        let (mut waiting, mut unseen) = (vec![head], BTreeSet::from_iter(body));
+        'paths: while let Some(block) = waiting.pop() {
+            let Some(node) = nodes[block].as_ref().filter(|_| unseen.remove(&block)) else { continue };
+            for step in &node.steps {
+                match self.barriers.contains(&(function, block, step.index)) {
+                    false if self.must_wait(pending, step) => return true,
+                    false if step.leaves.is_none() => {}
+                    _ => continue 'paths,
+                }
+            }
+            waiting.extend(&node.successors);
+        }
+        false
+    }
+
+    fn must_wait(&self, pending: &Pending, step: &Step) -> bool {
+        self.conflict(&pending.by_anyone, &step.accesses)
+            || !step.is_leader && self.conflict(&pending.by_leader, &step.accesses)
     }
 
     fn conflict(&self, earlier: &Accesses, later: &Accesses) -> bool {
