@@ -228,9 +228,25 @@ impl Target for Device<'_> {
                 let any = any.expect("`barrier.red` yields a truth value").into_int_value();
                 Ok(Some(body.builder.build_int_z_extend(any, body.unit.context.i32_type(), "")?.into()))
             }
-            (Intrinsic::ShuffleDown, &[mask, value, distance]) => {
+            (Intrinsic::ShuffleDown, &[mask, Value::IntValue(value), distance]) => {
                 let last_lane = body.i32(31).into();
-                nvvm("shfl.sync.down.i32", &[mask, value, distance, last_lane])
+                let shuffle = |word| nvvm("shfl.sync.down.i32", &[mask, word, distance, last_lane]);
+                if value.get_type().get_bit_width() == 32 {
+                    return shuffle(value.into());
+                }
+                // As a pair of words, it is taken apart and put together by one `mov` each.
+                let pair = body.unit.context.i32_type().vec_type(2);
+                let mut words = body.builder.build_bit_cast(value, pair, "")?.into_vector_value();
+                for index in [body.i32(0), body.i32(1)] {
+                    let moved = shuffle(body.builder.build_extract_element(words, index, "")?)?;
+                    words = body.builder.build_insert_element(
+                        words,
+                        moved.expect("`shfl` yields a word"),
+                        index,
+                        "",
+                    )?;
+                }
+                Ok(Some(body.builder.build_bit_cast(words, value.get_type(), "")?))
             }
             _ => Err(body.malformed(format_args!("{intrinsic:?}, which the device cannot run"))),
         }

@@ -31,7 +31,7 @@ impl<'ctx> Body<'_, 'ctx> {
             BinaryOp::Add if is_float => Opcode::FAdd,
             BinaryOp::Subtract if is_float => Opcode::FSub,
             BinaryOp::Multiply if is_float => Opcode::FMul,
-            BinaryOp::Add | BinaryOp::SignedAdd => Opcode::Add,
+            BinaryOp::Add | BinaryOp::SignedAdd | BinaryOp::UnsignedAdd => Opcode::Add,
             BinaryOp::Subtract | BinaryOp::SignedSubtract => Opcode::Sub,
             BinaryOp::Multiply | BinaryOp::SignedMultiply => Opcode::Mul,
             BinaryOp::FloatDivide => Opcode::FDiv,
@@ -49,7 +49,10 @@ impl<'ctx> Body<'_, 'ctx> {
         let result = self.builder.build_binop(opcode, left, right, "")?;
         // The builder folds constants, which take no flags.
         if let Some(instruction) = result.as_instruction_value() {
-            if matches!(op, BinaryOp::SignedAdd | BinaryOp::SignedSubtract | BinaryOp::SignedMultiply) {
+            if op == BinaryOp::UnsignedAdd {
+                instruction.set_no_unsigned_wrap_flag(true)?;
+            } else if matches!(op, BinaryOp::SignedAdd | BinaryOp::SignedSubtract | BinaryOp::SignedMultiply)
+            {
                 instruction.set_no_signed_wrap_flag(true)?;
             } else if is_float && op != BinaryOp::FloatDivide && self.unit.dialect.contracts {
                 instruction.set_fast_math_flags(FastMathFlags::AllowContract)?;

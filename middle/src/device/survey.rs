@@ -13,6 +13,8 @@ const SMALL_TEAM: u32 = 128;
 const LARGE_TEAM: u32 = 256;
 /// From this trip count on, a loop keeps a large team busy.
 const LONG_LOOP: u128 = 4096;
+/// The guess for a row of a sparse matrix, or the neighbours of a vertex.
+const RAGGED_TRIPS: u128 = 32;
 /// For a `teams` construct that distributes nothing: about one for each multiprocessor of a large GPU.
 const UNDISTRIBUTED_TEAMS: u32 = 128;
 
@@ -135,6 +137,9 @@ impl Survey {
             }
             ConstructKind::Loop(nest) if nest.among_teams.is_some() => {
                 self.distributed.get_or_insert_with(|| nest.clone());
+            }
+            ConstructKind::Loop(nest) if nest.among_threads.is_some() && nest.is_ragged && self.has_teams => {
+                self.team_loops.push(Some(RAGGED_TRIPS));
             }
             ConstructKind::Loop(nest) if nest.among_threads.is_some() => {
                 let mut trips = nest.dimensions.iter().map(|dimension| dimension.trips.as_constant());

@@ -32,6 +32,8 @@ struct OpenLoop {
 pub struct Iterations {
     dimensions: Vec<Dimension>,
     share: Share,
+    /// Whether there are at most 2^31 iterations. There are never more workers than that.
+    is_short: bool,
     open: Vec<OpenLoop>,
     /// The step as one digit for each dimension, so that the indices advance without a division.
     step_digits: Vec<Operand>,
@@ -58,8 +60,9 @@ impl Iterations {
         if end.as_constant().is_some_and(|total| total.bits <= u32::MAX.into()) {
             end = builder.resize(end, Scalar::I32, false);
         }
+        let is_short = end.as_constant().map_or(nest.is_short, |total| total.bits <= 1 << 31);
         let share = Share { first: Operand::i32(0), end, step: Operand::i32(1) };
-        let mut iterations = Self { dimensions, share, open: Vec::new(), step_digits: Vec::new() };
+        let mut iterations = Self { dimensions, share, is_short, open: Vec::new(), step_digits: Vec::new() };
         if let Some([index, count]) = nest.among_tasks.clone() {
             iterations.divide(builder, Worker { index, count }, None);
         }
@@ -80,7 +83,13 @@ impl Iterations {
     /// A range of them that somebody else chose.
     pub fn part(&self, first: Operand, end: Operand) -> Self {
         let share = Share { first, end, step: Operand::i32(1) };
-        Self { dimensions: self.dimensions.clone(), share, open: Vec::new(), step_digits: Vec::new() }
+        Self {
+            dimensions: self.dimensions.clone(),
+            share,
+            is_short: self.is_short,
+            open: Vec::new(),
+            step_digits: Vec::new(),
+        }
     }
 
     /// Deals the iterations out one by one, so that neighbouring workers get neighbours. It must be
@@ -167,17 +176,21 @@ impl Iterations {
         self.advance_indices(builder);
         while let Some(OpenLoop { counter, end, step, head, after }) = self.open.pop() {
             let current = builder.read(counter);
-            let next = builder.binary(BinaryOp::Add, &current, &step);
-            builder.store(counter, &next);
-            // `next` cannot wrap after a single step, nor in 64 bits before the program ends.
-            let condition = if step == Operand::i32(1) || builder.type_of(&next) == Scalar::I64 {
-                builder.compare(Predicate::UnsignedLess, next, end)
+            // The counter cannot wrap after a single step, nor in 64 bits before the program ends.
+            if self.is_short || step == Operand::i32(1) || builder.type_of(&end) == Scalar::I64 {
+                let next = builder.binary(BinaryOp::UnsignedAdd, current, step);
+                builder.store(counter, &next);
+                let condition = builder.compare(Predicate::UnsignedLess, next, end);
+                builder.terminate(Terminator::Branch { condition, then: head, otherwise: after }, after);
             } else {
-                let most_step = unsigned_min(builder, step, end.clone());
+                let most_step = unsigned_min(builder, step.clone(), end.clone());
                 let last_start = builder.binary(BinaryOp::Subtract, end, most_step);
-                builder.compare(Predicate::UnsignedLess, current, last_start)
-            };
-            builder.terminate(Terminator::Branch { condition, then: head, otherwise: after }, after);
+                let has_more = builder.compare(Predicate::UnsignedLess, &current, last_start);
+                builder.continue_if(has_more, after);
+                let next = builder.binary(BinaryOp::UnsignedAdd, current, step);
+                builder.store(counter, next);
+                builder.terminate(Terminator::Jump(head), after);
+            }
         }
     }
 

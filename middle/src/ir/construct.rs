@@ -137,6 +137,10 @@ pub struct Loop {
     /// Divides each team's part further.
     pub among_threads: Option<Schedule>,
     pub is_ordered: bool,
+    /// Whether it has one dimension, of at most 2^31 trips.
+    pub is_short: bool,
+    /// Whether it runs between two bounds that it looks up in a table, as over a row of a sparse matrix.
+    pub is_ragged: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -97,6 +97,8 @@ pub enum BinaryOp {
     SignedAdd,
     SignedSubtract,
     SignedMultiply,
+    /// Unsigned overflow is undefined.
+    UnsignedAdd,
     FloatDivide,
     SignedDivide,
     UnsignedDivide,
@@ -271,7 +273,7 @@ pub enum Intrinsic {
     },
     /// An unaligned barrier that takes an `I32`, and yields 1 if any thread's was not zero, else 0.
     BarrierAny,
-    /// Takes a lane mask, an `I32` and a distance. Yields the value of the lane that much higher.
+    /// Takes a lane mask, an `I32` or `I64`, and a distance. Yields the value of the lane that much higher.
     ShuffleDown,
 }
 

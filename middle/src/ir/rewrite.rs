@@ -66,7 +66,7 @@ impl<'a, D> Rewriter<'a, D> {
             |old: &Dimension| Dimension { trips: self.operand(&old.trips), index: self.variable(old.index) };
         let dimensions = old.dimensions.iter().map(dimension).collect();
         let among_tasks = old.among_tasks.as_ref().map(|task| task.each_ref().map(|it| self.operand(it)));
-        Loop { dimensions, among_tasks, among_teams, among_threads, is_ordered: old.is_ordered }
+        Loop { dimensions, among_tasks, among_teams, among_threads, ..*old }
     }
 
     pub fn reduction(&mut self, old: &Reduction) -> Reduction {

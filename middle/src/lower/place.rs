@@ -4,7 +4,7 @@ use ferry_frontend::ast::{self, BitField, Expression, ExpressionKind, Type, Type
 
 use super::Lowerer;
 use super::expression::Value;
-use super::types::{float_scalar, innermost_element, pointee};
+use super::types::{float_scalar, pointee};
 use crate::ir::*;
 
 #[derive(Clone)]
@@ -24,7 +24,7 @@ impl Place {
     }
 
     fn qualified_as(self, ty: &Type) -> Self {
-        Self { is_volatile: self.is_volatile || innermost_element(ty).qualifiers.is_volatile, ..self }
+        Self { is_volatile: self.is_volatile || ty.innermost_element().qualifiers.is_volatile, ..self }
     }
 }
 

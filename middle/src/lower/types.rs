@@ -25,14 +25,6 @@ pub(super) fn is_bool(ty: &Type) -> bool {
     ty.kind == TypeKind::Integer(ast::Integer::Bool)
 }
 
-/// The type itself, unless it is an array.
-pub(super) fn innermost_element(mut ty: &Type) -> &Type {
-    while let TypeKind::Array(element, _) = &ty.kind {
-        ty = element;
-    }
-    ty
-}
-
 pub(super) fn pointee(pointer: &Type) -> &Type {
     let TypeKind::Pointer(pointee) = &pointer.kind else { unreachable!("the tree has a pointer here") };
     pointee

@@ -9,7 +9,6 @@ use ferry_frontend::ast::{self, StaticAddress, StaticValue, Storage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowerer;
-use super::types::innermost_element;
 use crate::ir::*;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -120,7 +119,7 @@ impl Lowerer<'_> {
             storage.definition.as_ref().map(|pieces| pieces.iter().map(|piece| self.piece(piece)).collect());
         // The initialiser of a flexible array member reaches past the end of the type.
         let initialised = contents.as_ref().and_then(|pieces| pieces.last()).map_or(0, Piece::end);
-        let qualifiers = innermost_element(&variable.ty).qualifiers;
+        let qualifiers = variable.ty.innermost_element().qualifiers;
         let global = Global {
             source: self.source_variable(id),
             linkage: linkage(storage.linkage),

@@ -99,7 +99,7 @@ fn expected(
             );
             ([Pointer].into_iter().chain(signature.argument_types()).collect(), scalar_result(signature))
         }
-        Operation::Intrinsic(intrinsic, _) => intrinsic_type(intrinsic),
+        Operation::Intrinsic(intrinsic, _) => intrinsic_type(intrinsic, result),
         Operation::Bind(..) => (vec![Pointer], None),
         Operation::Fence(_) | Operation::Allocate(_) | Operation::Release(_) => (Vec::new(), None),
     })
@@ -122,7 +122,7 @@ fn converts(cast: Cast, from: Scalar, to: Scalar) -> bool {
     }
 }
 
-fn intrinsic_type(intrinsic: &Intrinsic) -> (Vec<Scalar>, Option<Scalar>) {
+fn intrinsic_type(intrinsic: &Intrinsic, result: Option<Scalar>) -> (Vec<Scalar>, Option<Scalar>) {
     match intrinsic {
         Intrinsic::Trap | Intrinsic::Barrier { .. } => (Vec::new(), None),
         Intrinsic::Alloca => (vec![I64], Some(Pointer)),
@@ -133,6 +133,7 @@ fn intrinsic_type(intrinsic: &Intrinsic) -> (Vec<Scalar>, Option<Scalar>) {
             (Vec::new(), Some(I32))
         }
         Intrinsic::BarrierAny => (vec![I32], Some(I32)),
+        Intrinsic::ShuffleDown if result == Some(I64) => (vec![I32, I64, I32], result),
         Intrinsic::ShuffleDown => (vec![I32, I32, I32], Some(I32)),
     }
 }

@@ -142,7 +142,6 @@ impl Warp {
     }
 }
 
-/// Shuffles a value of any size up to eight bytes, 32 bits at a time.
 fn shuffle_down(
     builder: &mut Builder<Region>,
     mask: &Operand,
@@ -151,18 +150,10 @@ fn shuffle_down(
 ) -> Operand {
     let ty = builder.type_of(&value);
     let integer = Scalar::integer_of_size(ty.size()).expect("an arithmetic type's size");
+    let carrier = if integer == Scalar::I64 { Scalar::I64 } else { Scalar::I32 };
     let bits = builder.cast(Cast::Reinterpret, value, integer);
-    let word = |builder: &mut Builder<Region>, bits: Operand| {
-        let operands = vec![mask.clone(), builder.resize(bits, Scalar::I32, false), distance.clone()];
-        let moved = builder.value(Scalar::I32, Operation::Intrinsic(Intrinsic::ShuffleDown, operands));
-        builder.resize(moved, integer, false)
-    };
-    let mut moved = word(builder, bits.clone());
-    if integer == Scalar::I64 {
-        let high = builder.binary(BinaryOp::UnsignedShiftRight, bits, Operand::i64(32));
-        let high = word(builder, high);
-        let high = builder.binary(BinaryOp::ShiftLeft, high, Operand::i64(32));
-        moved = builder.binary(BinaryOp::Or, moved, high);
-    }
+    let operands = vec![mask.clone(), builder.resize(bits, carrier, false), distance.clone()];
+    let moved = builder.value(carrier, Operation::Intrinsic(Intrinsic::ShuffleDown, operands));
+    let moved = builder.resize(moved, integer, false);
     builder.cast(Cast::Reinterpret, moved, ty)
 }

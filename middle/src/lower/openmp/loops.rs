@@ -13,7 +13,7 @@ pub(super) struct Progression {
     /// An `I64`. For a pointer, in bytes.
     step: Saved,
     /// Whether the loop cannot reach a value, or an offset from its start, beyond the variable's type.
-    never_wraps: bool,
+    pub never_wraps: bool,
 }
 
 impl Lowerer<'_> {
@@ -152,6 +152,12 @@ impl Lowerer<'_> {
 /// The loops that are divided: those outside the first whose bounds depend on another.
 pub(super) fn rectangular(nest: &ast::LoopNest) -> &[CanonicalLoop] {
     &nest.loops[..nest.loops.iter().take_while(|canonical| !canonical.uses_outer_variable).count()]
+}
+
+pub(super) fn is_ragged(canonical: &CanonicalLoop) -> bool {
+    let is_subscript = |part: &ast::Expression| matches!(part.kind, ExpressionKind::Offset { .. });
+    !canonical.start.ty.is_pointer()
+        && [&canonical.start, &canonical.limit].iter().all(|bound| bound.contains(&is_subscript))
 }
 
 /// Whether an expression has no effect and cannot fault.

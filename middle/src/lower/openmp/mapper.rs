@@ -10,7 +10,6 @@ use ferry_frontend::ast::{self, ClauseKind, TypeKind};
 use super::Lowerer;
 use super::mapping::{Maps, TO_FROM, map_flags};
 use crate::ir::*;
-use crate::lower::types::innermost_element;
 
 /// The variables that hold a list's address and its number of items.
 #[derive(Clone, Copy)]
@@ -35,12 +34,12 @@ impl<'a> Lowerer<'a> {
     }
 
     fn mapper_of_type(&self, ty: &ast::Type) -> Option<&'a ast::Mapper> {
-        let TypeKind::Record(record) = innermost_element(ty).kind else { return None };
+        let TypeKind::Record(record) = ty.innermost_element().kind else { return None };
         self.unit.default_mappers.iter().find(|(mapped, _)| *mapped == record).map(|(_, mapper)| &**mapper)
     }
 
     pub(super) fn refuse_mapped_members(&mut self, ty: &ast::Type) {
-        let TypeKind::Record(record) = innermost_element(ty).kind else { return };
+        let TypeKind::Record(record) = ty.innermost_element().kind else { return };
         let layout =
             self.unit.types.records[record].layout.iter().filter(|_| !self.unit.default_mappers.is_empty());
         for field in layout.flat_map(|layout| &layout.fields).collect::<Vec<_>>() {

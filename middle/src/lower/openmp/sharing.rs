@@ -347,7 +347,7 @@ impl<'a> Lowerer<'a> {
 }
 
 pub(super) fn is_const(ty: &ast::Type) -> bool {
-    crate::lower::types::innermost_element(ty).qualifiers.is_const
+    ty.innermost_element().qualifiers.is_const
 }
 
 fn body_span(directive: &ast::Construct) -> Option<Span> {

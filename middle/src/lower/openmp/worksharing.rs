@@ -2,7 +2,7 @@
 
 use ferry_frontend::ast::{self, Body, ClauseKind, Leaf};
 
-use super::loops::{Progression, rectangular};
+use super::loops::{Progression, is_ragged, rectangular};
 use super::sharing::{Copies, Privacy, Wanted, listed};
 use super::{Lowerer, Saved, clause};
 use crate::ir::*;
@@ -188,6 +188,8 @@ impl Lowerer<'_> {
             let trips = trips.get(&mut self.builder);
             Dimension { index: self.builder.variable(Variable::of(self.builder.type_of(&trips))), trips }
         });
+        let is_short = matches!(&bounds.counters[..], [only] if only.never_wraps);
+        let is_ragged = matches!(&directive.body, Body::Loops(nest) if nest.loops.iter().all(is_ragged));
         let is_ordered = clause!(directive, ClauseKind::Ordered => ()).is_some();
         let dimensions = dimensions.collect();
         let among_tasks = task.map(|task| {
@@ -196,7 +198,7 @@ impl Lowerer<'_> {
                 self.builder.resize(value, Scalar::I32, false)
             })
         });
-        Loop { dimensions, among_tasks, among_teams, among_threads, is_ordered }
+        Loop { dimensions, among_tasks, among_teams, among_threads, is_ordered, is_short, is_ragged }
     }
 
     fn loop_body(&mut self, directive: &ast::Construct, nest: &Loop, bounds: &Bounds, notes: Notes) {
