@@ -7,7 +7,7 @@ use std::fs;
 use std::path::Path;
 
 use rayon::prelude::*;
-use support::case::{Case, Device, all_cases};
+use support::case::{Case, WAYS, Way, all_cases, devices, runner, short_name, ways};
 use support::{Outcome, command, root, scratch, succeed};
 
 const NAME: &str = "ferry-gpu-bundle";
@@ -25,8 +25,8 @@ fn pack() -> Outcome {
     let bundle = staging.path().join(NAME);
     let cases = all_cases()?;
     add_workloads(&cases, &bundle.join("workloads"))?;
-    let runnable = cases.iter().filter(|case| !case.is_rejected() && case.devices.contains(&Device::Gpu));
-    let tests: Vec<_> = runnable.flat_map(|case| case.ways().iter().map(move |way| (case, *way))).collect();
+    let runnable = cases.iter().filter(|case| !case.is_rejected() && devices(case).contains(&"gpu"));
+    let tests: Vec<_> = runnable.flat_map(|case| ways(case).iter().map(move |way| (case, *way))).collect();
     (tests.par_iter().enumerate()).try_for_each(|(index, (case, way))| {
         add_test(case, way, &bundle.join(format!("tests/{index:04}")))
     })?;
@@ -56,20 +56,20 @@ fn pack() -> Outcome {
 
 fn add_workloads(cases: &[Case], directory: &Path) -> Outcome {
     copy(&root().join("benches/workloads/sizes"), &directory.join("sizes"))?;
-    cases.par_iter().try_for_each(|case| match case.name().strip_prefix("workloads/") {
-        Some(name) => build(case, &[], &directory.join(name)),
+    cases.par_iter().try_for_each(|case| match short_name(case).strip_prefix("workloads/") {
+        Some(name) => build(case, WAYS[0], &directory.join(name)),
         None => Ok(()),
     })
 }
 
 /// A folder with the program, and one file for each thing that `run` must know about it.
-fn add_test(case: &Case, way: &[&str], directory: &Path) -> Outcome {
+fn add_test(case: &Case, way: Way, directory: &Path) -> Outcome {
     let lines = |items: &[String]| items.iter().flat_map(|item| [item, "\n"]).collect::<String>();
     let environment: Vec<_> =
         case.environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
     fs::create_dir_all(directory).map_err(|error| error.to_string())?;
     for (name, content) in [
-        ("name", Some(format!("{} [{}]", case.name(), way.join(" ")))),
+        ("name", Some(format!("{} [{}]", short_name(case), way.join(" ")))),
         ("arguments", Some(lines(&case.arguments))),
         ("environment", Some(lines(&environment))),
         ("status", Some(case.status.to_string())),
@@ -85,8 +85,8 @@ fn add_test(case: &Case, way: &[&str], directory: &Path) -> Outcome {
     build(case, way, &directory.join("program"))
 }
 
-fn build(case: &Case, way: &[&str], program: &Path) -> Outcome {
-    succeed(case.build(way).arg("-o").arg(program))?;
+fn build(case: &Case, way: Way, program: &Path) -> Outcome {
+    succeed(runner(case, way).compiler(case).arg("-o").arg(program))?;
     succeed(command("strip").arg(program)).map(drop)
 }
 

@@ -25,6 +25,8 @@ pub enum Command {
     Build(Build),
     /// Say what each kernel does with each variable, and why
     Explain(Explain),
+    /// Build and run a suite of programs, and say which pass
+    Test(crate::command::Test),
     /// Say which tools and devices were found, and how to get the missing ones
     Doctor,
 }

@@ -37,6 +37,7 @@ fn execute(command: Command) -> Result<u8> {
         Command::Run(run) => command::run(&run),
         Command::Build(build) => command::build(&build).map(|()| 0),
         Command::Explain(explain) => command::explain(&explain).map(|()| 0),
+        Command::Test(test) => command::test(&test),
         Command::Doctor => command::doctor(),
     }
 }

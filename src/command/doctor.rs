@@ -52,6 +52,10 @@ pub fn doctor() -> Result<u8> {
     Ok(0)
 }
 
+pub fn has_gpu() -> Result<bool> {
+    probe_devices().map(|(_, has_gpu)| has_gpu)
+}
+
 fn row(name: &str, text: &str) -> Result<()> {
     output::print(&format!("{name:13}{}\n", text.trim_end().replace('\n', &format!("\n{:13}", ""))))
 }

@@ -4,7 +4,7 @@
 pub mod case;
 pub mod ptx;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -16,7 +16,7 @@ pub type Outcome<T = ()> = Result<T, String>;
 pub const FERRY: &str = env!("CARGO_BIN_EXE_ferry");
 
 /// Only there so that a hang cannot stop the suite; no test is judged by its speed.
-const TIME_LIMIT: &str = "300s";
+const TIME_LIMIT_SECONDS: u64 = 300;
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -30,16 +30,21 @@ pub fn scratch() -> TempDir {
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("timeout");
     command
-        .args(["--verbose", "--kill-after=5s", TIME_LIMIT])
+        .args(["--verbose", "--kill-after=5s", &TIME_LIMIT_SECONDS.to_string()])
         .arg(program)
         .current_dir(root())
         .stdin(Stdio::null());
-    for (name, _) in std::env::vars_os() {
-        if ["FERRY_", "OMP_", "STAND_IN_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
-            command.env_remove(name);
-        }
+    for name in inherited_settings() {
+        command.env_remove(name);
     }
     command
+}
+
+pub fn inherited_settings() -> impl Iterator<Item = OsString> {
+    let is_setting = |name: &OsString| {
+        ["FERRY_", "OMP_", "STAND_IN_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix))
+    };
+    std::env::vars_os().map(|(name, _)| name).filter(is_setting)
 }
 
 pub fn ferry() -> Command {
@@ -94,7 +99,7 @@ pub struct Finished {
 
 impl Finished {
     pub fn of(command: &mut Command) -> Self {
-        let Output { status, stdout, stderr } = command.output().expect("coreutils has `timeout`");
+        let Output { status, stdout, stderr } = command.output().expect("the command starts");
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         Self { status: status.code(), stdout: text(&stdout), stderr: text(&stderr) }
     }
@@ -113,7 +118,8 @@ impl Finished {
 
 pub fn succeed(command: &mut Command) -> Outcome<Finished> {
     let finished = Finished::of(command);
-    let words: Vec<_> = command.get_args().skip(3).map(OsStr::to_string_lossy).collect();
+    let words: Vec<_> =
+        [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy).collect();
     finished
         .require(finished.status == Some(0), format_args!("`{}` failed", words.join(" ")))
         .map(|()| finished)
