@@ -78,7 +78,9 @@ impl Generator {
             directive.others += &format!(" num_teams({})", self.number(1..=4));
         }
         if name.contains("teams") && self.one_in(2) {
-            directive.others += &format!(" thread_limit({})", self.pick(&[1, 3, 31, 32, 33, 50, 64, 97]));
+            let known = self.pick(&[1, 3, 31, 32, 33, 50, 64, 97]).to_string();
+            let computed = format!("1 + ({} + {known}) % 90", main.sink);
+            directive.others += &format!(" thread_limit({})", self.pick(&[&known, &known, &computed]));
         }
         let mut maps = " map(always, tofrom: table)".to_owned();
         for (object, variable) in variables {
@@ -88,6 +90,9 @@ impl Generator {
                 _ if self.one_in(2) => maps += &format!(" map(to: {variable})"),
                 _ => {}
             }
+        }
+        if name == "target teams" && self.one_in(3) {
+            self.add_default(main, &mut directive);
         }
         match name.strip_prefix("target ").filter(|_| self.one_in(3)) {
             Some(inner) => directive.around(&format!("{data}target{maps}\n#pragma omp {inner}"), &body),

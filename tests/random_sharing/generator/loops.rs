@@ -47,9 +47,10 @@ impl Generator {
         // Only now, since the clauses above cannot see it.
         scope.names.push(k.clone());
         let skip = if may_be_empty { format!("if ({k} % 5 == 3) continue;\n") } else { String::new() };
+        let lag = if has("parallel") && !has("simd") { self.lag(outer) } else { String::new() };
         let start = if estate.is_fork { k.clone() } else { format!("{} + {k}", outer.sink) };
         let (task, Directive { opening, closing, .. }) = (self.task(scope, &start), directive);
-        format!("{headers}{{\nunsigned {k} = {index};\n{skip}{opening}{task}{closing}}}\n")
+        format!("{headers}{{\nunsigned {k} = {index};\n{skip}{lag}{opening}{task}{closing}}}\n")
     }
 
     /// The headers of loops with at most `trips` iterations in all, and an expression that numbers these.

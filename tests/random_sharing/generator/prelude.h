@@ -8,12 +8,15 @@ void *memmove(void *to, const void *from, u64 bytes);
 
 #ifdef _OPENMP
 #include <omp.h>
+/* Holds a thread up without touching what others see, so that a missing barrier shows. */
+#define LAG(when) for (volatile int lag = (when) ? 60 : 0; lag; lag--) {}
 #define KEEP(x)
 #define RESTORE(x)
 #else
 /* Without OpenMP there are no private copies, so what is written to them must be undone. */
 #define KEEP(x) char kept_##x[sizeof x]; memcpy(kept_##x, &x, sizeof x)
 #define RESTORE(x) memcpy(&x, kept_##x, sizeof x)
+#define LAG(when)
 typedef int omp_lock_t;
 #define omp_init_lock(lock)
 #define omp_set_lock(lock)

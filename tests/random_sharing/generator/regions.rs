@@ -33,7 +33,30 @@ impl Generator {
                 (name, self.divided_loop(scope, name, &estate, &mut directive))
             }
         };
-        output + &directive.around(name, &body)
+        let mut text = output;
+        // The leader touches the threads' data just before they start, and just after they end.
+        if scope.is_roomy && self.one_in(2) {
+            text += &("LAG(1)\n".to_owned() + &self.touch(scope));
+        }
+        text += &directive.around(name, &body);
+        if scope.is_roomy && self.one_in(2) {
+            text += &self.touch(scope);
+        }
+        text
+    }
+
+    fn touch(&mut self, scope: &Scope) -> String {
+        let places = scope.places_where(|place, access| access == Access::Write && place.length < 100);
+        let Some(place) = self.pick_recent(&places) else { return String::new() };
+        let observation = if self.one_in(2) { self.observe(scope, &place) } else { String::new() };
+        observation + &self.fill(scope, &place)
+    }
+
+    /// For the start of a region's body: some threads fall behind the others.
+    pub fn lag(&mut self, outer: &Scope) -> String {
+        let which = self.pick(&["!= 0", "> 31", "== 0"]);
+        let lags = outer.is_roomy && !self.one_in(3);
+        if lags { format!("LAG(omp_get_thread_num() {which})\n") } else { String::new() }
     }
 
     pub fn add_thread_count(&mut self, scope: &Scope, directive: &mut Directive) {
@@ -71,7 +94,7 @@ impl Generator {
             self.add_default(&scope, directive);
         }
         let shared = still_shared(&scope, estate);
-        let mut body = directive.opening.clone() + &self.open_sink(&mut scope, "5");
+        let mut body = self.lag(outer) + &directive.opening + &self.open_sink(&mut scope, "5");
         body.extend(board.map(|board| self.visit_neighbour(&mut scope, &board)));
         format!("{{\n{body}{}}}\n", self.phases(&mut scope, &shared, false))
     }
@@ -79,7 +102,7 @@ impl Generator {
     pub fn phases(&mut self, scope: &mut Scope, shared: &[ObjectId], ends_in_barrier: bool) -> String {
         let mut text = String::new();
         for _ in 0..self.number(0..=self.fuel.min(2)) {
-            // The next phase may begin while another thread is still deciding to enter it.
+            // For code that one thread may still be running when another begins the next phase.
             let mut wary = scope.clone();
             wary.set(shared, Access::None);
             let (condition, mut inner) = (self.condition(&wary), scope.clone());
@@ -93,7 +116,7 @@ impl Generator {
                 2 => Some(self.copyprivate(scope)),
                 3 => Some(self.lend_address(scope)),
                 4 | 5 => self.orphan_call(scope, shared),
-                6 => Some(self.divergent(scope)),
+                6 => Some(self.divergent(&wary)),
                 _ => None,
             };
             text += &special.unwrap_or_else(|| self.phase(scope, shared, true));

@@ -75,7 +75,7 @@ impl Generator {
             return self.fork(scope);
         }
         let condition = self.condition(scope);
-        match self.number(0..=10) {
+        match self.number(0..=11) {
             0 => format!("if ({condition}) {}\n", self.block(scope)),
             1 => format!("if ({condition}) {} else {}\n", self.block(scope), self.block(scope)),
             2..=4 => self.sequential_loop(scope),
@@ -85,10 +85,17 @@ impl Generator {
                 inner.exits.push(format!("goto {label};"));
                 format!("{}\n{label}:;\n", self.block(&inner))
             }
-            // Their variables can share bytes.
-            7 => format!("{}\n{}\n", self.block(scope), self.block(scope)),
+            7 | 8 => self.region_in_block(scope) + &self.region_in_block(scope),
             _ => self.call(scope).unwrap_or_else(|| self.fork(scope)),
         }
+    }
+
+    /// The variables of two of these can take turns at the same bytes.
+    fn region_in_block(&mut self, outer: &Scope) -> String {
+        let mut scope = outer.clone();
+        let text = self.declare(&mut scope) + &self.fork(&mut scope);
+        let observation = if self.one_in(2) { self.observe_since(outer, &scope) } else { String::new() };
+        format!("{{\n{text}{observation}}}\n")
     }
 
     fn sequential_loop(&mut self, scope: &Scope) -> String {
@@ -128,7 +135,9 @@ impl Generator {
     /// The work of one iteration, section or `single`, which leaves its sink in what it may update.
     pub fn task(&mut self, mut scope: Scope, start: &str) -> String {
         let opening = self.open_sink(&mut scope, start);
-        format!("{opening}{}{}", self.statements(&scope), self.deliver(&scope))
+        let inputs = scope.places_where(|place, access| access == Access::Read && place.length <= 20);
+        let input = self.pick_recent(&inputs).map(|place| self.observe(&scope, &place)).unwrap_or_default();
+        format!("{opening}{input}{}{}", self.statements(&scope), self.deliver(&scope))
     }
 
     pub fn deliver(&mut self, scope: &Scope) -> String {
