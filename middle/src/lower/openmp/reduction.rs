@@ -56,8 +56,21 @@ impl Lowerer<'_> {
             return None;
         }
         let original = self.storage(item);
-        let copy = self.private_copy(directive, &root, Sharing::Reduction, copies);
-        let private = if item.base.ty.is_pointer() && !item.sections.is_empty() {
+        let is_through_pointer = item.base.ty.is_pointer() && !item.sections.is_empty();
+        let pin = self.allocate_clause(directive, &root);
+        let mut variable = Variable { sharing: Sharing::Reduction, pin, ..self.template(&root) };
+        if !is_through_pointer && !item.sections.is_empty() {
+            // The elements past the section have no private copy (OpenMP 5.2, 5.5.5), so they need no room.
+            let end = self.builder.binary(BinaryOp::Add, &original.offset, &original.bytes);
+            variable.size = match (end.as_constant(), variable.size) {
+                (Some(end), _) => Size::Fixed(end.bits as u64),
+                (None, Size::Dynamic(_)) => Size::Dynamic(self.builder.spill(end)),
+                (None, whole) => whole,
+            };
+        }
+        let copy = self.private_storage(variable, copies);
+        copies.replacements.insert(root, copy);
+        let private = if is_through_pointer {
             // The private pointer lies as far before the private section as the original does.
             let size = match original.bytes.as_constant() {
                 Some(bytes) => Size::Fixed(bytes.bits as u64),
