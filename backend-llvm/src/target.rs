@@ -46,12 +46,32 @@ pub trait Target {
 /// The choices that hold for a whole module.
 #[derive(Clone, Copy, Debug)]
 pub struct Dialect {
-    /// Whether the assembly says which line each instruction comes from.
-    pub has_lines: bool,
-    /// Whether a multiplication and an addition may be rounded as one (C11 6.5p8).
-    pub contracts: bool,
+    pub lines: Option<LineInfo>,
+    pub floats: FloatRules,
     /// LLVM's name for the threads among which atomics and fences hold. Empty for all.
     pub atomic_scope: &'static str,
+}
+
+/// How the output says which line each instruction comes from.
+#[derive(Clone, Copy, Debug)]
+pub enum LineInfo {
+    /// DWARF's tables of lines and of inlined functions.
+    Tables,
+    /// `.file` and `.loc`, and no more.
+    Directives,
+}
+
+/// How far floating-point results may depart from the source, the most careful first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FloatRules {
+    /// Every operation is rounded.
+    Exact,
+    /// A multiplication and an addition may be rounded as one (C11 6.5p8).
+    #[default]
+    Contract,
+    /// Operations may be regrouped and approximated, and zeros may lose their sign. Infinities and NaNs
+    /// still count, since a `max` reduction starts from an infinity.
+    Fast,
 }
 
 /// Where and how a global is kept.

@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use ferry_abi::manifest::Threads;
-use ferry_backend_llvm::{Body, Convention, Dialect, Result, Route, Storage, Target, Unit, Value};
+use ferry_backend_llvm::{
+    Body, Convention, Dialect, FloatRules, LineInfo, Result, Route, Storage, Target, Unit, Value,
+};
 use ferry_middle::ir::{
     self, AtomicOp, Call, Extension, Instances, Intrinsic, KernelEntry, Linkage, Lowered, Name, Operand,
     Operation, Order, Passed, Scalar, Signature,
@@ -26,6 +28,7 @@ const ATOMIC_WORD: u64 = 4;
 
 pub struct Device<'a> {
     program: &'a ir::Module<Lowered>,
+    floats: FloatRules,
     /// The functions that may order their thread's accesses against another thread's.
     synchronising: HashSet<&'a Name>,
     /// Searched for when a call first needs it.
@@ -33,8 +36,8 @@ pub struct Device<'a> {
 }
 
 impl<'a> Device<'a> {
-    pub fn new(program: &'a ir::Module<Lowered>) -> Self {
-        Self { program, synchronising: synchronising_functions(program), library: OnceCell::new() }
+    pub fn new(program: &'a ir::Module<Lowered>, floats: FloatRules) -> Self {
+        Self { program, floats, synchronising: synchronising_functions(program), library: OnceCell::new() }
     }
 
     pub fn needed_library(&self) -> Option<&MathLibrary> {
@@ -109,7 +112,7 @@ pub fn scalar_types(signature: &Signature) -> (Vec<Scalar>, Option<Scalar>) {
 
 impl Target for Device<'_> {
     fn dialect(&self) -> Dialect {
-        Dialect { has_lines: true, contracts: true, atomic_scope: "device" }
+        Dialect { lines: Some(LineInfo::Directives), floats: self.floats, atomic_scope: "device" }
     }
 
     fn convention(&self, signature: &Signature, is_kernel: bool) -> Convention {

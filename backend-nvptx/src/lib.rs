@@ -13,7 +13,7 @@ mod refuse;
 mod services;
 
 pub use arch::{Arch, Occupancy};
-pub use ferry_backend_llvm::{Error, OptLevel};
+pub use ferry_backend_llvm::{Error, FloatRules, OptLevel};
 pub use library::{MathKind, MathLibrary, math_library};
 pub use math::is_math_function;
 
@@ -30,6 +30,7 @@ use device::Device;
 pub struct Options {
     pub arch: Arch,
     pub opt_level: OptLevel,
+    pub floats: FloatRules,
 }
 
 pub fn ptx(program: &ir::Module<Lowered>, sources: &Sources, options: &Options) -> Result<String> {
@@ -54,11 +55,11 @@ fn compile<'ctx>(
     context: &'ctx Context,
     program: &ir::Module<Lowered>,
     sources: &Sources,
-    &Options { arch, opt_level }: &Options,
+    &Options { arch, opt_level, floats }: &Options,
 ) -> Result<(Module<'ctx>, Machine)> {
     refuse::refuse_unsupported(program)?;
     let machine = Machine::new("nvptx64-nvidia-cuda", &arch.to_string(), &arch.features(), opt_level)?;
-    let device = Device::new(program);
+    let device = Device::new(program, floats);
     let module = translate(context, &machine, &device, program, sources)?;
     if let Some(library) = device.needed_library() {
         library.link_into(context, &module, &machine)?;

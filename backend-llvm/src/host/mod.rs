@@ -1,7 +1,10 @@
 //! The host side: position-independent code for x86-64 Linux.
 
 mod abi;
+mod options;
 mod varargs;
+
+pub use options::{HostOptions, Processor};
 
 use ferry_diagnostics::Sources;
 use ferry_middle::ir::{self, Intrinsic, Lowered, Name, Operand, Signature};
@@ -13,19 +16,36 @@ use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::FileType;
 use inkwell::values::FunctionValue;
 
-use crate::{Body, Convention, Dialect, Machine, OptLevel, Result, Storage, Target, Unit, Value, translate};
+use crate::{
+    Body, Convention, Dialect, LineInfo, Machine, OptLevel, Result, Storage, Target, Unit, Value, translate,
+};
 
 /// Compiles `program` to an ELF object.
-pub fn host_object(program: &ir::Module<Lowered>, sources: &Sources, level: OptLevel) -> Result<Vec<u8>> {
+pub fn host_object(
+    program: &ir::Module<Lowered>,
+    sources: &Sources,
+    options: &HostOptions,
+) -> Result<Vec<u8>> {
     let context = Context::create();
-    let (module, machine) = optimise(&context, program, sources, level)?;
+    let (module, machine) = optimise(&context, program, sources, options)?;
     machine.emit(&module, FileType::Object)
 }
 
-/// The optimised LLVM IR that [`host_object`] would compile.
-pub fn host_llvm(program: &ir::Module<Lowered>, sources: &Sources, level: OptLevel) -> Result<String> {
+/// The assembly for what [`host_object`] would make.
+pub fn host_assembly(
+    program: &ir::Module<Lowered>,
+    sources: &Sources,
+    options: &HostOptions,
+) -> Result<String> {
     let context = Context::create();
-    let (module, _) = optimise(&context, program, sources, level)?;
+    let (module, machine) = optimise(&context, program, sources, options)?;
+    Ok(String::from_utf8_lossy(&machine.emit(&module, FileType::Assembly)?).into_owned())
+}
+
+/// The optimised LLVM IR that [`host_object`] would compile.
+pub fn host_llvm(program: &ir::Module<Lowered>, sources: &Sources, options: &HostOptions) -> Result<String> {
+    let context = Context::create();
+    let (module, _) = optimise(&context, program, sources, options)?;
     Ok(module.to_string())
 }
 
@@ -33,29 +53,31 @@ fn optimise<'ctx>(
     context: &'ctx Context,
     program: &ir::Module<Lowered>,
     sources: &Sources,
-    level: OptLevel,
+    options: &HostOptions,
 ) -> Result<(Module<'ctx>, Machine)> {
     // Data needs no optimiser, and setting one up takes longer than writing the data.
-    let level = if program.functions.is_empty() { OptLevel::O0 } else { level };
-    // With `cmpxchg16b`, atomics of sixteen bytes need no libatomic.
-    let machine = Machine::new("x86_64-pc-linux-gnu", "x86-64", "+cx16", level)?;
-    let module = translate(context, &machine, &Host, program, sources)?;
+    let level = if program.functions.is_empty() { OptLevel::O0 } else { options.opt_level };
+    let Processor { name, features } = &options.processor;
+    let machine = Machine::new("x86_64-pc-linux-gnu", name, features, level)?;
+    let module = translate(context, &machine, &Host(options), program, sources)?;
+    module.set_inline_assembly(&options.assembly);
     let big_pic = context.i32_type().const_int(2, false);
     module.add_basic_value_flag("PIC Level", FlagBehavior::Warning, big_pic);
-    let options = PassBuilderOptions::create();
-    options.set_loop_vectorization(level >= OptLevel::O2);
-    options.set_loop_slp_vectorization(level >= OptLevel::O2);
-    options.set_loop_interleaving(level >= OptLevel::O2);
-    options.set_loop_unrolling(level >= OptLevel::O2);
-    machine.run(&module, level.pipeline(), options)?;
+    let passes = PassBuilderOptions::create();
+    passes.set_loop_vectorization(level >= OptLevel::O2);
+    passes.set_loop_slp_vectorization(level >= OptLevel::O2);
+    passes.set_loop_interleaving(level >= OptLevel::O2);
+    passes.set_loop_unrolling(level >= OptLevel::O2);
+    machine.run(&module, level.pipeline(), passes)?;
     Ok((module, machine))
 }
 
-struct Host;
+struct Host<'a>(&'a HostOptions);
 
-impl Target for Host {
+impl Target for Host<'_> {
     fn dialect(&self) -> Dialect {
-        Dialect { has_lines: false, contracts: false, atomic_scope: "" }
+        let lines = self.0.has_lines.then_some(LineInfo::Tables);
+        Dialect { lines, floats: self.0.floats, atomic_scope: "" }
     }
 
     fn convention(&self, signature: &Signature, _is_kernel: bool) -> Convention {
@@ -86,7 +108,7 @@ impl Target for Host {
         function.add_attribute(AttributeLoc::Function, unit.attribute("uwtable", ASYNCHRONOUS));
         function.add_attribute(
             AttributeLoc::Function,
-            unit.context.create_string_attribute("tune-cpu", "generic"),
+            unit.context.create_string_attribute("tune-cpu", self.0.processor.tuning()),
         );
     }
 

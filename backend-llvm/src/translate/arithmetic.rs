@@ -8,7 +8,7 @@ use inkwell::values::{BasicValue, FastMathFlags, InstructionOpcode as Opcode};
 use inkwell::{FloatPredicate, IntPredicate};
 
 use super::{Body, Value};
-use crate::Result;
+use crate::{FloatRules, Result};
 
 impl<'ctx> Body<'_, 'ctx> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: &Operand) -> Result<Value<'ctx>> {
@@ -54,11 +54,24 @@ impl<'ctx> Body<'_, 'ctx> {
             } else if matches!(op, BinaryOp::SignedAdd | BinaryOp::SignedSubtract | BinaryOp::SignedMultiply)
             {
                 instruction.set_no_signed_wrap_flag(true)?;
-            } else if is_float && op != BinaryOp::FloatDivide && self.unit.dialect.contracts {
-                instruction.set_fast_math_flags(FastMathFlags::AllowContract)?;
             }
         }
         Ok(result)
+    }
+
+    /// Gives the instruction that computes `value` the freedom that the user allows.
+    pub(super) fn apply_float_rules(&self, value: Value<'ctx>) -> Result<()> {
+        use FastMathFlags as Flags;
+        let Some(instruction) = value.as_instruction_value().filter(|each| each.can_use_fast_math_flags())
+        else {
+            return Ok(());
+        };
+        let flags = match (self.unit.dialect.floats, instruction.get_opcode()) {
+            (FloatRules::Contract, Opcode::FAdd | Opcode::FSub | Opcode::FMul) => Flags::AllowContract,
+            (FloatRules::Exact | FloatRules::Contract, _) => return Ok(()),
+            (FloatRules::Fast, _) => Flags::all() - Flags::NoNaNs - Flags::NoInfs,
+        };
+        Ok(instruction.set_fast_math_flags(flags)?)
     }
 
     pub(super) fn compare(

@@ -62,7 +62,7 @@ pub fn define<'a, 'ctx>(
         variables: HashMap::new(),
         stack_marks: HashMap::new(),
         blocks: order.iter().map(|&id| (id, context.append_basic_block(function, ""))).collect(),
-        lines: lines.map(|lines| lines.enter(function, &source.source_name, source.span)),
+        lines: lines.map(|lines| lines.enter(function, source.span)),
     };
     body.locate(source.span);
     body.receive_parameters()?;
@@ -100,6 +100,9 @@ impl<'ctx> Body<'_, 'ctx> {
         self.locate(plain.span);
         let ty = plain.result.map(|temp| self.source.locals.temps[temp]);
         let value = self.operation(&plain.operation, ty)?;
+        if let (Operation::Binary(..) | Operation::Call(_), Some(value)) = (&plain.operation, value) {
+            self.apply_float_rules(value)?;
+        }
         if let Some(temp) = plain.result {
             self.temps[temp.index()] = value;
         }

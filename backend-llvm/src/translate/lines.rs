@@ -1,4 +1,4 @@
-//! Source positions, as `.file` and `.loc` directives with no DWARF sections.
+//! Source positions, as debug information.
 //!
 //! Either kind of debug information that inkwell offers makes PTX say `.target ..., debug`, which
 //! turns the optimiser of `ptxas` off. LLVM has a third kind, and this file uses the C interface to
@@ -19,8 +19,11 @@ use inkwell::module::FlagBehavior;
 use inkwell::values::{AsValueRef, FunctionValue};
 
 use super::Unit;
+use crate::LineInfo;
 
-/// `DICompileUnit::DebugDirectivesOnly`. The C interface passes it on, but has no name for it.
+/// The values of `DICompileUnit::DebugEmissionKind`. The C interface passes the second on, but has no
+/// name for it.
+const LINE_TABLES_ONLY: c_uint = 2;
 const DIRECTIVES_ONLY: c_uint = 3;
 
 unsafe extern "C" {
@@ -53,6 +56,7 @@ unsafe extern "C" {
 pub struct Lines<'a> {
     context: &'a Context,
     sources: &'a Sources,
+    folder: String,
     builder: LLVMDIBuilderRef,
 }
 
@@ -65,20 +69,26 @@ pub struct FunctionLines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(unit: &Unit<'a, '_>, sources: &'a Sources) -> Self {
+    pub fn new(unit: &Unit<'a, '_>, sources: &'a Sources, info: LineInfo) -> Self {
+        let (kind, folder) = match info {
+            // Debuggers look there for files with relative paths.
+            LineInfo::Tables => {
+                (LINE_TABLES_ONLY, std::env::current_dir().unwrap_or_default().display().to_string())
+            }
+            LineInfo::Directives => (DIRECTIVES_ONLY, String::new()),
+        };
         let version = unit.context.i32_type().const_int(debug_metadata_version().into(), false);
         unit.module.add_basic_value_flag("Debug Info Version", FlagBehavior::Warning, version);
         // SAFETY: the module is live, and is borrowed for as long as the builder exists.
         let builder = unsafe { LLVMCreateDIBuilder(unit.module.as_mut_ptr()) };
-        let lines = Self { context: unit.context, sources, builder };
+        let lines = Self { context: unit.context, sources, folder, builder };
         let file = lines.file(&unit.module.get_source_file_name().to_string_lossy());
         let (language, none) = (LLVMDWARFSourceLanguage::LLVMDWARFSourceLanguageC11, c"".as_ptr());
         // SAFETY: `file` is of this builder, and every string is empty.
         #[rustfmt::skip]
         unsafe {
             create_compile_unit(
-                builder, language, file, none, 0, 1, none, 0, 0, none, 0, DIRECTIVES_ONLY, 0, 0, 0, none, 0,
-                none, 0,
+                builder, language, file, none, 0, 1, none, 0, 0, none, 0, kind, 0, 0, 0, none, 0, none, 0,
             )
         };
         lines
@@ -86,10 +96,19 @@ impl<'a> Lines<'a> {
 
     fn file(&self, path: &str) -> LLVMMetadataRef {
         // SAFETY: the builder is live, and both strings are passed with their lengths.
-        unsafe { LLVMDIBuilderCreateFile(self.builder, path.as_ptr().cast(), path.len(), c"".as_ptr(), 0) }
+        unsafe {
+            LLVMDIBuilderCreateFile(
+                self.builder,
+                path.as_ptr().cast(),
+                path.len(),
+                self.folder.as_ptr().cast(),
+                self.folder.len(),
+            )
+        }
     }
 
-    pub fn enter(&'a self, function: FunctionValue<'_>, name: &str, span: Span) -> FunctionLines<'a> {
+    pub fn enter(&'a self, function: FunctionValue<'_>, span: Span) -> FunctionLines<'a> {
+        let name = function.get_name().to_bytes();
         let (file, line) = (self.file(&self.sources.path(span)), self.sources.line(span));
         let (text, length, none) = (name.as_ptr().cast(), name.len(), c"".as_ptr());
         // SAFETY: all the metadata is of this builder, and the name is passed with its length.
@@ -119,7 +138,7 @@ impl Drop for Lines<'_> {
 impl FunctionLines<'_> {
     /// Gives `span` to the instructions that `builder` makes from now on.
     pub fn locate(&self, builder: &Builder<'_>, span: Span) {
-        let Lines { context, sources, builder: debug } = *self.lines;
+        let Lines { context, sources, builder: debug, .. } = *self.lines;
         let scope = *self.scopes.borrow_mut().entry(span.file).or_insert_with(|| {
             let file = self.lines.file(&sources.path(span));
             // SAFETY: the scope and the file are of this builder.

@@ -66,7 +66,7 @@ pub fn translate<'ctx>(
     };
     unit.declare_functions();
     unit.define_globals();
-    let lines = unit.dialect.has_lines.then(|| Lines::new(&unit, sources));
+    let lines = unit.dialect.lines.map(|info| Lines::new(&unit, sources, info));
     for (name, function) in &program.functions {
         let lines = lines.as_ref().filter(|_| !function.attributes.is_library);
         body::define(&unit, function, unit.functions[&**name], lines)?;

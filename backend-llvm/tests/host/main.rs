@@ -3,4 +3,5 @@
 mod abi;
 mod linking;
 mod operations;
+mod options;
 mod support;

@@ -1,7 +1,7 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use ferry_backend_llvm::{OptLevel, host_llvm, host_object};
+use ferry_backend_llvm::{HostOptions, OptLevel, host_assembly, host_llvm, host_object};
 use ferry_diagnostics::{Sources, Span};
 use ferry_middle::ir::*;
 
@@ -9,6 +9,7 @@ pub type Code = Builder<Lowered>;
 
 pub struct Program {
     pub module: Module<Lowered>,
+    pub options: HostOptions,
     sources: Sources,
     span: Span,
 }
@@ -17,7 +18,12 @@ impl Program {
     pub fn new() -> Self {
         let mut sources = Sources::default();
         let file = sources.add_file("main.c".into(), [].into(), false);
-        Self { module: Module::default(), sources, span: Span { file, start: 0, end: 0, expansion: None } }
+        Self {
+            module: Module::default(),
+            options: HostOptions { opt_level: OptLevel::O2, ..HostOptions::default() },
+            sources,
+            span: Span { file, start: 0, end: 0, expansion: None },
+        }
     }
 
     pub fn function(
@@ -58,7 +64,11 @@ impl Program {
     }
 
     pub fn llvm(&self) -> String {
-        host_llvm(&self.module, &self.sources, OptLevel::O2).unwrap()
+        host_llvm(&self.module, &self.sources, &self.options).unwrap()
+    }
+
+    pub fn assembly(&self) -> String {
+        host_assembly(&self.module, &self.sources, &self.options).unwrap()
     }
 
     /// Links the program with `c`, without and with optimisation, and checks what it prints.
@@ -78,7 +88,8 @@ impl Program {
         std::fs::write(folder.path().join("main.c"), format!("#include <stdio.h>\n{c}")).unwrap();
         run(Command::new("cc").args(["-c", "-w", "-fPIC", "main.c"]));
         for level in [OptLevel::O0, OptLevel::O2] {
-            let object = host_object(&self.module, &self.sources, level).unwrap();
+            let options = HostOptions { opt_level: level, ..self.options.clone() };
+            let object = host_object(&self.module, &self.sources, &options).unwrap();
             std::fs::write(folder.path().join("ferry.o"), object).unwrap();
             run(Command::new("cc").args(["-shared", "-Wl,-z,text", "ferry.o", "-o", "ferry.so"]));
             run(Command::new("cc").args(["-pthread", "-Wl,--fatal-warnings", "main.o", "ferry.o"]));

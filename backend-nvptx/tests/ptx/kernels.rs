@@ -1,7 +1,7 @@
 //! Entries, launch bounds, arithmetic and source positions.
 
 use ferry_abi::manifest::Threads;
-use ferry_backend_nvptx::{Arch, OptLevel};
+use ferry_backend_nvptx::{Arch, FloatRules, OptLevel};
 use ferry_diagnostics::{FileId, Span};
 use ferry_middle::ir::Scalar::*;
 use ferry_middle::ir::*;
@@ -69,8 +69,8 @@ fn a_short_loop_from_the_threads_index_is_written_out() {
 }
 
 #[test]
-fn multiplications_and_additions_are_fused() {
-    let program = Program::with_kernel(|code, p| {
+fn floats_are_as_exact_as_the_user_asks() {
+    let mut program = Program::with_kernel(|code, p| {
         let (a, b) = (code.load(F32, &p[0]), code.load(F32, &p[1]));
         let product = code.binary(BinaryOp::Multiply, &a, &b);
         let sum = code.binary(BinaryOp::Add, product, a);
@@ -78,6 +78,10 @@ fn multiplications_and_additions_are_fused() {
         code.store(&p[0], quotient);
     });
     program.ptx().has_exactly(&["fma", "mul", "add", "div"], &["fma.rn.f32", "div.rn.f32"]);
+    program.floats = FloatRules::Exact;
+    program.ptx().has_exactly(&["fma", "mul", "add", "div"], &["mul.rn.f32", "add.rn.f32", "div.rn.f32"]);
+    program.floats = FloatRules::Fast;
+    program.ptx().has("div.approx.f32");
 }
 
 #[test]

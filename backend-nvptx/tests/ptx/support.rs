@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use ferry_abi::manifest::Threads;
-use ferry_backend_nvptx::{Arch, Error, OptLevel, Options, ptx};
+use ferry_backend_nvptx::{Arch, Error, FloatRules, OptLevel, Options, ptx};
 use ferry_diagnostics::{Diagnostic, FileId, Sources, Span};
 use ferry_middle::ir::*;
 
@@ -14,6 +14,7 @@ pub type Code = Builder<Lowered>;
 pub struct Program {
     pub module: Module<Lowered>,
     pub sources: Sources,
+    pub floats: FloatRules,
 }
 
 /// The start of a line of `main.c`.
@@ -32,7 +33,7 @@ impl Program {
         for path in ["main.c", "header.h"] {
             sources.add_file(path.into(), [b'\n'; 100].into(), false);
         }
-        Self { module: Module::default(), sources }
+        Self { module: Module::default(), sources, floats: FloatRules::default() }
     }
 
     /// A program whose kernel `k` has two pointer parameters.
@@ -106,7 +107,7 @@ impl Program {
     }
 
     pub fn compile(&self, arch: Arch, opt_level: OptLevel) -> Result<String, Error> {
-        ptx(&self.module, &self.sources, &Options { arch, opt_level })
+        ptx(&self.module, &self.sources, &Options { arch, opt_level, floats: self.floats })
     }
 
     pub fn ptx_at(&self, level: OptLevel) -> Ptx {
