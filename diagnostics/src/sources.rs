@@ -81,6 +81,11 @@ impl Sources {
         &self.files[id]
     }
 
+    /// In the order in which they were read.
+    pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
+        self.files.iter()
+    }
+
     pub fn expansion(&self, id: ExpansionId) -> &Expansion {
         &self.expansions[id]
     }

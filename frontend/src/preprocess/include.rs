@@ -12,7 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::directive::Conditional;
 use super::lexer::Lexer;
 use super::{
-    Fallible, MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, Preprocessor, Spelt, expected, spell, stray, unquoted,
+    Fallible, MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, Options, Preprocessor, Spelt, expected, spell, stray,
+    unquoted,
 };
 use crate::token::{Token, TokenKind};
 
@@ -45,9 +46,22 @@ pub fn read_source(path: &Path) -> std::io::Result<Arc<[u8]>> {
     Ok(text.into())
 }
 
+impl Options {
+    /// The directories whose headers count as the system's, in the order of the search.
+    pub fn system_search_path(&self) -> Vec<PathBuf> {
+        let standard = SYSTEM_DIRECTORIES.map(PathBuf::from);
+        let standard = if self.omits_standard_directories { &[][..] } else { &standard };
+        // As in GCC, naming a standard directory does not move it ahead of the bundled headers.
+        let named = self.system_directories.iter().filter(|directory| !standard.contains(directory));
+        named.chain(standard).chain(&self.last_directories).cloned().collect()
+    }
+}
+
 pub struct Headers {
-    /// The user's directories, then the system's.
+    /// Those for `"name"` alone, the rest of the user's, then the system's.
     directories: Vec<PathBuf>,
+    first_for_brackets: usize,
+    first_system: usize,
     /// A lexer at the start of each header that has been read.
     loaded: FxHashMap<PathBuf, Lexer>,
     /// The macro that makes a whole file vanish.
@@ -57,12 +71,15 @@ pub struct Headers {
 }
 
 impl Headers {
-    pub fn new(user_directories: &[PathBuf]) -> Self {
-        // As in GCC, naming a system directory does not move it ahead of the bundled headers.
-        let system = SYSTEM_DIRECTORIES.map(PathBuf::from);
-        let user = user_directories.iter().filter(|directory| !system.contains(directory));
+    pub fn new(options: &Options) -> Self {
+        let system = options.system_search_path();
+        let user = options.include_directories.iter().filter(|directory| !system.contains(directory));
+        let directories: Vec<_> =
+            options.quote_directories.iter().chain(user).chain(&system).cloned().collect();
         Self {
-            directories: user.chain(&system).cloned().collect(),
+            first_for_brackets: options.quote_directories.len(),
+            first_system: directories.len() - system.len(),
+            directories,
             loaded: FxHashMap::default(),
             guards: FxHashMap::default(),
             once: FxHashSet::default(),
@@ -241,13 +258,14 @@ impl Preprocessor<'_> {
             is_system: source.is_system,
             next_directory: includer.next_directory,
         });
-        let directories = &self.headers.directories;
-        let searched =
-            (if is_next { includer.next_directory } else { 0 }..directories.len()).map(|index| Found {
-                path: directories[index].join(&name.path),
-                is_system: index + SYSTEM_DIRECTORIES.len() >= directories.len(),
-                next_directory: index + 1,
-            });
+        let Headers { directories, first_for_brackets, first_system, .. } = &self.headers;
+        let first = if name.is_quoted { 0 } else { *first_for_brackets };
+        let first = if is_next { first.max(includer.next_directory) } else { first };
+        let searched = (first..directories.len()).map(|index| Found {
+            path: directories[index].join(&name.path),
+            is_system: index >= *first_system,
+            next_directory: index + 1,
+        });
         beside.into_iter().chain(searched).find(|Found { path, .. }| {
             if path.starts_with(BUNDLED_DIRECTORY) {
                 return bundled(path).is_some();

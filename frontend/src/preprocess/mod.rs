@@ -9,6 +9,7 @@ mod directive;
 mod expand;
 mod include;
 mod lexer;
+mod listing;
 mod pragma;
 mod predefined;
 mod stray;
@@ -28,6 +29,7 @@ use self::expand::{Context, Pending};
 pub use self::include::read_source;
 use self::include::{Headers, OpenFile};
 use self::lexer::Spellings;
+pub use self::listing::{Listing, list};
 use crate::token::{Token, TokenKind};
 
 /// The size of one source file or header.
@@ -43,6 +45,16 @@ const MAX_ERRORS: usize = 50;
 pub struct Options {
     /// `-I`, searched in order before the bundled and the system's headers.
     pub include_directories: Vec<PathBuf>,
+    /// `-iquote`, searched first of all, but only for `"name"`.
+    pub quote_directories: Vec<PathBuf>,
+    /// `-isystem`, searched after `-I`. Their headers get no warnings.
+    pub system_directories: Vec<PathBuf>,
+    /// `-idirafter`, searched last, and otherwise like `-isystem`.
+    pub last_directories: Vec<PathBuf>,
+    /// `-nostdinc`: neither the bundled nor the system's headers are searched.
+    pub omits_standard_directories: bool,
+    /// `-include`, read in order before the main file.
+    pub forced_includes: Vec<PathBuf>,
     /// `-D` and `-U`, applied in order.
     pub macros: Vec<MacroOption>,
 }
@@ -61,13 +73,15 @@ pub fn preprocess(
     options: &Options,
     sources: &mut Sources,
 ) -> (Vec<Token>, Vec<Diagnostic>) {
-    Preprocessor::new(options, sources).run(path, text, false, options)
+    let mut preprocessor = Preprocessor::new(options, sources);
+    (preprocessor.run(path, text, false, options), preprocessor.diagnostics)
 }
 
 /// Preprocesses source that ferry itself supplies, which counts as a system header.
 pub fn preprocess_bundled(name: &str, text: &str, sources: &mut Sources) -> (Vec<Token>, Vec<Diagnostic>) {
     let options = Options::default();
-    Preprocessor::new(&options, sources).run(Path::new(name), text.as_bytes().into(), true, &options)
+    let mut preprocessor = Preprocessor::new(&options, sources);
+    (preprocessor.run(Path::new(name), text.as_bytes().into(), true, &options), preprocessor.diagnostics)
 }
 
 struct Preprocessor<'a> {
@@ -90,6 +104,8 @@ struct Preprocessor<'a> {
     errors: usize,
     /// Set when reading on would only bury the last error.
     halted: bool,
+    /// Text that is only to be listed need not be C.
+    keeps_strays: bool,
 }
 
 impl<'a> Preprocessor<'a> {
@@ -97,7 +113,7 @@ impl<'a> Preprocessor<'a> {
         Self {
             sources,
             spellings: Spellings::default(),
-            headers: Headers::new(&options.include_directories),
+            headers: Headers::new(options),
             files: Vec::new(),
             macros: FxHashMap::default(),
             saved_macros: FxHashMap::default(),
@@ -109,18 +125,13 @@ impl<'a> Preprocessor<'a> {
             diagnostics: Vec::new(),
             errors: 0,
             halted: false,
+            keeps_strays: false,
         }
     }
 
-    fn run(
-        mut self,
-        path: &Path,
-        text: Arc<[u8]>,
-        is_system: bool,
-        options: &Options,
-    ) -> (Vec<Token>, Vec<Diagnostic>) {
+    fn run(&mut self, path: &Path, text: Arc<[u8]>, is_system: bool, options: &Options) -> Vec<Token> {
         self.open_text(path, text, is_system);
-        self.predefine(&options.macros);
+        self.predefine(options);
         let mut output = Vec::new();
         while !self.halted && !self.files.is_empty() {
             match self.next_expanded() {
@@ -129,13 +140,17 @@ impl<'a> Preprocessor<'a> {
                     let pragma = self.pragma_operator(&token);
                     output.extend(self.or_report(pragma).into_iter().flatten());
                 }
-                Some(Pending { token, frozen: false }) if token.kind == TokenKind::Other => {
+                Some(Pending { token, frozen: false }) if self.is_stray(&token) => {
                     self.report(stray::explain(&token));
                 }
                 Some(Pending { token, .. }) => output.push(token),
             }
         }
-        (output, self.diagnostics)
+        output
+    }
+
+    fn is_stray(&self, token: &Token) -> bool {
+        token.kind == TokenKind::Other && (!self.keeps_strays || token.text.starts_with(b"/*"))
     }
 
     /// The next token of the current file's text, or nothing at its end.

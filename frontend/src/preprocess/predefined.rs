@@ -9,7 +9,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use ferry_diagnostics::Span;
 
 use super::definition::Macro;
-use super::{Fallible, MacroOption, Preprocessor, Spelt, escape, fail};
+use super::{Fallible, MacroOption, Options, Preprocessor, Spelt, escape, fail};
 use crate::token::{Token, TokenKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,9 +54,12 @@ const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll constant_p
 
 impl Preprocessor<'_> {
     /// Arranges for the built-in definitions, then the command line's, to be read before the main file.
-    pub(super) fn predefine(&mut self, options: &[MacroOption]) {
-        let directives: String = options.iter().map(directive_for).collect();
-        self.open_text(Path::new("<command line>"), directives.as_bytes().into(), false);
+    pub(super) fn predefine(&mut self, options: &Options) {
+        let mut directives = options.macros.iter().map(directive_for).collect::<String>().into_bytes();
+        for path in &options.forced_includes {
+            directives.extend([b"#include \"", path.as_os_str().as_bytes(), b"\"\n"].concat());
+        }
+        self.open_text(Path::new("<command line>"), directives.into(), false);
         let built_in = include_bytes!("../../include/predefined.h").as_slice();
         let file = self.open_text(Path::new("<built-in>"), built_in.into(), true);
         for (name, computed) in COMPUTED {
@@ -145,7 +148,7 @@ fn directive_for(option: &MacroOption) -> String {
     directive.split(['\r', '\n']).take(1).chain(["\n\n"]).collect()
 }
 
-fn string(content: &[u8]) -> (TokenKind, Vec<u8>) {
+pub fn string(content: &[u8]) -> (TokenKind, Vec<u8>) {
     let mut literal = vec![b'"'];
     escape(content, &mut literal);
     literal.push(b'"');

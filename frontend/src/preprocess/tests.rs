@@ -222,6 +222,7 @@ fn headers_are_searched_in_order_and_read_once() {
     let options = Options {
         include_directories: vec![root.path().join("first"), root.path().join("second")],
         macros: vec![MacroOption::Define("H=<chain.h>".into())],
+        ..Options::default()
     };
     let include = |names: &str| {
         let text: String = names.split(' ').map(|name| format!("#include {name}\n")).collect();
