@@ -5,9 +5,11 @@ mod expand;
 mod host;
 pub mod ir;
 mod lower;
+mod relax;
 mod split;
 mod verify;
 
 pub use lower::lower;
+pub use relax::{Relaxations, relax};
 pub use split::{Unit, split};
 pub use verify::{VerifyError, verify};

@@ -65,8 +65,8 @@ impl Kernel {
 
 /// What one translation unit brings. Any of its functions may turn out to be device code.
 pub struct DeviceUnit {
-    module: Module<Construct>,
-    kernels: Vec<Kernel>,
+    pub(super) module: Module<Construct>,
+    pub(super) kernels: Vec<Kernel>,
     index: usize,
 }
 

@@ -14,6 +14,7 @@ mod link;
 mod place;
 mod points_to;
 mod regions;
+mod separate;
 mod sharing;
 mod slice;
 mod specialise;
@@ -26,6 +27,7 @@ use ferry_diagnostics::{Diagnostic, Sources};
 
 pub use decisions::*;
 pub use link::{DeviceUnit, Kernel};
+pub use separate::{add_anchor, reached_symbols};
 
 use crate::ir::{Construct, Lowered, Module};
 use link::Program;

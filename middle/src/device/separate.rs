@@ -1,0 +1,99 @@
+//! What separate compilation needs: host code that links before the device program exists, and a way to
+//! tell which other units that program calls for.
+
+use std::mem::offset_of;
+
+use ferry_abi::call::KernelHandle;
+use indexmap::IndexSet;
+
+use super::link::{DeviceUnit, declare_target_variables};
+use crate::ir::*;
+
+/// Only ferry's link defines it, so any other link fails with these words.
+const ANCHOR: &str = "__ferry_must_link_objects_that_have_kernels";
+
+fn anchor(contents: Option<Vec<Piece>>) -> Global {
+    Global { linkage: Linkage::Hidden, contents, ..Global::constant(1, 1, Vec::new()) }
+}
+
+/// Makes `module` define the symbol that placeholders refer to.
+pub fn add_anchor(module: &mut Module<Lowered>) {
+    module.globals.insert(ANCHOR.into(), anchor(Some(Vec::new())));
+}
+
+impl DeviceUnit {
+    /// Gives each kernel's handle a weak definition, which the image overrides. A trial link can then
+    /// show which members of archives belong to the program.
+    pub fn add_placeholders(&self, host: &mut Module<Lowered>) {
+        for kernel in &self.kernels {
+            let value = PieceValue::Address { symbol: ANCHOR.into(), addend: 0 };
+            let handle = &mut host.globals[&kernel.handle_symbol()];
+            handle.contents = Some(vec![Piece { offset: offset_of!(KernelHandle, image) as u64, value }]);
+            handle.linkage = Linkage::Weak;
+            host.globals.insert(ANCHOR.into(), anchor(None));
+        }
+    }
+
+    /// Whether its host code calls ferry's runtime, or it has something for the device.
+    pub fn offloads(&self) -> bool {
+        let mut found = !self.is_empty();
+        for function in self.module.functions.values() {
+            function.body.visit(&mut |instruction| {
+                found |= instruction.as_construct().is_some_and(|it| it.kind.is_device_construct());
+            });
+        }
+        found
+    }
+
+    fn keeps_to_itself(&self, name: &Name) -> bool {
+        let function = self.module.functions.get(name).map(|function| function.linkage);
+        function.or(self.module.globals.get(name).map(|global| global.linkage)) == Some(Linkage::Internal)
+    }
+}
+
+/// The external symbols that the kernels and device variables of `units` lead to, defined there or not.
+pub fn reached_symbols(units: &[DeviceUnit]) -> Vec<Name> {
+    let mut walk = Walk { units, reached: IndexSet::new() };
+    for (index, unit) in units.iter().enumerate() {
+        unit.kernels.iter().for_each(|kernel| walk.graph(index, &kernel.body));
+        declare_target_variables(&unit.module).for_each(|(name, _)| walk.reach(index, name));
+    }
+    let mut next = 0;
+    while let Some((owner, name)) = walk.reached.get_index(next).copied() {
+        next += 1;
+        for index in owner.map_or(0..units.len(), |owner| owner..owner + 1) {
+            if owner.is_some() || !units[index].keeps_to_itself(name) {
+                walk.definition(index, name);
+            }
+        }
+    }
+    walk.reached.into_iter().filter(|(owner, _)| owner.is_none()).map(|(_, name)| name.clone()).collect()
+}
+
+struct Walk<'a> {
+    units: &'a [DeviceUnit],
+    /// An internal symbol comes with its unit.
+    reached: IndexSet<(Option<usize>, &'a Name)>,
+}
+
+impl<'a> Walk<'a> {
+    fn reach(&mut self, unit: usize, name: &'a Name) {
+        self.reached.insert((self.units[unit].keeps_to_itself(name).then_some(unit), name));
+    }
+
+    fn definition(&mut self, unit: usize, name: &Name) {
+        let module = &self.units[unit].module;
+        if let Some(function) = module.functions.get(name) {
+            self.graph(unit, &function.body);
+        }
+        module.globals.get(name).into_iter().flat_map(Global::addresses).for_each(|it| self.reach(unit, it));
+    }
+
+    fn graph(&mut self, unit: usize, graph: &'a Graph<Construct>) {
+        graph.visit_operands(&mut |operand, _| {
+            if let Operand::Function(name) | Operand::Global(name) = operand {
+                self.reach(unit, name);
+            }
+        });
+    }
+}
