@@ -1,17 +1,24 @@
 //! The command line. Scripts rely on these spellings; docs/command.md lists them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::parser::ValueSource;
 use clap::{ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser};
-use ferry_backend_llvm::OptLevel;
 use ferry_backend_nvptx::Arch;
-use ferry_frontend::preprocess::{self, MacroOption};
+use ferry_frontend::preprocess::MacroOption;
 use ferry_middle::device::{self, CaptureChoice, ModeChoice, PlacementChoice};
+
+use crate::failure::{Failure, Result};
+use crate::flags;
+use crate::settings::Settings;
+
+const AS_CC: &str = "Without a command, ferry takes cc's options and stands in for it: make CC=ferry";
 
 /// Compiles C with OpenMP offloading, for an NVIDIA GPU or the built-in simulator.
 #[derive(Parser)]
-#[command(name = "ferry", version, args_override_self = true)]
+#[command(name = "ferry", version, args_override_self = true, after_help = AS_CC)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -101,7 +108,7 @@ pub struct Compilation {
     pub files: Vec<PathBuf>,
     /// Optimisation level, 0 to 3
     #[arg(short = 'O', value_name = "LEVEL", default_value = "3", value_parser = opt_level)]
-    pub opt_level: OptLevel,
+    opt_level: String,
     /// Search DIR for headers
     #[arg(short = 'I', value_name = "DIR")]
     include_directories: Vec<PathBuf>,
@@ -109,20 +116,32 @@ pub struct Compilation {
     macros: Macros,
     /// Link with a library; libm and OpenMP need no flag
     #[arg(short = 'l', value_name = "NAME")]
-    pub libraries: Vec<OsString>,
+    libraries: Vec<OsString>,
     /// Search DIR for libraries
     #[arg(short = 'L', value_name = "DIR")]
-    pub library_directories: Vec<PathBuf>,
+    library_directories: Vec<PathBuf>,
+    /// Describe the host code to a debugger
+    #[arg(short = 'g')]
+    debug: bool,
+    /// As for cc: -ffast-math, -ffp-contract=off, -fno-openmp and others
+    #[arg(short = 'f', value_name = "FEATURE")]
+    features: Vec<String>,
+    /// As for cc: -march=native
+    #[arg(short = 'm', value_name = "MACHINE")]
+    machine: Vec<String>,
+    /// As for cc: -Werror, or -Wno-CODE
+    #[arg(short = 'W', value_name = "WARNING")]
+    warnings: Vec<String>,
     #[command(flatten)]
-    kernels: Kernels,
+    kernels: KernelFlags,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Kernels")]
-struct Kernels {
+pub struct Kernels {
     /// The oldest GPU to run on
     #[arg(long, default_value_t)]
-    arch: Arch,
+    pub arch: Arch,
     /// The number of teams, where the program leaves it open
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i32::MAX.into()))]
     teams: Option<u32>,
@@ -186,40 +205,98 @@ impl Compilation {
         Self::from_arg_matches(&matches).expect("a file is the only required argument")
     }
 
-    pub fn preprocessor_options(&self) -> preprocess::Options {
-        preprocess::Options {
-            include_directories: self.include_directories.clone(),
-            macros: self.macros.0.clone(),
+    /// All but the files.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.search.include_directories.clone_from(&self.include_directories);
+        settings.search.macros.clone_from(&self.macros.0);
+        settings.code.kernels = self.kernels.clone();
+        for directory in &self.library_directories {
+            settings.link.add_option("-L", directory.as_os_str());
         }
-    }
+        self.libraries.iter().for_each(|name| settings.link.add_option("-l", name));
 
+        let mut words = vec![format!("-O{}", self.opt_level)];
+        words.extend(self.debug.then(|| "-g".into()));
+        for (prefix, values) in [("-f", &self.features), ("-m", &self.machine), ("-W", &self.warnings)] {
+            words.extend(values.iter().map(|value| format!("{prefix}{value}")));
+        }
+        words.iter().try_for_each(|word| flags::apply(&mut settings, word)).map(|()| settings)
+    }
+}
+
+impl Kernels {
     pub fn device_options(&self) -> device::Options {
-        let Kernels { teams, threads, shared_limit, dynamic_stack, call_stack, .. } = self.kernels;
+        let Kernels { teams, threads, shared_limit, dynamic_stack, call_stack, .. } = *self;
         device::Options {
             teams,
             threads,
             shared_limit,
             dynamic_stack,
             call_stack,
-            placement: match self.kernels.placement {
+            placement: match self.placement {
                 Placement::Auto => PlacementChoice::Auto,
                 Placement::Global => PlacementChoice::Global,
                 Placement::Local => PlacementChoice::Local,
             },
-            mode: match self.kernels.mode {
+            mode: match self.mode {
                 Mode::Auto => ModeChoice::Auto,
                 Mode::Generic => ModeChoice::Generic,
             },
-            captures: match self.kernels.captures {
+            captures: match self.captures {
                 Captures::Auto => CaptureChoice::Auto,
                 Captures::Record => CaptureChoice::Record,
             },
             is_math_function: ferry_backend_nvptx::is_math_function,
         }
     }
+}
 
-    pub fn ptx_options(&self) -> ferry_backend_nvptx::Options {
-        ferry_backend_nvptx::Options { arch: self.kernels.arch, opt_level: self.opt_level }
+/// Those of the [`Kernels`] options that were given, by name and as text. Objects record them so.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct KernelFlags(pub BTreeMap<String, String>);
+
+impl KernelFlags {
+    fn command() -> clap::Command {
+        Kernels::augment_args(clap::Command::new("ferry").no_binary_name(true))
+    }
+
+    pub fn knows(name: &str) -> bool {
+        Self::command().get_arguments().any(|option| option.get_long() == Some(name))
+    }
+
+    pub fn parse(&self) -> Result<Kernels> {
+        let words = self.0.iter().map(|(name, value)| format!("--{name}={value}"));
+        let matches = Self::command().try_get_matches_from(words);
+        matches.and_then(|matches| Kernels::from_arg_matches(&matches)).map_err(|error| {
+            let text = error.to_string();
+            Failure::Usage(text.trim_start_matches("error: ").split("\n\n").take(1).collect())
+        })
+    }
+}
+
+impl Args for KernelFlags {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        Kernels::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for KernelFlags {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |option: &clap::Arg| {
+            let id = option.get_id().as_str();
+            matches.value_source(id).filter(|source| *source == ValueSource::CommandLine)?;
+            Some((option.get_long()?.into(), matches.get_raw(id)?.next_back()?.to_str()?.into()))
+        };
+        Ok(Self(Self::command().get_arguments().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|more| self.0.extend(more.0))
     }
 }
 
@@ -256,14 +333,8 @@ impl FromArgMatches for Macros {
     }
 }
 
-fn opt_level(text: &str) -> Result<OptLevel, &'static str> {
-    match text {
-        "0" => Ok(OptLevel::O0),
-        "1" => Ok(OptLevel::O1),
-        "2" => Ok(OptLevel::O2),
-        "3" => Ok(OptLevel::O3),
-        _ => Err("use -O0, -O1, -O2 or -O3"),
-    }
+fn opt_level(text: &str) -> Result<String, &'static str> {
+    if matches!(text, "0" | "1" | "2" | "3") { Ok(text.into()) } else { Err("use -O0, -O1, -O2 or -O3") }
 }
 
 fn bytes(text: &str) -> Result<u64, &'static str> {
@@ -291,8 +362,8 @@ mod tests {
             run.compilation.macros.0,
             [define("A".into()), undefine("A".into()), define("A=2".into())]
         );
-        assert_eq!(run.compilation.opt_level, OptLevel::O2);
-        assert_eq!(run.compilation.kernels.shared_limit, Some(2048));
+        assert_eq!(run.compilation.opt_level, "2");
+        assert_eq!(run.compilation.kernels.parse().unwrap().shared_limit, Some(2048));
         assert_eq!((run.compilation.files.len(), run.arguments), (2, vec!["-DB".into()]));
     }
 }

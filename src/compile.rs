@@ -1,86 +1,145 @@
-//! From source files to the host modules and the device program.
+//! From source files, and the units stored in objects, to the host modules and the device program.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ferry_diagnostics::{Diagnostic, Sources};
 use ferry_frontend::ast::TranslationUnit;
-use ferry_frontend::preprocess::{preprocess, preprocess_bundled, read_source};
-use ferry_frontend::token::Token;
-use ferry_middle::device::{self, DeviceProgram};
+use ferry_frontend::preprocess::{self, Listing, preprocess, preprocess_bundled, read_source};
+use ferry_frontend::token::{Token, TokenKind};
+use ferry_middle::Unit;
+use ferry_middle::device::{self, DeviceProgram, DeviceUnit};
 use ferry_middle::ir::{Construct, Lowered, Module, Nested};
 
 use crate::arguments::Compilation;
 use crate::failure::{Failure, Result};
 use crate::render;
+use crate::settings::{Code, Settings};
+use crate::stored::{self, Catalogue, StoredUnit};
 
 pub struct Program {
     /// One for each source file.
     pub hosts: Vec<Module<Lowered>>,
     /// Absent if the program has nothing for a device.
-    pub device: Option<DeviceProgram>,
+    pub device: Option<Device>,
+}
+
+/// The device program, with the options that its units agree on.
+pub struct Device {
+    pub program: DeviceProgram,
+    pub options: ferry_backend_nvptx::Options,
+}
+
+impl Device {
+    pub fn ptx(&self, sources: &Sources) -> ferry_backend_llvm::Result<String> {
+        ferry_backend_nvptx::ptx(&self.program.module, sources, &self.options)
+    }
 }
 
 /// One compilation. Each step shows its diagnostics as it ends.
-pub struct Compiler<'a> {
-    pub options: &'a Compilation,
+pub struct Compiler {
+    pub settings: Settings,
     pub sources: Sources,
-    pub source_files: Vec<&'a Path>,
-    /// Objects and libraries, for the linker.
-    pub linker_files: Vec<&'a Path>,
+    pub source_files: Vec<PathBuf>,
 }
 
-impl<'a> Compiler<'a> {
-    pub fn new(options: &'a Compilation) -> Result<Self> {
-        let (mut source_files, mut linker_files) = (Vec::new(), Vec::new());
-        for file in &options.files {
-            let refuse = |why: &str| Err(Failure::Usage(format!("`{}` {why}", file.display())));
-            match (file.metadata(), file.extension().and_then(|extension| extension.to_str())) {
-                (Err(error), _) => return refuse(&format!("cannot be read: {error}")),
-                (Ok(metadata), _) if metadata.is_dir() => return refuse("is a directory"),
-                (_, Some("c")) => source_files.push(file.as_path()),
-                (_, Some("o" | "a" | "so")) => linker_files.push(file.as_path()),
-                (_, Some("cc" | "cpp" | "cxx" | "C" | "cu")) => {
-                    return refuse("is C++, and ferry compiles C");
+impl Compiler {
+    pub fn new(compilation: &Compilation) -> Result<Self> {
+        let mut compiler = Self::with(compilation.settings()?, Vec::new());
+        let options = std::mem::take(&mut compiler.settings.link.words);
+        for file in &compilation.files {
+            check_input(file)?;
+            match file.extension().and_then(|extension| extension.to_str()) {
+                Some("c") => compiler.source_files.push(file.clone()),
+                Some("o" | "a" | "so") => compiler.settings.link.add_file(file),
+                _ => {
+                    let why = "is not a C source (.c), an object (.o) or a library (.a, .so)";
+                    return Err(Failure::Usage(format!("`{}` {why}", file.display())));
                 }
-                _ => return refuse("is not a C source (.c), an object (.o) or a library (.a, .so)"),
             }
         }
-        Ok(Self { options, sources: Sources::default(), source_files, linker_files })
+        compiler.settings.link.words.extend(options);
+        Ok(compiler)
+    }
+
+    pub fn with(settings: Settings, source_files: Vec<PathBuf>) -> Self {
+        Self { settings, sources: Sources::default(), source_files }
     }
 
     /// All of the front end and the middle.
     pub fn compile(&mut self) -> Result<Program> {
+        let units = self.split_files()?;
+        self.join(units)
+    }
+
+    pub fn parse_files(&mut self) -> Result<Vec<TranslationUnit>> {
+        all(self.source_files.clone().iter().map(|file| self.parse_file(file)))
+    }
+
+    pub fn lower_files(&mut self) -> Result<Vec<Module<Construct>>> {
+        all(self.source_files.clone().iter().map(|file| {
+            let unit = self.parse_file(file)?;
+            self.lower(&unit, &self.settings.code)
+        }))
+    }
+
+    pub fn split_files(&mut self) -> Result<Vec<Unit>> {
         let modules = self.lower_files()?;
         self.split(modules)
     }
 
-    pub fn parse_files(&mut self) -> Result<Vec<TranslationUnit>> {
-        all(self.source_files.clone().into_iter().map(|file| self.parse_file(file)))
+    /// Parts each file's host code from its device code.
+    pub fn split(&self, modules: Vec<Module<Construct>>) -> Result<Vec<Unit>> {
+        all(modules.into_iter().enumerate().map(|(index, module)| self.split_one(module, index)))
     }
 
-    pub fn lower_files(&mut self) -> Result<Vec<Module<Construct>>> {
-        all(self.source_files.clone().into_iter().map(|file| {
-            let unit = self.parse_file(file)?;
-            self.lower(&unit)
-        }))
+    /// Compiles the device code of `units` and of the named objects as one program.
+    pub fn join(&mut self, units: Vec<Unit>) -> Result<Program> {
+        let (hosts, units) = units.into_iter().map(|unit| (unit.host, unit.device)).unzip();
+        let catalogue = Catalogue::of(&self.settings.link.files)?;
+        Ok(Program { hosts, device: self.device(units, catalogue)? })
     }
 
-    /// Parts each file's host code from its device code, and compiles the latter as one program.
-    pub fn split(&mut self, modules: Vec<Module<Construct>>) -> Result<Program> {
-        let units = modules.into_iter().enumerate().map(|(index, module)| {
-            let unit = self.accept(ferry_middle::split(module, index, &self.sources))?;
-            verify(&unit.host, "host code")?;
-            Ok((unit.host, unit.device))
-        });
-        let (hosts, units): (_, Vec<_>) = all(units)?.into_iter().unzip();
-        if units.iter().all(|unit| unit.is_empty()) {
-            return Ok(Program { hosts, device: None });
+    /// The host code of an object, and the assembly text that stores its unit for the link.
+    pub fn compile_separately(&mut self, file: &Path) -> Result<(Module<Lowered>, String)> {
+        let tokens = self.preprocess_file(file)?;
+        let packed = stored::pack(&tokens, &self.sources, &self.settings.code.flags);
+        let module = self.lower(&self.parse(tokens)?, &self.settings.code)?;
+        let Unit { host, device } = self.split_one(module, packed.id())?;
+        Ok((host, packed.assembly(device.offloads())))
+    }
+
+    /// The preprocessor's output.
+    pub fn list(&mut self, file: &Path, listing: Listing) -> Result<Vec<u8>> {
+        let ((name, text), options) = (read(file)?, self.settings.preprocessor_options());
+        let (text, diagnostics) = preprocess::list(name, text, &options, listing, &mut self.sources);
+        self.report(&diagnostics).map(|()| text)
+    }
+
+    /// Compiles `units` with those of `catalogue` that they, or its own kernels, turn out to need.
+    pub fn device(&mut self, mut units: Vec<DeviceUnit>, mut catalogue: Catalogue) -> Result<Option<Device>> {
+        let mut codes = Vec::from_iter(units.first().map(|_| self.settings.code.clone()));
+        let mut wanted = catalogue.take_offloading();
+        loop {
+            for stored in wanted {
+                let (unit, code) = self.restore(&stored)?;
+                units.push(unit);
+                codes.push(code);
+            }
+            wanted = catalogue.take_defining(|| device::reached_symbols(&units));
+            if wanted.is_empty() {
+                break;
+            }
         }
-        let library = self.device_library()?;
-        let device =
-            self.accept(device::compile(units, &library, &self.options.device_options(), &self.sources))?;
-        verify(&device.module, "device code")?;
-        Ok(Program { hosts, device: Some(device) })
+        if units.iter().all(DeviceUnit::is_empty) {
+            return Ok(None);
+        }
+        let code = self.settings.code.agreed_with(&codes)?;
+        let (kernels, library) = (code.kernels.parse()?, self.device_library()?);
+        let program =
+            self.accept(device::compile(units, &library, &kernels.device_options(), &self.sources))?;
+        verify(&program.module, "device code")?;
+        Ok(Some(Device { program, options: code.ptx_options(kernels.arch) }))
     }
 
     /// The result of a back end, with a refusal shown.
@@ -93,36 +152,61 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn parse_file(&mut self, file: &Path) -> Result<TranslationUnit> {
-        let text = read_source(file).map_err(Failure::cannot(format!("read `{}`", file.display())))?;
-        let preprocessed = preprocess(file, text, &self.options.preprocessor_options(), &mut self.sources);
-        self.parse(preprocessed)
+    fn preprocess_file(&mut self, file: &Path) -> Result<Vec<Token>> {
+        let ((name, text), options) = (read(file)?, self.settings.preprocessor_options());
+        let (tokens, diagnostics) = preprocess(name, text, &options, &mut self.sources);
+        self.report(&diagnostics)?;
+        Ok(if self.settings.ignores_openmp { without_openmp(tokens) } else { tokens })
     }
 
-    fn parse(&self, (tokens, diagnostics): (Vec<Token>, Vec<Diagnostic>)) -> Result<TranslationUnit> {
-        self.report(&diagnostics)?;
+    fn parse_file(&mut self, file: &Path) -> Result<TranslationUnit> {
+        let tokens = self.preprocess_file(file)?;
+        self.parse(tokens)
+    }
+
+    fn parse(&self, tokens: Vec<Token>) -> Result<TranslationUnit> {
         let (unit, diagnostics) = ferry_frontend::parse(tokens, &self.sources);
         self.report(&diagnostics)?;
         unit.ok_or_else(|| Failure::Bug("the parser gave neither a tree nor an error".into()))
     }
 
-    fn lower(&self, unit: &TranslationUnit) -> Result<Module<Construct>> {
-        let module = self.accept(ferry_middle::lower(unit, &self.sources))?;
+    fn lower(&self, unit: &TranslationUnit, code: &Code) -> Result<Module<Construct>> {
+        let mut module = self.accept(ferry_middle::lower(unit, &self.sources))?;
+        ferry_middle::relax(&mut module, code.relaxations);
         verify(&module, "code, as first lowered,")?;
         Ok(module)
     }
 
+    fn split_one(&self, module: Module<Construct>, id: usize) -> Result<Unit> {
+        let mut unit = self.accept(ferry_middle::split(module, id, &self.sources))?;
+        unit.device.add_placeholders(&mut unit.host);
+        verify(&unit.host, "host code")?;
+        Ok(unit)
+    }
+
+    /// Takes a stored unit through the front end again. Its warnings were shown when it was compiled.
+    fn restore(&mut self, stored: &StoredUnit) -> Result<(DeviceUnit, Code)> {
+        let (tokens, flags) = stored.unpack(&mut self.sources)?;
+        let code = Code::from_flags(&flags)?;
+        let (unit, _) = ferry_frontend::parse(tokens, &self.sources);
+        let unit = unit.ok_or_else(|| Failure::Bug(format!("{} no longer compiles", stored.origin)))?;
+        Ok((self.split_one(self.lower(&unit, &code)?, stored.id())?.device, code))
+    }
+
     fn device_library(&mut self) -> Result<Module<Construct>> {
-        let preprocessed = preprocess_bundled("<device library>", device::LIBRARY, &mut self.sources);
-        self.parse(preprocessed).and_then(|unit| self.lower(&unit)).map_err(|failure| match failure {
+        let (tokens, diagnostics) =
+            preprocess_bundled("<device library>", device::LIBRARY, &mut self.sources);
+        let unit = self.report(&diagnostics).and_then(|()| self.parse(tokens));
+        unit.and_then(|unit| self.lower(&unit, &Code::default())).map_err(|failure| match failure {
             Failure::Rejected => Failure::Bug("the device library does not compile".into()),
             other => other,
         })
     }
 
     fn report(&self, diagnostics: &[Diagnostic]) -> Result<()> {
-        render::diagnostics(diagnostics, &self.sources);
-        if diagnostics.iter().any(Diagnostic::is_fatal) { Err(Failure::Rejected) } else { Ok(()) }
+        let shown: Vec<_> = diagnostics.iter().filter_map(|it| self.settings.warnings.judge(it)).collect();
+        render::diagnostics(&shown, &self.sources);
+        if shown.iter().any(Diagnostic::is_fatal) { Err(Failure::Rejected) } else { Ok(()) }
     }
 
     fn accept<T>(&self, result: Result<T, Vec<Diagnostic>>) -> Result<T> {
@@ -133,12 +217,43 @@ impl<'a> Compiler<'a> {
     }
 }
 
+/// Refuses a file that can be no input of any kind.
+pub fn check_input(file: &Path) -> Result<()> {
+    let why = match (file.metadata(), file.extension().and_then(|extension| extension.to_str())) {
+        (Err(error), _) => format!("cannot be read: {error}"),
+        (Ok(metadata), _) if metadata.is_dir() => "is a directory".into(),
+        (_, Some("cc" | "cpp" | "cxx" | "c++" | "C" | "cu")) => "is C++, and ferry compiles C".into(),
+        (_, Some("f" | "F" | "f90" | "F90")) => "is Fortran, and ferry compiles C".into(),
+        _ => return Ok(()),
+    };
+    Err(Failure::Usage(format!("`{}` {why}", file.display())))
+}
+
+/// The name to show, and the text. `-` is standard input.
+fn read(file: &Path) -> Result<(&Path, Arc<[u8]>)> {
+    let (name, path) = if file == "-" { ("<stdin>".as_ref(), "/dev/stdin".as_ref()) } else { (file, file) };
+    Ok((name, read_source(path).map_err(Failure::cannot(format!("read `{}`", name.display())))?))
+}
+
+fn without_openmp(tokens: Vec<Token>) -> Vec<Token> {
+    let mut kept = Vec::with_capacity(tokens.len());
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        if token.kind == TokenKind::PragmaStart && tokens.peek().is_some_and(|next| *next.text == *b"omp") {
+            tokens.find(|token| token.kind == TokenKind::PragmaEnd);
+        } else {
+            kept.push(token);
+        }
+    }
+    kept
+}
+
 fn verify<C: Nested>(module: &Module<C>, what: &str) -> Result<()> {
     ferry_middle::verify(module)
         .map_err(|error| Failure::Bug(format!("the {what} fails verification: {error}")))
 }
 
 /// Goes on past a rejected file, so that one run shows the errors in all of them.
-fn all<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+pub fn all<T>(results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()
 }

@@ -1,99 +1,140 @@
-//! Generates a program's host and device code side by side, and links it with the runtime.
+//! Generates a program's host and device code, and links it as an executable or a shared library.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use ferry_backend_llvm::{OptLevel, host_object};
+use ferry_backend_llvm::{HostOptions, host_object};
+use ferry_diagnostics::Sources;
+use ferry_middle::Unit;
+use ferry_middle::device::add_anchor;
+use ferry_middle::ir::{Lowered, Module};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::compile::{Compiler, Program};
+use crate::compile::{Compiler, Device, Program};
 use crate::failure::{Failure, Result};
+use crate::linker::{self, Attempt};
+use crate::output::{self, Mode};
+use crate::stored::{self, Catalogue};
 
-const RUNTIME: &[u8] = include_bytes!(env!("FERRY_RUNTIME_OBJECT"));
+type Generated = ferry_backend_llvm::Result<Vec<u8>>;
 
 /// A linked program, which lasts as long as this value.
 pub struct Executable {
     directory: TempDir,
+    /// One for each source, and then ferry's own.
+    objects: Vec<PathBuf>,
 }
 
 impl Executable {
-    pub fn build(compiler: &Compiler, program: &Program) -> Result<Self> {
-        let (options, sources) = (compiler.options, &compiler.sources);
-        let has_other_code = !compiler.linker_files.is_empty() || !options.libraries.is_empty();
-        if !has_other_code && !program.hosts.iter().any(|host| host.functions.contains_key("main")) {
+    pub fn build(compiler: &mut Compiler) -> Result<Self> {
+        let units = compiler.split_files()?;
+        Self::link(compiler, units)
+    }
+
+    pub fn link(compiler: &mut Compiler, units: Vec<Unit>) -> Result<Self> {
+        let link = &compiler.settings.link;
+        let needs_main = link.words.is_empty() && !link.is_shared;
+        if needs_main && !units.iter().any(|unit| unit.host.functions.contains_key("main")) {
             return Err(Failure::Environment("the program has no `main` function".into()));
         }
-        let (image, hosts) = rayon::join(
-            || {
-                program.device.as_ref().map(|device| {
-                    let ptx = ferry_backend_nvptx::ptx(&device.module, sources, &options.ptx_options())?;
-                    // The image is all data, so there is nothing to optimise.
-                    host_object(&device.image(&ptx), sources, OptLevel::O0)
-                })
-            },
-            || {
-                program
-                    .hosts
-                    .par_iter()
-                    .map(|host| host_object(host, sources, options.opt_level))
-                    .collect::<Vec<_>>()
-            },
-        );
-
-        let directory = temporary_directory()?;
-        let write = |name: &Path, object: &[u8]| {
-            let path = directory.path().join(name);
-            std::fs::write(&path, object).map_err(Failure::cannot(format!("write `{}`", path.display())))?;
-            Ok::<_, Failure>(path)
+        let mut executable = Self { directory: temporary_directory()?, objects: Vec::new() };
+        let attempt = if link.searches || !link.files.iter().all(|file| stored::is_object(file)) {
+            executable.link_after_trial(compiler, units)?
+        } else {
+            executable.link_once(compiler, units)?
         };
-        let mut objects = Vec::new();
-        for (index, host) in hosts.into_iter().enumerate() {
-            objects.push(write(format!("{index}.o").as_ref(), &compiler.generated(host)?)?);
-        }
-        if let Some(image) = image {
-            objects.push(write("device.o".as_ref(), &compiler.generated(image)?)?);
-        }
-        objects.push(write("runtime.o".as_ref(), RUNTIME)?);
-        let executable = Self { directory };
-        executable.link(compiler, &objects).map(|()| executable)
+        attempt.finish(&executable.objects, &compiler.source_files).map(|()| executable)
     }
 
     pub fn path(&self) -> PathBuf {
         self.directory.path().join("program")
     }
 
-    fn link(&self, compiler: &Compiler, objects: &[PathBuf]) -> Result<()> {
-        let mut cc = Command::new("cc");
-        cc.arg("-o").arg(self.path()).args(objects);
-        // With `./` in front, no name can be taken for an option or a response file.
-        cc.args(compiler.linker_files.iter().map(|file| Path::new(".").join(file)));
-        for directory in &compiler.options.library_directories {
-            cc.arg("-L").arg(Path::new(".").join(directory));
+    pub fn save(&self, destination: &Path) -> Result<()> {
+        match std::fs::read(self.path()) {
+            Ok(content) => output::write_file(destination, &content, Mode::Executable),
+            // The linker was only asked a question, such as `--version`.
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(Failure::cannot("read the linked program")(error)),
         }
-        for library in &compiler.options.libraries {
-            cc.arg([OsStr::new("-l"), library].join(OsStr::new("")));
-        }
-        let linked = cc.args(["-lgomp", "-lm"]).stdin(Stdio::null()).output().map_err(|error| {
-            Failure::Environment(format!(
-                "cannot run `cc`, which links programs: {error}; try `ferry doctor`"
-            ))
-        })?;
+    }
 
-        // The user knows the sources, not the objects made from them.
-        let mut said = String::from_utf8_lossy(&linked.stderr).into_owned();
-        for (object, source) in objects.iter().zip(&compiler.source_files) {
-            said = said.replace(&*object.to_string_lossy(), &source.to_string_lossy());
+    /// All the units are known beforehand, so the two sides are generated side by side.
+    fn link_once(&mut self, compiler: &mut Compiler, units: Vec<Unit>) -> Result<Attempt> {
+        let Program { hosts, device } = compiler.join(units)?;
+        let (image, hosts) = rayon::join(
+            || device.as_ref().map(|device| image(Some(device), &compiler.sources)),
+            || host_objects(compiler, &hosts),
+        );
+        self.add_objects(compiler, hosts, image)?;
+        self.attempt(compiler)
+    }
+
+    /// Only the linker knows which members of the archives belong to the program. A link with an empty
+    /// image shows that, and is the final one if none of them has device code.
+    fn link_after_trial(&mut self, compiler: &mut Compiler, units: Vec<Unit>) -> Result<Attempt> {
+        let (hosts, units): (Vec<_>, Vec<_>) = units.into_iter().map(|unit| (unit.host, unit.device)).unzip();
+        self.add_objects(compiler, host_objects(compiler, &hosts), Some(image(None, &compiler.sources)))?;
+        let trial = self.attempt(compiler)?;
+        if !trial.succeeded {
+            // An object from another version is the likelier cause than what the linker says of it.
+            return Catalogue::of(&trial.inputs)?.check_versions().map(|()| trial);
         }
-        if !linked.status.success() {
-            return Err(Failure::Environment(format!("the program does not link:\n{}", said.trim_end())));
+        let linked = stored::linked_units(&self.path());
+        if units.iter().all(|unit| unit.is_empty()) && !linked.iter().any(|unit| unit.offloads) {
+            return Ok(trial);
         }
-        if !said.is_empty() {
-            crate::render::message("warning", said.trim_end());
+
+        let mut catalogue = Catalogue::of(&trial.inputs)?;
+        catalogue.keep(&linked);
+        if linked.iter().any(|unit| unit.offloads && !catalogue.has(unit)) {
+            let why = "an object has kernels, but their code has been removed from it; rebuild it";
+            return Err(Failure::Environment(why.into()));
         }
+        let Some(device) = compiler.device(units, catalogue)? else { return Ok(trial) };
+        self.write("device.o", &compiler.generated(image(Some(&device), &compiler.sources))?)?;
+        self.attempt(compiler)
+    }
+
+    fn add_objects(
+        &mut self,
+        compiler: &Compiler,
+        hosts: Vec<Generated>,
+        image: Option<Generated>,
+    ) -> Result<()> {
+        let hosts = hosts.into_iter().enumerate().map(|(index, host)| (format!("{index}.o"), host));
+        for (name, object) in hosts.chain(image.map(|image| ("device.o".into(), image))) {
+            self.objects.push(self.write(&name, &compiler.generated(object)?)?);
+        }
+        self.objects.push(self.write("runtime.o", &linker::runtime(&compiler.settings.link))?);
         Ok(())
     }
+
+    fn write(&self, name: &str, object: &[u8]) -> Result<PathBuf> {
+        let path = self.directory.path().join(name);
+        std::fs::write(&path, object).map_err(Failure::cannot(format!("write `{}`", path.display())))?;
+        Ok(path)
+    }
+
+    fn attempt(&self, compiler: &Compiler) -> Result<Attempt> {
+        Attempt::run(&compiler.settings.link, &self.objects, &self.path())
+    }
+}
+
+fn host_objects(compiler: &Compiler, hosts: &[Module<Lowered>]) -> Vec<Generated> {
+    let options = compiler.settings.host_options();
+    hosts.par_iter().map(|host| host_object(host, &compiler.sources, &options)).collect()
+}
+
+/// The object through which the runtime finds the device program.
+fn image(device: Option<&Device>, sources: &Sources) -> Generated {
+    let mut module = match device {
+        Some(device) => device.program.image(&device.ptx(sources)?),
+        None => Module::default(),
+    };
+    add_anchor(&mut module);
+    // It is all data, so there is nothing to optimise.
+    host_object(&module, sources, &HostOptions::default())
 }
 
 pub fn temporary_directory() -> Result<TempDir> {

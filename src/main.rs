@@ -1,12 +1,17 @@
 //! The `ferry` command: the only code that reads arguments, prints diagnostics or exits.
 
 mod arguments;
+mod cc;
 mod command;
 mod compile;
 mod executable;
 mod failure;
+mod flags;
+mod linker;
 mod output;
 mod render;
+mod settings;
+mod stored;
 
 use std::panic;
 use std::process::ExitCode;
@@ -21,7 +26,8 @@ use crate::failure::{Failure, Result};
 const MOST_THREADS: usize = 8;
 
 fn main() -> ExitCode {
-    let Arguments { command } = Arguments::parse();
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    let command = (!cc::is_meant(&words)).then(|| Arguments::parse().command);
     panic::set_hook(Box::new(|panic| {
         let backtrace = std::backtrace::Backtrace::capture();
         let captured = backtrace.status() == std::backtrace::BacktraceStatus::Captured;
@@ -29,7 +35,8 @@ fn main() -> ExitCode {
             Failure::Bug(if captured { format!("{panic}\n{backtrace}") } else { panic.to_string() });
         std::process::exit(failure.report().into());
     }));
-    ExitCode::from(on_compiler_threads(|| execute(command)).unwrap_or_else(|failure| failure.report()))
+    let work = || command.map_or_else(|| cc::stand_in(words).map(|()| 0), execute);
+    ExitCode::from(on_compiler_threads(work).unwrap_or_else(|failure| failure.report()))
 }
 
 fn execute(command: Command) -> Result<u8> {

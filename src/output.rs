@@ -39,8 +39,8 @@ pub fn write_file(path: &Path, content: &[u8], mode: Mode) -> Result<()> {
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.
-pub fn print(text: &str) -> Result<()> {
-    match io::stdout().lock().write_all(text.as_bytes()) {
+pub fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
+    match io::stdout().lock().write_all(text.as_ref()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.map_err(Failure::cannot("write to standard output")),
     }

@@ -29,7 +29,7 @@ pub fn message(kind: &str, text: impl Display) {
 }
 
 /// If standard error is closed there is nobody left to tell.
-fn to_stderr(text: &str) {
+pub fn to_stderr(text: &str) {
     _ = stderr().write_all(text.as_bytes());
 }
 

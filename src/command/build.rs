@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::arguments::{Build, Emit};
 use crate::compile::Compiler;
 use crate::executable::Executable;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::output::{self, Mode};
 use crate::render;
 
@@ -16,20 +16,13 @@ pub fn build(Build { output, emit, compilation }: &Build) -> Result<()> {
         output::check_destination(path, &compilation.files)?;
     }
     let text = match emit {
-        Emit::Exe => return executable(&mut compiler, output.unwrap_or(Path::new("a.out"))),
+        Emit::Exe => return Executable::build(&mut compiler)?.save(output.unwrap_or(Path::new("a.out"))),
         Emit::Ast => ast(&mut compiler)?,
         Emit::Ir => ir(&mut compiler)?,
         Emit::Llvm => llvm(&mut compiler)?,
         Emit::Ptx => ptx(&mut compiler)?,
     };
     output.map_or_else(|| output::print(&text), |path| output::write_file(path, text.as_bytes(), Mode::Text))
-}
-
-fn executable(compiler: &mut Compiler, path: &Path) -> Result<()> {
-    let program = compiler.compile()?;
-    let linked = Executable::build(compiler, &program)?;
-    let content = std::fs::read(linked.path()).map_err(Failure::cannot("read the linked program"))?;
-    output::write_file(path, &content, Mode::Executable)
 }
 
 fn ast(compiler: &mut Compiler) -> Result<String> {
@@ -40,17 +33,18 @@ fn ast(compiler: &mut Compiler) -> Result<String> {
 fn ir(compiler: &mut Compiler) -> Result<String> {
     let modules = compiler.lower_files()?;
     let mut texts: Vec<_> = modules.iter().map(ToString::to_string).collect();
-    texts.extend(compiler.split(modules)?.device.map(|device| device.module.to_string()));
+    let units = compiler.split(modules)?;
+    texts.extend(compiler.join(units)?.device.map(|device| device.program.module.to_string()));
     Ok(sections(compiler, texts))
 }
 
 fn llvm(compiler: &mut Compiler) -> Result<String> {
     let program = compiler.compile()?;
-    let Compiler { options, sources, .. } = &*compiler;
-    let hosts =
-        program.hosts.iter().map(|host| ferry_backend_llvm::host_llvm(host, sources, options.opt_level));
+    let Compiler { settings, sources, .. } = &*compiler;
+    let options = settings.host_options();
+    let hosts = program.hosts.iter().map(|host| ferry_backend_llvm::host_llvm(host, sources, &options));
     let device = (program.device.iter())
-        .map(|device| ferry_backend_nvptx::device_llvm(&device.module, sources, &options.ptx_options()));
+        .map(|device| ferry_backend_nvptx::device_llvm(&device.program.module, sources, &device.options));
     let texts = hosts.chain(device).map(|text| compiler.generated(text)).collect::<Result<_>>()?;
     Ok(sections(compiler, texts))
 }
@@ -60,11 +54,7 @@ fn ptx(compiler: &mut Compiler) -> Result<String> {
         render::message("warning", "the program has no target region, so there is no PTX");
         return Ok(String::new());
     };
-    compiler.generated(ferry_backend_nvptx::ptx(
-        &device.module,
-        &compiler.sources,
-        &compiler.options.ptx_options(),
-    ))
+    compiler.generated(device.ptx(&compiler.sources))
 }
 
 /// Joins the texts for the source files and then the device. Where there are several, each gets a heading.

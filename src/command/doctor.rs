@@ -9,6 +9,7 @@ use crate::arguments::Compilation;
 use crate::compile::Compiler;
 use crate::executable::{Executable, temporary_directory};
 use crate::failure::{Failure, Result};
+use crate::linker::system_compiler;
 use crate::output;
 
 /// Building and running this tries the headers, the linker and the runtime, and asks the driver for its GPUs.
@@ -62,7 +63,7 @@ fn row(name: &str, text: &str) -> Result<()> {
 
 /// The first line of the answer.
 fn ask_cc(question: &str) -> Option<String> {
-    let answer = Command::new("cc").arg(question).output().ok().filter(|answer| answer.status.success())?;
+    let answer = system_compiler().arg(question).output().ok().filter(|answer| answer.status.success())?;
     String::from_utf8_lossy(&answer.stdout).lines().next().map(str::to_owned)
 }
 
@@ -87,10 +88,7 @@ fn probe_devices() -> Result<(String, bool)> {
     let directory = temporary_directory()?;
     let source = directory.path().join("probe.c");
     output::write_file(&source, PROBE.as_bytes(), output::Mode::Text)?;
-    let options = Compilation::of(source);
-    let mut compiler = Compiler::new(&options)?;
-    let program = compiler.compile()?;
-    let executable = Executable::build(&compiler, &program)?;
+    let executable = Executable::build(&mut Compiler::new(&Compilation::of(source))?)?;
     let mut probe = Command::new(executable.path());
     let answer = probe.env_remove("FERRY_STATS").output().map_err(Failure::cannot("run a built program"))?;
     if answer.stdout.is_empty() {

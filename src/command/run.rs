@@ -16,8 +16,7 @@ pub fn run(Run { device, stats, trace, compilation, arguments }: &Run) -> Result
     if let Some(path) = stats {
         output::check_destination(path, &compilation.files)?;
     }
-    let program = compiler.compile()?;
-    let executable = Executable::build(&compiler, &program)?;
+    let executable = Executable::build(&mut compiler)?;
 
     let mut command = Command::new(executable.path());
     command.arg0(compilation.files[0].with_extension("")).args(arguments);
@@ -28,7 +27,7 @@ pub fn run(Run { device, stats, trace, compilation, arguments }: &Run) -> Result
     end_with_ferry(&mut command);
     let mut child = command.spawn().map_err(Failure::cannot("start the program (TMPDIR must allow that)"))?;
     // The running program needs its file no longer, and now an interrupt leaves nothing behind.
-    drop((executable, program, compiler));
+    drop((executable, compiler));
     child.wait().map(exit_status).map_err(Failure::cannot("wait for the program"))
 }
 

@@ -14,8 +14,8 @@ use crate::{output, render};
 
 pub fn explain(Explain { json, compilation }: &Explain) -> Result<()> {
     let mut compiler = Compiler::new(compilation)?;
-    let device = compiler.compile()?.device.unwrap_or_default();
-    let arch = compilation.ptx_options().arch;
+    let device = compiler.compile()?.device;
+    let (device, arch) = device.map(|device| (device.program, device.options.arch)).unwrap_or_default();
     let mut kernels: Vec<Explained> = (device.manifest.kernels.iter().zip(&device.decisions))
         .map(|(launch, decisions)| Explained { launch, decisions, arch })
         .collect();

@@ -1,0 +1,161 @@
+//! ferry as a stand-in for `cc`.
+
+mod dependencies;
+mod invocation;
+mod questions;
+mod response;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+use ferry_backend_llvm::{HostOptions, host_assembly, host_object};
+
+use self::invocation::{Input, Invocation, Language, Stage};
+use crate::arguments::Arguments;
+use crate::compile::{Compiler, all};
+use crate::executable::{Executable, temporary_directory};
+use crate::failure::{Failure, Result};
+use crate::linker::{missing_compiler, system_compiler};
+use crate::output::{self, Mode};
+use crate::render;
+
+/// Whether a command line is one of `cc`'s. A bare word that names no file is a subcommand, if a mistyped one.
+pub fn is_meant(words: &[OsString]) -> bool {
+    let Some(first) = words.first().map(|first| first.to_string_lossy()) else { return false };
+    let is_own = ["help", "-h", "--help", "-V"].contains(&&*first)
+        || Arguments::command().find_subcommand(&*first).is_some();
+    !is_own && (first.contains(['-', '.', '/', '@']) || Path::new(&words[0]).is_file())
+}
+
+pub fn stand_in(words: Vec<OsString>) -> Result<()> {
+    let invocation = Invocation::parse(response::expand(words)?)?;
+    if let Some(question) = &invocation.question {
+        return questions::answer(question);
+    }
+    if invocation.settings.link.is_verbose {
+        render::to_stderr(&questions::introduction(&invocation.settings));
+        if invocation.inputs.is_empty() {
+            return Ok(());
+        }
+    }
+    invocation.check()?;
+    match invocation.stage {
+        Stage::Link => link(&invocation),
+        Stage::PartialLink => partial_link(&invocation),
+        _ => all(invocation.inputs.iter().map(|input| translate(&invocation, input))).map(drop),
+    }
+}
+
+/// Takes one file as far as the stage says, which is short of a link.
+fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Result<()> {
+    let stage = invocation.stage;
+    let destination = invocation.destination(path);
+    match (language, stage) {
+        (Language::C, _)
+        | (Language::Header | Language::Assembly { .. }, Stage::Dependencies | Stage::Preprocess) => {}
+        (Language::Assembly { .. }, Stage::Object) => {
+            return assemble(
+                invocation,
+                path,
+                *language,
+                destination.as_deref().unwrap_or("/dev/stdout".as_ref()),
+            );
+        }
+        _ => {
+            render::message("warning", format!("`{}` is unused at this stage", path.display()));
+            return Ok(());
+        }
+    }
+
+    let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
+    let content = if stage <= Stage::Preprocess {
+        compiler.list(path, invocation.listing)?
+    } else {
+        let (host, assembly) = compiler.compile_separately(path)?;
+        let options = HostOptions { assembly, ..compiler.settings.host_options() };
+        compiler.generated(match stage {
+            Stage::Assembly => host_assembly(&host, &compiler.sources, &options).map(String::into_bytes),
+            _ => host_object(&host, &compiler.sources, &options),
+        })?
+    };
+    let write = |destination: Option<&Path>, content: &[u8]| match destination {
+        Some(path) => output::write_file(path, content, Mode::Text),
+        None => output::print(content),
+    };
+    let rules = &invocation.dependencies;
+    if stage == Stage::Dependencies {
+        let rule = rules.rule(&in_current_directory(path, "o"), &compiler.sources);
+        return write(rules.file.as_deref().filter(|file| *file != "-").or(destination.as_deref()), &rule);
+    }
+    let object = destination.clone().filter(|_| stage > Stage::Preprocess);
+    let object = object.unwrap_or_else(|| in_current_directory(path, "o"));
+    rules.write_beside(destination.as_ref().unwrap_or(&object), &object, &compiler.sources)?;
+    write(destination.as_deref(), &content)
+}
+
+fn link(invocation: &Invocation) -> Result<()> {
+    let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
+    let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
+    let mut assembled = Vec::new();
+    for Input { path, language } in &invocation.inputs {
+        match language {
+            Language::C => compiler.source_files.push(path.clone()),
+            Language::Assembly { .. } => {
+                let directory = temporary_directory()?;
+                let object = directory.path().join(in_current_directory(path, "o"));
+                assemble(invocation, path, *language, &object)?;
+                compiler.settings.link.words.insert(0, object.clone().into());
+                compiler.settings.link.files.push(object);
+                assembled.push(directory);
+            }
+            Language::Header | Language::Linker => {}
+        }
+    }
+    let units = compiler.split_files()?;
+    if !units.is_empty() {
+        invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
+    }
+    Executable::link(&mut compiler, units)?.save(destination)
+}
+
+/// The stored units pass through, so the device program is left to the final link.
+fn partial_link(invocation: &Invocation) -> Result<()> {
+    if let Some(source) = invocation.inputs.iter().find(|input| input.language != Language::Linker) {
+        let source = source.path.display();
+        return Err(Failure::Usage(format!("`-r` takes only objects; compile `{source}` with -c first")));
+    }
+    let mut cc = system_compiler();
+    cc.args(["-r", "-o"]).arg(invocation.output.as_deref().unwrap_or("a.out".as_ref()));
+    run(cc.args(&invocation.settings.link.words))
+}
+
+fn assemble(invocation: &Invocation, source: &Path, language: Language, object: &Path) -> Result<()> {
+    let directory = temporary_directory()?;
+    let mut source = Path::new(".").join(source);
+    if language == (Language::Assembly { is_preprocessed: false }) {
+        let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
+        compiler
+            .settings
+            .search
+            .macros
+            .push(ferry_frontend::preprocess::MacroOption::Define("__ASSEMBLER__".into()));
+        let text = compiler.list(&source, Default::default())?;
+        source = directory.path().join("preprocessed.s");
+        output::write_file(&source, &text, Mode::Text)?;
+        if invocation.stage == Stage::Object {
+            invocation.dependencies.write_beside(object, object, &compiler.sources)?;
+        }
+    }
+    run(system_compiler().args(["-c", "-x", "assembler"]).arg(source).arg("-o").arg(object))
+}
+
+/// The system's compiler speaks for itself.
+fn run(cc: &mut std::process::Command) -> Result<()> {
+    if cc.status().map_err(missing_compiler)?.success() { Ok(()) } else { Err(Failure::Rejected) }
+}
+
+/// Where `cc` puts what it makes from `source`, unless it is told.
+fn in_current_directory(source: &Path, extension: &str) -> PathBuf {
+    Path::new(source.file_name().unwrap_or_default()).with_extension(extension)
+}

@@ -1,0 +1,210 @@
+//! How to compile and link, whichever kind of command line said so.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use ferry_backend_llvm::{FloatRules, HostOptions, OptLevel, Processor};
+use ferry_backend_nvptx::Arch;
+use ferry_diagnostics::{Diagnostic, Severity};
+use ferry_frontend::preprocess::{self, MacroOption};
+use ferry_middle::Relaxations;
+
+use crate::arguments::KernelFlags;
+use crate::failure::{Failure, Result};
+use crate::flags;
+
+#[derive(Clone, Default)]
+pub struct Settings {
+    /// Without the macros that follow from other settings.
+    pub search: preprocess::Options,
+    pub standard: Option<Standard>,
+    pub ignores_openmp: bool,
+    pub warnings: Warnings,
+    pub code: Code,
+    pub debug: bool,
+    pub processor: Processor,
+    pub link: Link,
+}
+
+#[derive(Clone, Copy)]
+pub struct Standard {
+    /// `__STDC_VERSION__`, which C89 lacks.
+    pub version: Option<u32>,
+    /// Whether the system's headers are to hide their extensions.
+    pub is_strict: bool,
+}
+
+impl Settings {
+    pub fn preprocessor_options(&self) -> preprocess::Options {
+        let (mut undefined, mut defined) = (Vec::new(), Vec::new());
+        if self.ignores_openmp {
+            undefined.push("_OPENMP");
+        }
+        if self.code.fast_math {
+            defined.push("__FAST_MATH__".into());
+        }
+        if let Some(Standard { version, is_strict }) = self.standard {
+            undefined.push("__STDC_VERSION__");
+            defined.extend(version.map(|version| format!("__STDC_VERSION__={version}L")));
+            if is_strict {
+                undefined.extend(["linux", "unix"]);
+                defined.push("__STRICT_ANSI__".into());
+            }
+        }
+        let implied = undefined.into_iter().map(|name| MacroOption::Undefine(name.into()));
+        let implied = implied.chain(defined.into_iter().map(MacroOption::Define));
+        let mut options = self.search.clone();
+        options.macros.splice(0..0, implied);
+        for (variable, directories) in
+            [("CPATH", &mut options.include_directories), ("C_INCLUDE_PATH", &mut options.system_directories)]
+        {
+            directories.extend(
+                std::env::var_os(variable).iter().filter(|it| !it.is_empty()).flat_map(std::env::split_paths),
+            );
+        }
+        options
+    }
+
+    pub fn host_options(&self) -> HostOptions {
+        HostOptions {
+            opt_level: self.code.opt_level,
+            floats: self.code.floats(FloatRules::Exact),
+            processor: self.processor.clone(),
+            has_lines: self.debug,
+            assembly: String::new(),
+        }
+    }
+}
+
+/// What bears on device code, and so travels with an object to the link.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Code {
+    pub opt_level: OptLevel,
+    pub fast_math: bool,
+    /// Whether a multiplication and an addition may fuse. Each side has its own default.
+    pub contracts: Option<bool>,
+    pub relaxations: Relaxations,
+    pub kernels: KernelFlags,
+    /// The flags that set the other fields.
+    pub flags: Vec<String>,
+}
+
+impl Default for Code {
+    fn default() -> Self {
+        Self {
+            opt_level: OptLevel::O0,
+            fast_math: false,
+            contracts: None,
+            relaxations: Relaxations::default(),
+            kernels: KernelFlags::default(),
+            flags: Vec::new(),
+        }
+    }
+}
+
+impl Code {
+    pub fn from_flags(words: &[String]) -> Result<Self> {
+        let mut settings = Settings::default();
+        words.iter().try_for_each(|word| flags::apply(&mut settings, word)).map(|()| settings.code)
+    }
+
+    /// The device program is compiled as a whole. `self` is the link's, and `units` are those of its parts.
+    pub fn agreed_with(&self, units: &[Code]) -> Result<Self> {
+        let mut agreed = self.clone();
+        agreed.opt_level = units.iter().map(|unit| unit.opt_level).fold(self.opt_level, Ord::max);
+        // No unit's arithmetic may become looser than it asked for.
+        agreed.fast_math = units.iter().all(|unit| unit.fast_math);
+        agreed.contracts = units.iter().chain([self]).filter_map(|unit| unit.contracts).min();
+
+        let given = units.iter().flat_map(|unit| &unit.kernels.0);
+        for (name, value) in given.filter(|(name, _)| !self.kernels.0.contains_key(*name)) {
+            let chosen = agreed.kernels.0.entry(name.clone()).or_insert_with(|| value.clone());
+            if name == "arch" {
+                *chosen = flags::oldest([chosen.as_str(), value]).map_err(Failure::Usage)?.to_string();
+            } else if chosen != value {
+                return Err(Failure::Usage(format!(
+                    "one object was compiled with `--{name}={chosen}` and another with `--{name}={value}`, \
+                     but their kernels are compiled together; choose by giving `--{name}` to the link"
+                )));
+            }
+        }
+        Ok(agreed)
+    }
+
+    pub fn ptx_options(&self, arch: Arch) -> ferry_backend_nvptx::Options {
+        ferry_backend_nvptx::Options {
+            arch,
+            opt_level: self.opt_level,
+            floats: self.floats(FloatRules::Contract),
+        }
+    }
+
+    fn floats(&self, usual: FloatRules) -> FloatRules {
+        match (self.contracts, self.fast_math) {
+            (Some(false), _) => FloatRules::Exact,
+            (_, true) => FloatRules::Fast,
+            (Some(true), false) => FloatRules::Contract,
+            (None, false) => usual,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Warnings {
+    /// `-w`.
+    pub are_silenced: bool,
+    /// `-Werror`.
+    pub are_errors: bool,
+    /// By code: `-WCODE` and `-Wno-CODE`.
+    pub shown: BTreeMap<String, bool>,
+    /// By code: `-Werror=CODE` and `-Wno-error=CODE`.
+    pub errors: BTreeMap<String, bool>,
+}
+
+impl Warnings {
+    /// The diagnostic as the user wants it, if at all.
+    pub fn judge(&self, diagnostic: &Diagnostic) -> Option<Diagnostic> {
+        let mut diagnostic = diagnostic.clone();
+        if diagnostic.severity == Severity::Warning {
+            if self.are_silenced || self.shown.get(diagnostic.code) == Some(&false) {
+                return None;
+            }
+            if *self.errors.get(diagnostic.code).unwrap_or(&self.are_errors) {
+                diagnostic.severity = Severity::Error;
+                diagnostic.message.push_str(" (an error because of -Werror)");
+            }
+        }
+        Some(diagnostic)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Link {
+    /// For the system's compiler: files and options, in the order given.
+    pub words: Vec<OsString>,
+    /// The files among them.
+    pub files: Vec<PathBuf>,
+    /// Whether an option may bring in objects that `files` does not name.
+    pub searches: bool,
+    pub is_shared: bool,
+    pub is_verbose: bool,
+}
+
+impl Link {
+    pub fn add_file(&mut self, file: &Path) {
+        // With `./` in front, no name can be taken for an option or a response file.
+        let is_ambiguous = matches!(file.as_os_str().as_bytes(), [b'-' | b'@', ..]);
+        self.words.push(Path::new(if is_ambiguous { "." } else { "" }).join(file).into());
+        self.files.push(file.into());
+    }
+
+    /// `option` is one that may be joined to its value, such as `-l` or `-Wl,`.
+    pub fn add_option(&mut self, option: &str, value: &OsStr) {
+        const PARTS_OF_LIBC: [&str; 6] = ["c", "dl", "gomp", "m", "pthread", "rt"];
+        self.searches |=
+            option != "-L" && !(option == "-l" && PARTS_OF_LIBC.iter().any(|name| value == *name));
+        self.words.push([option.as_ref(), value].join(OsStr::new("")));
+    }
+}

@@ -1,0 +1,111 @@
+//! Options are obeyed, harmless, or refused by name.
+
+use crate::{KERNEL, Shell, assert_has};
+
+#[test]
+fn other_compilers_offload_flags_choose_the_architecture() {
+    let shell = Shell::with(&[("a.c", KERNEL)]);
+    for (flags, arch) in [
+        ("-fopenmp -fopenmp-targets=nvptx64-nvidia-cuda -Xopenmp-target -march=sm_80", "sm_80"),
+        ("-fopenmp=libomp --offload-arch=sm_90a,sm_86 -pipe -funroll-loops -mtune=native", "sm_86"),
+        ("-fopenmp -foffload=nvptx-none=-lm -foffload=-O3 -fno-stack-protector -flto -Wextra", "sm_70"),
+        ("-fast -mp=gpu -gpu=cc75,lineinfo -Minfo=mp", "sm_75"),
+    ] {
+        assert_has(
+            &shell.run(&format!("ferry -c {flags} a.c; ferry build --emit=ptx a.o")),
+            &format!(".target {arch}"),
+        );
+    }
+}
+
+#[test]
+fn a_wrong_command_line_is_refused_by_name() {
+    let shell = Shell::with(&[("a.c", KERNEL), ("b.cpp", ""), ("loop", "@loop")]);
+    for (words, said) in [
+        ("-fsanitize=address a.c", "`-fsanitize=address`"),
+        ("-m32 a.c", "`-m32`"),
+        ("-std=c++17 a.c", "`-std=c++17`"),
+        ("-fopenmp-targets=amdgcn-amd-amdhsa a.c", "NVIDIA"),
+        ("--offload-arch=gfx908 a.c", "`gfx908`"),
+        ("-gpu=cc80,managed a.c", "`managed`"),
+        ("--threads=0 a.c", "1..=1024"),
+        ("a.c -o", "`-o` needs a value"),
+        ("-O2", "no input files"),
+        ("none.c", "`none.c` cannot be read"),
+        ("-c b.cpp", "C++"),
+        ("-c a.c a.c -o a.o", "several files"),
+        ("-E a.c -o a.c", "one of the inputs"),
+        ("-c a.c -MD -MF a.c", "one of the inputs"),
+        ("@none", "`none` cannot be read"),
+        ("@loop", "name itself"),
+        ("biuld a.c", "'build'"),
+    ] {
+        assert_has(&shell.expect(&format!("ferry {words}"), 2).stderr, said);
+    }
+    assert_eq!(shell.run("ls"), "a.c\nb.cpp\nloop\n");
+}
+
+#[test]
+fn warnings_can_be_silenced_or_made_errors() {
+    let shell = Shell::with(&[("a.c", "#warning look\nint n;\n")]);
+    for (flags, status, is_shown) in [
+        ("-Wall -Wshadow -pedantic", 0, true),
+        ("-Werror", 1, true),
+        ("-Werror -w", 0, false),
+        ("-Werror -Wno-error", 0, true),
+        ("-Werror -Wno-error=cpp", 0, true),
+        ("-Werror=warning-directive", 1, true),
+        ("-Werror=shadow", 0, true),
+        ("-Wno-cpp", 0, false),
+    ] {
+        let said = shell.expect(&format!("ferry -fsyntax-only {flags} a.c"), status).stderr;
+        assert_eq!(said.contains("#warning look"), is_shown, "{flags}");
+    }
+    assert_eq!(shell.run("ls"), "a.c\n");
+}
+
+#[test]
+fn without_openmp_the_program_is_serial() {
+    let program =
+        "int main(void) {\n  int n = 0;\n#pragma omp parallel num_threads(3) reduction(+: n)\n  n++;
+                   #ifdef _OPENMP\n  n += 10;\n#endif\n  return n;\n}\n";
+    let shell = Shell::with(&[("a.c", program)]);
+    shell.expect("ferry a.c; ./a.out", 13);
+    shell.expect("ferry -fno-openmp a.c; ./a.out", 1);
+    shell.expect("ferry run -fno-openmp a.c", 1);
+}
+
+#[test]
+fn the_optimiser_can_be_denied_its_assumptions_on_both_sides() {
+    let functions = "int grows(int n) { return n + 1 > n; }
+                     int reread(int *i, float *f) { *i = 1; *f = 0; return *i; }";
+    let main = "int grows(int), reread(int *, float *);
+                int main(void) {\nint most = 2147483647, word = 5, found, *i = &word; float *f = (float *)i;
+                #pragma omp target map(from: found) map(i[0:1])\nfound = grows(most) + 2 * reread(i, f);\nreturn found;\n}";
+    let shell = Shell::with(&[("f.c", functions), ("main.c", main)]);
+    shell.run(
+        "ferry -O2 -fwrapv -fno-strict-aliasing -c f.c; ferry main.c f.o; ./a.out; FERRY_DEVICE=host ./a.out",
+    );
+    shell.expect("ferry -O2 -c f.c; ferry main.c f.o; FERRY_DEVICE=host ./a.out", 3);
+}
+
+#[test]
+fn floating_point_options_travel_to_the_device() {
+    let program = "#include <math.h>\nvoid f(float *x) {\n#pragma omp target map(x[0:4])\nx[0] = (x[0] * x[1] + x[2]) / x[3];\n}";
+    let shell = Shell::with(&[("a.c", program)]);
+    let ptx = |flags| shell.run(&format!("ferry -c -O2 {flags} a.c; ferry build --emit=ptx a.o"));
+    let (usual, apart, fast) = (ptx(""), ptx("-ffp-contract=off"), ptx("-ffast-math"));
+    assert!(usual.contains("fma.rn") && usual.contains("div.rn"), "{usual}");
+    assert!(!apart.contains("fma."), "{apart}");
+    assert!(!fast.contains("div.rn"), "{fast}");
+}
+
+#[test]
+fn response_files_nest_and_quote() {
+    let shell = Shell::with(&[
+        ("my dir/a.c", "A B C"),
+        ("outer", "\u{feff}-E -P\r\n@inner 'my dir/a.c'\r\n"),
+        ("inner", r##"-DA="1 + 2" -DB=\"#\" -DC=x\ y"##),
+    ]);
+    assert_eq!(shell.run("ferry @outer"), "1 + 2 \"#\" x y\n");
+}
