@@ -15,7 +15,8 @@ use crate::{Case, pattern};
 
 static DIAGNOSTIC: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?m)^(\S.*?:\d+):\d+: (error|unsupported|warning): (.*)$"));
-static RUNTIME_ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(ferry|\S.*?:\d+): error: .*$"));
+static FATAL_ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?m)^(ferry|\S.*?:\d+): error: .*$"));
+static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| pattern("undefined reference to .*"));
 static NO_MAIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"no `main`|undefined reference to .main'"));
 
 /// What holds for all the programs of a suite.
@@ -223,9 +224,12 @@ impl Runner {
             return Err((if case.is_rejected() { Verdict::WrongResult } else { Verdict::NotBuilt }, message));
         }
         if status != 0 && !case.is_rejected() {
+            let cause = UNDEFINED.find(stderr).or_else(|| FATAL_ERROR.find(stderr));
             return Err(match NO_MAIN.is_match(stderr) {
                 true => (Verdict::Skipped, "it has no `main`".into()),
-                false => (Verdict::NotBuilt, stderr.lines().next().unwrap_or_default().to_owned()),
+                false => {
+                    (Verdict::NotBuilt, cause.map_or("the build fails", |cause| cause.as_str()).to_owned())
+                }
             });
         }
         if let Some(wanted) = missing {
@@ -244,7 +248,7 @@ impl Runner {
 
     fn check_status(&self, case: &Case, status: i32, stderr: &str) -> Check {
         let expects_message = !case.faults.is_empty() || !case.stderr.is_empty();
-        match RUNTIME_ERROR.find(stderr) {
+        match FATAL_ERROR.find(stderr) {
             Some(error) if status == 1 && !expects_message => {
                 Err((Verdict::Crashed, error.as_str().to_owned()))
             }
