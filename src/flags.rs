@@ -7,15 +7,16 @@ use crate::arguments::KernelFlags;
 use crate::failure::{Failure, Result};
 use crate::settings::{Settings, Standard, Warnings};
 
-/// Options that a right program cannot tell from their absence: they ask for what ferry always does, tune
-/// or harden the code, allow liberties that ferry does not take, or arrange messages. `*` is any text.
+/// Options that a program works without: they ask for what ferry always does, tune or harden the code,
+/// allow liberties that ferry does not take, or arrange messages. `*` is any text.
 const HARMLESS: &str = "
     -pipe -pthread -m64 -pedantic -pedantic-errors -Qunused-arguments -Wa,--noexecstack --param=*
     -fPIC -fpic -fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie -fsigned-char -fno-common -fhosted
     -mtune=* -msse* -mssse3 -mavx* -mfma -mbmi* -mpopcnt -mf16c -mcx16 -mfpmath=sse -mprefer-vector-width=*
     -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer -mcmodel=small -Minfo* -Mnoinfo -Munroll* -Mvect*
     -fdiagnostics-* -fno-diagnostics-* -fmessage-length=* -fmax-errors=* -ferror-limit=* -fopt-info* -Rpass*
-    -fdebug-prefix-map=* -fopenmp-version=* -foffload-options=* -foffload-lto* -flto=* -fvisibility=*
+    -fdebug-prefix-map=* -ffile-prefix-map=* -fopenmp-version=* -foffload-options=* -foffload-lto*
+    -flto=* -fvisibility=*
     -fstack-protector* -fcf-protection* -falign-* -fno-align-* -ftree-* -fno-tree-* -finline* -fno-inline*
     -fipa-* -fno-ipa-* -floop-* -fvect-cost-model=* -fexcess-precision=* -fno-builtin-* -fopenmp-assume-*
     -fopenmp-cuda-* --cuda-path=* -gdwarf* -gno-* -grecord-gcc-switches -gcolumn-info -gz";
@@ -62,7 +63,11 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
         ("-O3" | "-O4" | "-fast", None) => code.opt_level = OptLevel::O3,
         ("-Ofast", None) => (code.opt_level, code.fast_math) = (OptLevel::O3, true),
         ("-ffast-math", None) => code.fast_math = true,
-        ("-fno-fast-math", None) => code.fast_math = false,
+        // ferry takes these liberties all together or not at all.
+        ("-fno-fast-math" | "-fno-unsafe-math-optimizations", None)
+        | ("-fno-associative-math" | "-fno-reciprocal-math" | "-fsigned-zeros", None) => {
+            code.fast_math = false
+        }
         ("-ffp-contract", Some("fast" | "on")) => code.contracts = Some(true),
         ("-ffp-contract", Some("off")) => code.contracts = Some(false),
         ("-fwrapv" | "-fno-strict-overflow", None) => code.relaxations.overflow_wraps = true,

@@ -17,13 +17,16 @@ use crate::{output, render};
 
 const RUNTIME: &[u8] = include_bytes!(env!("FERRY_RUNTIME_OBJECT"));
 
+/// Set for `cc`, so that a script of that name which runs ferry does not do so for ever.
+pub const CALLED_BY_FERRY: &str = "FERRY_CALLED_CC";
+
 /// `cc`, unless that is a link to ferry.
 pub fn system_compiler() -> Command {
     let (path, own) = (std::env::var_os("PATH").unwrap_or_default(), std::env::current_exe().ok());
     let mut named = std::env::split_paths(&path).map(|directory| directory.join("cc"));
     let other = named.find(|cc| cc.canonicalize().is_ok_and(|real| Some(real) != own));
     let mut command = Command::new(other.unwrap_or("gcc".into()));
-    command.stdin(Stdio::null());
+    command.stdin(Stdio::null()).env(CALLED_BY_FERRY, "1");
     command
 }
 

@@ -55,6 +55,7 @@ const FOR_THE_LINK: [&str; 9] = [
 pub enum Stage {
     Dependencies,
     Preprocess,
+    Check,
     Assembly,
     Object,
     PartialLink,
@@ -137,6 +138,7 @@ impl Invocation {
     /// Where the translation of `source` goes, unless to standard output.
     pub fn destination(&self, source: &Path) -> Option<PathBuf> {
         match (&self.output, self.stage) {
+            (_, Stage::Check) => None,
             (Some(path), _) => Some(path.clone()).filter(|path| path != "-"),
             (None, Stage::Assembly) => Some(in_current_directory(source, "s")),
             (None, Stage::Object) => Some(in_current_directory(source, "o")),
@@ -169,10 +171,7 @@ impl Invocation {
             "-S" => self.stop_at(Stage::Assembly),
             "-E" => self.stop_at(Stage::Preprocess),
             "-r" => self.stop_at(Stage::PartialLink),
-            "-fsyntax-only" => {
-                self.stop_at(Stage::Assembly);
-                rest.push_back("-o/dev/null".into());
-            }
+            "-fsyntax-only" => self.stop_at(Stage::Check),
             "-M" | "-MM" | "-MD" | "-MMD" => {
                 self.dependencies.omits_system_headers = text.starts_with("-MM");
                 self.dependencies.are_side_effect = text.ends_with('D');

@@ -16,7 +16,7 @@ use crate::arguments::Arguments;
 use crate::compile::{Compiler, all};
 use crate::executable::{Executable, temporary_directory};
 use crate::failure::{Failure, Result};
-use crate::linker::{missing_compiler, system_compiler};
+use crate::linker::{CALLED_BY_FERRY, missing_compiler, system_compiler};
 use crate::output::{self, Mode};
 use crate::render;
 
@@ -29,6 +29,10 @@ pub fn is_meant(words: &[OsString]) -> bool {
 }
 
 pub fn stand_in(words: Vec<OsString>) -> Result<()> {
+    if std::env::var_os(CALLED_BY_FERRY).is_some() {
+        let why = "`cc` leads back to ferry, which needs the system's own `cc` on the PATH to link";
+        return Err(Failure::Environment(why.into()));
+    }
     let invocation = Invocation::parse(response::expand(words)?)?;
     if let Some(question) = &invocation.question {
         return questions::answer(question);
@@ -71,6 +75,8 @@ fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Resul
     let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
     let content = if stage <= Stage::Preprocess {
         compiler.list(path, invocation.listing)?
+    } else if stage == Stage::Check {
+        compiler.compile_separately(path).map(|_| Vec::new())?
     } else {
         let (host, assembly) = compiler.compile_separately(path)?;
         let options = HostOptions { assembly, ..compiler.settings.host_options() };

@@ -70,4 +70,7 @@ fn questions_about_the_compiler_are_answered() {
 fn ferry_can_be_installed_as_cc() {
     let shell = Shell::with(&[("a.c", crate::KERNEL)]);
     assert_eq!(shell.run("ln -s $(command -v ferry) cc; PATH=$PWD:$PATH; cc a.c; ./a.out"), "42\n");
+    shell.write("script/cc", "#!/bin/sh\nexec ferry \"$@\"\n");
+    let said = shell.expect("chmod +x script/cc; PATH=$PWD/script:$PATH; cc a.c", 1).stderr;
+    assert_has(&said, "`cc` leads back to ferry");
 }

@@ -153,3 +153,22 @@ fn assembly_keeps_its_kernels() {
     assert_eq!(shell.run("ferry -S a.c; rm a.c; grep -q '^main:' a.s; ferry a.s; ./a.out"), "42\n");
     shell.expect("ferry -c seven.S; echo 'int seven(void); int main(void) { return seven(); }' | ferry - seven.o; ./a.out", 7);
 }
+
+#[test]
+fn a_kernel_cannot_reach_into_a_shared_library() {
+    let shell = caller_and_callee();
+    assert_has(&shell.expect("ferry -shared f.o -o libf.so; ferry main.o libf.so", 1).stderr, "main.c:6:");
+}
+
+#[test]
+fn device_variables_lead_to_other_objects() {
+    let table = "int f(void);\n#pragma omp declare target\nint (*chosen)(void) = f;\n#pragma omp end declare target\n\
+                 int linked = 30;\n#pragma omp declare target link(linked)\n";
+    let user = "#pragma omp declare target\nextern int (*chosen)(void);\n#pragma omp end declare target\n\
+                extern int linked;\n#pragma omp declare target link(linked)\n\
+                int main(void) {\nint n;\n#pragma omp target map(from: n) map(to: linked)\nn = chosen() + linked;\nreturn n;\n}";
+    let shell = caller_and_callee();
+    shell.write("table.c", table);
+    shell.write("user.c", user);
+    shell.expect("ferry -c table.c; ar rc lib.a f.o table.o; ferry user.c lib.a; ./a.out", 37);
+}

@@ -58,7 +58,7 @@ fn warnings_can_be_silenced_or_made_errors() {
         ("-Werror=shadow", 0, true),
         ("-Wno-cpp", 0, false),
     ] {
-        let said = shell.expect(&format!("ferry -fsyntax-only {flags} a.c"), status).stderr;
+        let said = shell.expect(&format!("ferry -fsyntax-only {flags} a.c a.c"), status).stderr;
         assert_eq!(said.contains("#warning look"), is_shown, "{flags}");
     }
     assert_eq!(shell.run("ls"), "a.c\n");
@@ -98,6 +98,7 @@ fn floating_point_options_travel_to_the_device() {
     assert!(usual.contains("fma.rn") && usual.contains("div.rn"), "{usual}");
     assert!(!apart.contains("fma."), "{apart}");
     assert!(!fast.contains("div.rn"), "{fast}");
+    assert_has(&ptx("-Ofast -fno-associative-math"), "div.rn");
 }
 
 #[test]

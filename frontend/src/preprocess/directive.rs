@@ -71,6 +71,9 @@ impl Preprocessor<'_> {
             return fail("bad-macro", name.span, "`defined` cannot be the name of a macro");
         }
         let new = Rc::new(Macro::parse(name, &line[1..])?);
+        if self.is_listing {
+            self.definitions.insert(name.span, spell(line));
+        }
         if let Some(old) = self.macros.insert(name.text.clone(), new.clone())
             && !old.is_same_as(&new)
         {

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use ferry_diagnostics::{Diagnostic, FileId, Sources, Span};
 
-use super::definition::Macro;
 use super::lexer::single_token;
 use super::{Options, Preprocessor, predefined};
 use crate::token::{Token, TokenKind};
@@ -33,11 +32,12 @@ pub fn list(
     sources: &mut Sources,
 ) -> (Vec<u8>, Vec<Diagnostic>) {
     let main_file = FileId::new(sources.files().count());
-    let mut preprocessor = Preprocessor { keeps_strays: true, ..Preprocessor::new(options, sources) };
+    let mut preprocessor = Preprocessor { is_listing: true, ..Preprocessor::new(options, sources) };
     let tokens = preprocessor.run(path, text, false, options);
-    let Preprocessor { sources, macros, diagnostics, .. } = preprocessor;
+    let Preprocessor { sources, macros, definitions, diagnostics, .. } = preprocessor;
     if listing == Listing::Macros {
-        let mut lines: Vec<_> = macros.values().filter_map(|it| definition(it, sources)).collect();
+        let spelt = macros.values().filter_map(|it| definitions.get(&it.span));
+        let mut lines: Vec<_> = spelt.map(|line| [b"#define ", &line[..], b"\n"].concat()).collect();
         lines.sort();
         return (lines.concat(), diagnostics);
     }
@@ -45,17 +45,6 @@ pub fn list(
     writer.start_line(Span { file: main_file, start: 0, end: 0, expansion: None });
     writer.tokens(&tokens);
     (writer.text, diagnostics)
-}
-
-/// The line that defines a macro, with the spelling that it was given.
-fn definition(definition: &Macro, sources: &Sources) -> Option<Vec<u8>> {
-    let source = &sources.file(definition.span.file).text[definition.span.start as usize..];
-    let mut lexer = super::lexer::Lexer::new(definition.span.file, source);
-    let mut spellings = super::lexer::Spellings::default();
-    let name = lexer.next(&mut spellings).filter(|_| definition.computed.is_none())?;
-    let rest = std::iter::from_fn(|| lexer.next_on_line(&mut spellings));
-    let line: Vec<_> = std::iter::once(name).chain(rest).collect();
-    Some([b"#define ", &super::spell(&line)[..], b"\n"].concat())
 }
 
 struct Writer<'a> {

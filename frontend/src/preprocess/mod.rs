@@ -104,8 +104,9 @@ struct Preprocessor<'a> {
     errors: usize,
     /// Set when reading on would only bury the last error.
     halted: bool,
-    /// Text that is only to be listed need not be C.
-    keeps_strays: bool,
+    /// Whether the text is only to be listed. It then need not be C, and definitions keep their spelling.
+    is_listing: bool,
+    definitions: FxHashMap<Span, Vec<u8>>,
 }
 
 impl<'a> Preprocessor<'a> {
@@ -125,7 +126,8 @@ impl<'a> Preprocessor<'a> {
             diagnostics: Vec::new(),
             errors: 0,
             halted: false,
-            keeps_strays: false,
+            is_listing: false,
+            definitions: FxHashMap::default(),
         }
     }
 
@@ -150,7 +152,7 @@ impl<'a> Preprocessor<'a> {
     }
 
     fn is_stray(&self, token: &Token) -> bool {
-        token.kind == TokenKind::Other && (!self.keeps_strays || token.text.starts_with(b"/*"))
+        token.kind == TokenKind::Other && (!self.is_listing || token.text.starts_with(b"/*"))
     }
 
     /// The next token of the current file's text, or nothing at its end.
