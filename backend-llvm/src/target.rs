@@ -55,7 +55,7 @@ pub struct Dialect {
 /// How the output says which line each instruction comes from.
 #[derive(Clone, Copy, Debug)]
 pub enum LineInfo {
-    /// DWARF's tables of lines and of inlined functions.
+    /// DWARF's tables of lines and of inlined functions, and the variables that the module describes.
     Tables,
     /// `.file` and `.loc`, and no more.
     Directives,

@@ -23,6 +23,10 @@ impl Span {
     pub fn to(self, last: Span) -> Span {
         if self.file == last.file && self.end < last.end { Span { end: last.end, ..self } } else { self }
     }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.file == inner.file && self.start <= inner.start && inner.end <= self.end
+    }
 }
 
 /// One step of a token's macro history.

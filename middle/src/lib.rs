@@ -9,7 +9,7 @@ mod relax;
 mod split;
 mod verify;
 
-pub use lower::lower;
+pub use lower::{debug_info, lower};
 pub use relax::{Relaxations, relax};
 pub use split::{Unit, split};
 pub use verify::{VerifyError, verify};

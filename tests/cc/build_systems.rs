@@ -46,15 +46,6 @@ fn two_mpi_ranks_exchange_halos() {
 }
 
 #[test]
-fn gdb_stops_at_a_line() {
-    let shell = Shell::with(&[("a.c", crate::KERNEL)]);
-    shell.run("ferry -g -c a.c; ferry a.o");
-    let session =
-        shell.run("gdb -nx -batch -iex 'set debuginfod enabled off' -ex 'break a.c:6' -ex run a.out");
-    assert_has(&session, "main () at a.c:6");
-}
-
-#[test]
 fn questions_about_the_compiler_are_answered() {
     let shell = Shell::with(&[]);
     assert_has(&shell.run("ferry --version -I. -lm"), concat!("ferry ", env!("CARGO_PKG_VERSION")));

@@ -9,7 +9,8 @@ pub struct HostOptions {
     pub opt_level: OptLevel,
     pub floats: FloatRules,
     pub processor: Processor,
-    /// Whether debuggers and profilers are told each instruction's function and line.
+    /// Whether debuggers and profilers are told each instruction's function and line, and the variables
+    /// that the module describes.
     pub has_lines: bool,
     /// Assembly to put before the module's own.
     pub assembly: String,

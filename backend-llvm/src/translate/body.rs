@@ -13,7 +13,7 @@ use inkwell::intrinsics;
 use inkwell::types::BasicTypeEnum;
 use inkwell::values::{FunctionValue, InstructionValue, IntValue, PointerValue};
 
-use super::lines::{FunctionLines, Lines};
+use super::debug::{FunctionDebug, UnitDebug};
 use super::{Unit, Value};
 use crate::{Convention, Error, Result, raw};
 
@@ -34,14 +34,16 @@ pub struct Body<'a, 'ctx> {
     /// For each variable of dynamic size, the slot that holds the stack pointer to go back to.
     pub(super) stack_marks: HashMap<VariableId, PointerValue<'ctx>>,
     blocks: HashMap<BlockId, BasicBlock<'ctx>>,
-    lines: Option<FunctionLines<'a>>,
+    debug: Option<FunctionDebug<'a>>,
+    /// A debugger stops at a function's first line, so the code that receives the arguments has none.
+    is_in_prologue: bool,
 }
 
 pub fn define<'a, 'ctx>(
     unit: &'a Unit<'a, 'ctx>,
     source: &'a ir::Function<Lowered>,
     function: FunctionValue<'ctx>,
-    lines: Option<&'a Lines<'a>>,
+    debug: Option<&'a UnitDebug<'a>>,
 ) -> Result<()> {
     let context = unit.context;
     let [(frame, _), (builder, prologue)] = ["frame", "prologue"].map(|name| {
@@ -62,7 +64,8 @@ pub fn define<'a, 'ctx>(
         variables: HashMap::new(),
         stack_marks: HashMap::new(),
         blocks: order.iter().map(|&id| (id, context.append_basic_block(function, ""))).collect(),
-        lines: lines.map(|lines| lines.enter(function, source.span)),
+        debug: debug.map(|debug| debug.enter(unit, source, function)),
+        is_in_prologue: true,
     };
     body.locate(source.span);
     body.receive_parameters()?;
@@ -79,6 +82,9 @@ pub fn define<'a, 'ctx>(
         body.locate(block.span);
         body.terminator(&block.terminator)?;
     }
+    if let Some(debug) = &body.debug {
+        debug.describe_variables(&body);
+    }
     body.frame.build_unconditional_branch(prologue)?;
     Ok(())
 }
@@ -86,8 +92,10 @@ pub fn define<'a, 'ctx>(
 impl<'ctx> Body<'_, 'ctx> {
     fn locate(&mut self, span: Span) {
         self.span = span;
-        if let Some(lines) = &self.lines {
-            lines.locate(&self.builder, span);
+        let Some(debug) = &self.debug else { return };
+        self.is_in_prologue &= debug.is_in_head(self.source.span, span);
+        if !self.is_in_prologue {
+            debug.locate(&self.builder, span);
         }
     }
 
@@ -97,6 +105,8 @@ impl<'ctx> Body<'_, 'ctx> {
     }
 
     fn instruction(&mut self, plain: &Plain) -> Result<()> {
+        // LLVM cannot inline a call that has no line.
+        self.is_in_prologue &= !matches!(plain.operation, Operation::Call(_));
         self.locate(plain.span);
         let ty = plain.result.map(|temp| self.source.locals.temps[temp]);
         let value = self.operation(&plain.operation, ty)?;
@@ -168,6 +178,10 @@ impl<'ctx> Body<'_, 'ctx> {
     }
 
     fn terminator(&mut self, terminator: &Terminator) -> Result<()> {
+        if self.is_in_prologue && self.debug.as_ref().is_some_and(FunctionDebug::has_variables) {
+            // Unoptimised, a block that only jumps keeps its jump, and LLVM looks no further for the first line.
+            self.intrinsic("llvm.donothing", &[], &[])?;
+        }
         match terminator {
             Terminator::Jump(target) => self.builder.build_unconditional_branch(self.blocks[target])?,
             Terminator::Branch { condition, then, otherwise } => {

@@ -22,7 +22,7 @@ impl<'ctx> Body<'_, 'ctx> {
     }
 
     /// The size of a variable that has its storage in the frame.
-    fn size_in_frame(&self, id: VariableId) -> Option<u64> {
+    pub(super) fn size_in_frame(&self, id: VariableId) -> Option<u64> {
         let variable = &self.source.locals.variables[id];
         match variable.size {
             Size::Fixed(size) if !variable.is_alias => Some(size),

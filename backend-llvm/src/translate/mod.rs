@@ -5,8 +5,8 @@ mod arithmetic;
 mod atomic;
 mod body;
 mod call;
+mod debug;
 mod globals;
-mod lines;
 mod memory;
 
 pub use body::Body;
@@ -23,7 +23,7 @@ use inkwell::values::{BasicValueEnum, FunctionValue, GlobalValue, PointerValue};
 use inkwell::{AddressSpace, GlobalVisibility};
 
 use crate::{Convention, Dialect, Machine, Result, Target};
-use lines::Lines;
+use debug::UnitDebug;
 
 pub type Value<'ctx> = BasicValueEnum<'ctx>;
 
@@ -66,14 +66,14 @@ pub fn translate<'ctx>(
     };
     unit.declare_functions();
     unit.define_globals();
-    let lines = unit.dialect.lines.map(|info| Lines::new(&unit, sources, info));
+    let debug = unit.dialect.lines.map(|lines| UnitDebug::new(&unit, sources, lines));
     for (name, function) in &program.functions {
-        let lines = lines.as_ref().filter(|_| !function.attributes.is_library);
-        body::define(&unit, function, unit.functions[&**name], lines)?;
+        let debug = debug.as_ref().filter(|_| !function.attributes.is_library);
+        body::define(&unit, function, unit.functions[&**name], debug)?;
     }
     unit.list_functions("llvm.global_ctors", |attributes| attributes.constructor);
     unit.list_functions("llvm.global_dtors", |attributes| attributes.destructor);
-    drop(lines);
+    drop(debug);
     module.verify()?;
     Ok(module)
 }

@@ -45,6 +45,9 @@ pub struct Variable {
     /// The type's alignment, or more if the declaration asks for it.
     pub align: u64,
     pub storage: Storage,
+    /// The text in which a debugger should find a block's variable: the block, or only the part from the
+    /// declaration on if that hides another variable.
+    pub scope: Option<Span>,
     /// Made by the compiler: the length of a variable-length array, or a compound literal.
     pub is_hidden: bool,
 }

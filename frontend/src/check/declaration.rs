@@ -119,8 +119,10 @@ impl Checker<'_> {
         storage: Storage,
     ) -> VariableId {
         let align = self.unit.types.align_of(&ty).max(align.unwrap_or(1));
+        let has_linkage = matches!(&storage, Storage::Static(it) if it.symbol == name.name);
+        let scope = self.extent_of(name).filter(|_| !has_linkage);
         let Identifier { name, span } = name.clone();
-        self.unit.variables.push(Variable { name, span, ty, align, storage, is_hidden: false })
+        self.unit.variables.push(Variable { name, span, ty, align, storage, scope, is_hidden: false })
     }
 
     fn automatic_variable(

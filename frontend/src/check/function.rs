@@ -119,6 +119,7 @@ impl Checker<'_> {
         }
         let Parameters { variables, lengths: mut statements, scope } = parameters;
         let outer = std::mem::replace(&mut self.body, Body { function: Some(id), ..Body::default() });
+        let scope = Scope { block: Some(function.body_span), ..scope };
         self.reenter_scope(scope, |checker| checker.block_items(items, &mut statements));
         self.resolve_gotos();
         self.body = outer;

@@ -143,7 +143,15 @@ impl Checker<'_> {
     fn hidden_variable(&mut self, name: &str, ty: Type, span: Span) -> VariableId {
         let align = self.unit.types.align_of(&ty);
         let storage = Storage::Automatic;
-        self.unit.variables.push(Variable { name: name.into(), span, ty, align, storage, is_hidden: true })
+        self.unit.variables.push(Variable {
+            name: name.into(),
+            span,
+            ty,
+            align,
+            storage,
+            scope: None,
+            is_hidden: true,
+        })
     }
 
     /// A hidden variable, and the statement that declares it with `value`.

@@ -37,6 +37,8 @@ pub(super) struct Scope {
     pub tags: FxHashMap<Name, (Tag, Span)>,
     pub reductions: Vec<Overload<DeclaredReduction>>,
     pub mappers: Vec<Overload<Mapper>>,
+    /// The text of a block that can declare variables.
+    pub block: Option<Span>,
 }
 
 impl Scope {
@@ -60,6 +62,17 @@ impl Checker<'_> {
 
     pub(super) fn in_scope<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         self.reenter_scope(Scope::default(), check).0
+    }
+
+    pub(super) fn in_block<T>(&mut self, span: Span, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.reenter_scope(Scope { block: Some(span), ..Scope::default() }, check).0
+    }
+
+    /// [`Variable::scope`], for one that is about to be declared.
+    pub(super) fn extent_of(&self, name: &Identifier) -> Option<Span> {
+        let block = self.scopes.last()?.block?;
+        let hides = matches!(self.lookup(&name.name), Some(Symbol::Variable(_))) && block.contains(name.span);
+        Some(if hides { Span { start: name.span.start, ..block } } else { block })
     }
 
     /// Returns the scope too, since that of a function's parameters goes on in its body.

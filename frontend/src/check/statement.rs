@@ -51,7 +51,7 @@ impl Checker<'_> {
             Syntax::StaticAssert(assertion) => return self.static_assert(assertion),
             Syntax::Block(items) => {
                 let mut statements = Vec::new();
-                self.in_scope(|checker| checker.block_items(items, &mut statements));
+                self.in_block(span, |checker| checker.block_items(items, &mut statements));
                 StatementKind::Block(statements)
             }
             Syntax::Label(name) => StatementKind::Label(self.define_label(name)?),
@@ -68,7 +68,9 @@ impl Checker<'_> {
                 self.in_scope(|checker| checker.while_loop(Some(condition), None, body))?
             }
             Syntax::DoWhile(body, condition) => self.in_scope(|checker| checker.do_loop(body, condition))?,
-            Syntax::For(header, body) => self.in_scope(|checker| checker.for_loop(header, body, span))?,
+            Syntax::For(header, body) => {
+                self.in_block(span, |checker| checker.for_loop(header, body, span))?
+            }
             Syntax::Goto(name) => StatementKind::Goto(self.goto(name)),
             Syntax::Continue => self.break_or_continue(false, span)?,
             Syntax::Break => self.break_or_continue(true, span)?,
@@ -257,7 +259,7 @@ impl Checker<'_> {
                 "a statement expression can only stand inside a function",
             );
         }
-        self.in_scope(|checker| {
+        self.in_block(span, |checker| {
             checker.body.jumps.enter(RegionKind::StatementExpression, span);
             let (items, last) = match items.split_last().map(|(last, others)| (others, &last.kind)) {
                 Some((others, Syntax::Expression(last))) => (others, Some(last)),

@@ -18,6 +18,7 @@ pub fn expand_for_host(
     let host = Module {
         globals: module.globals.clone(),
         declarations: module.declarations.clone(),
+        debug: module.debug.clone(),
         ..Module::default()
     };
     let mut output = Output {

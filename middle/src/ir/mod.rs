@@ -9,6 +9,7 @@
 
 mod builder;
 mod construct;
+pub mod debug;
 mod describe;
 mod instruction;
 mod operand;
@@ -71,11 +72,18 @@ pub struct Module<C> {
     /// Functions defined elsewhere. One that is only ever called need not be listed: a call carries
     /// its signature.
     pub declarations: IndexMap<Name, Declaration>,
+    /// Present only in a unit that is compiled for a debugger.
+    pub debug: Option<Arc<debug::DebugInfo>>,
 }
 
 impl<C> Default for Module<C> {
     fn default() -> Self {
-        Self { globals: IndexMap::new(), functions: IndexMap::new(), declarations: IndexMap::new() }
+        Self {
+            globals: IndexMap::new(),
+            functions: IndexMap::new(),
+            declarations: IndexMap::new(),
+            debug: None,
+        }
     }
 }
 
@@ -192,6 +200,7 @@ pub struct Locals {
 pub struct Variable {
     /// The C variable that it is, or is a private copy of. `None` for the compiler's own.
     pub source: Option<SourceVariable>,
+    pub debug: Option<debug::Visible>,
     pub size: Size,
     pub align: u64,
     /// Its type, if that is a scalar one.
@@ -207,6 +216,7 @@ impl Variable {
     pub fn bytes(size: Size, align: u64) -> Self {
         Self {
             source: None,
+            debug: None,
             size,
             align,
             scalar: None,

@@ -11,6 +11,7 @@ mod atomic;
 mod bit_field;
 mod call;
 mod complex;
+mod debug;
 mod expression;
 mod flow;
 mod openmp;
@@ -26,6 +27,7 @@ use ferry_diagnostics::{Diagnostic, Sources, Span};
 use ferry_frontend::ast;
 use rustc_hash::FxHashMap;
 
+pub use debug::debug_info;
 pub(crate) use unit::link_symbol;
 
 use crate::ir::{Builder, Construct, Locals, Module, VariableId};

@@ -19,6 +19,7 @@ impl Lowerer<'_> {
         };
         let variable = self.builder.variable(Variable {
             source: self.source_variable(id),
+            debug: super::debug::visible(id, declared),
             scalar: self.scalar_type(&declared.ty),
             ..Variable::bytes(size, declared.align)
         });

@@ -154,7 +154,7 @@ impl Checker<'_> {
         let clauses = self.clauses(directive, &leaves);
         let outside = self.openmp.enclosing.len();
         self.enter_leaves(directive, &leaves, body);
-        let body = self.in_scope(|checker| {
+        let body = self.in_block(body.map_or(span, |body| body.span), |checker| {
             checker.body.jumps.enter(RegionKind::Construct(directive.head.name), span);
             body.map_or(Ok(Body::None), |body| checker.construct_body(directive, &leaves, body))
         });

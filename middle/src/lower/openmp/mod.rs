@@ -41,6 +41,8 @@ pub(super) struct State {
     enclosing: Vec<tasks::Enclosing>,
     /// The clauses of a `teams` construct, which its `target` has evaluated.
     teams_limits: Option<[Option<Saved>; 2]>,
+    /// The text of the innermost directive's body, in which its private copies hide their originals.
+    body: Option<Span>,
 }
 
 /// A value that nested graphs can use too.
@@ -78,7 +80,9 @@ impl Lowerer<'_> {
         if self.openmp.statics.is_empty() {
             self.index_statics();
         }
+        let outer = self.openmp.body.replace(sharing::body_span(directive).unwrap_or(directive.span));
         self.at(directive.span, |this| this.constituents(directive, &directive.leaves));
+        self.openmp.body = outer;
     }
 
     /// Lowers what is left of a directive, from the outermost of `leaves` inwards.

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::{Lowerer, NestedBody, clause};
 use crate::ir::*;
+use crate::lower::debug::visible;
 
 #[derive(Clone, Copy)]
 pub(super) struct Privacy {
@@ -84,21 +85,26 @@ impl<'a> Lowerer<'a> {
 
     /// What a copy of a variable looks like.
     pub(super) fn template(&self, symbol: &Symbol) -> Variable {
-        match symbol {
+        let mut copy = match symbol {
             Symbol::Local(variable) => {
                 Variable { is_alias: false, pin: None, ..self.builder.locals.variables[*variable].clone() }
             }
             Symbol::Global(name) => {
                 let id = self.openmp.statics[name];
-                let ast::Variable { ty, align, .. } = &self.unit.variables[id];
+                let declared @ ast::Variable { ty, align, .. } = &self.unit.variables[id];
                 let size = Size::Fixed(self.unit.types.size_of(ty).unwrap_or(0));
                 Variable {
                     source: self.source_variable(id),
+                    debug: visible(id, declared),
                     scalar: self.scalar_type(ty),
                     ..Variable::bytes(size, *align)
                 }
             }
+        };
+        if let Some(visible) = &mut copy.debug {
+            visible.scope = self.openmp.body;
         }
+        copy
     }
 
     /// The variables from outside that a body mentions, each with its first mention in the user's code.
@@ -108,7 +114,7 @@ impl<'a> Lowerer<'a> {
         directive: &ast::Construct,
     ) -> IndexMap<Symbol, Span> {
         let mut free = IndexMap::new();
-        let is_inside = |span: Span| body_span(directive).is_some_and(|body| contains(body, span));
+        let is_inside = |span: Span| body_span(directive).is_some_and(|body| body.contains(span));
         body.graph.visit_operands(&mut |operand, plain| {
             let Some(symbol) = operand.as_symbol() else { return };
             let is_free = match &symbol {
@@ -228,7 +234,7 @@ impl<'a> Lowerer<'a> {
                 self.static_variable(&symbol).is_some_and(|(variable, _)| is_const(&variable.ty));
             match privacy {
                 Some(privacy) => drop(wanted.insert(symbol, privacy)),
-                None if is_constant || contains(directive.span, mention) => {}
+                None if is_constant || directive.span.contains(mention) => {}
                 None => self.error(
                     "no-data-sharing",
                     mention,
@@ -350,15 +356,11 @@ pub(super) fn is_const(ty: &ast::Type) -> bool {
     ty.innermost_element().qualifiers.is_const
 }
 
-fn body_span(directive: &ast::Construct) -> Option<Span> {
+pub(super) fn body_span(directive: &ast::Construct) -> Option<Span> {
     match &directive.body {
         ast::Body::Block(statement) => Some(statement.span),
         ast::Body::Loops(nest) => Some(nest.loops[0].span.to(nest.body.span)),
         ast::Body::Sections(sections) => Some(sections.first()?.span.to(sections.last()?.span)),
         ast::Body::None | ast::Body::Atomic(_) => None,
     }
-}
-
-fn contains(outer: Span, inner: Span) -> bool {
-    outer.file == inner.file && outer.start <= inner.start && inner.end <= outer.end
 }
