@@ -2,7 +2,6 @@
    those of GCC 12 on x86-64 Linux, less the ones that promise vector intrinsics or decimal floating point. */
 #define __FERRY__ 1
 #define __VERSION__ "ferry"
-#define __STDC_NO_ATOMICS__ 1
 
 /* The language. */
 #define _OPENMP 201511
@@ -14,6 +13,10 @@
 #define __ATOMIC_RELEASE 3
 #define __ATOMIC_SEQ_CST 5
 #define __FINITE_MATH_ONLY__ 0
+#define __GCC_HAVE_SYNC_COMPARE_AND_SWAP_1 1
+#define __GCC_HAVE_SYNC_COMPARE_AND_SWAP_2 1
+#define __GCC_HAVE_SYNC_COMPARE_AND_SWAP_4 1
+#define __GCC_HAVE_SYNC_COMPARE_AND_SWAP_8 1
 #define __GCC_IEC_559 2
 #define __GCC_IEC_559_COMPLEX 0
 #define __GNUC_MINOR__ 2

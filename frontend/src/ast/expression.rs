@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use ferry_diagnostics::Span;
 
-use super::{BitField, FunctionId, Statement, Type, VariableId};
+use super::{BitField, FunctionId, MemoryOrder, Statement, Type, VariableId};
 
 #[derive(Clone, Debug)]
 pub struct Expression {
@@ -145,6 +145,35 @@ pub enum Builtin {
     /// Of any real floating type.
     SignBit,
     AbsoluteValue,
+    Atomic(AtomicBuiltin, MemoryOrder),
+}
+
+/// All but the fence take the address of an integer, real or pointer of at most eight bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicBuiltin {
+    Fence,
+    Load,
+    /// These two also take the new value.
+    Store,
+    Exchange,
+    /// Also takes the address of the expected value, which a failure overwrites, and the new value.
+    CompareExchange,
+    /// Also takes a value of the object's type, or the `long` count of bytes by which a pointer moves.
+    Update {
+        update: AtomicUpdate,
+        yields_old_value: bool,
+    },
+}
+
+/// Integers wrap round. Reals and pointers have only the first two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicUpdate {
+    Add,
+    Subtract,
+    And,
+    Or,
+    Xor,
+    Nand,
 }
 
 /// Stores into an object, in order; later ones may overwrite earlier ones.

@@ -20,8 +20,10 @@ impl Checker<'_> {
         span: Span,
     ) -> Checked<Expression> {
         if let syntax::ExpressionKind::Name(name) = &callee.kind
-            && let Some(builtin) = name.name.strip_prefix("__builtin_")
-            && let Some(expansion) = self.expand_builtin(builtin, arguments, span)
+            && let Some(expansion) = match name.name.strip_prefix("__builtin_") {
+                Some(builtin) => self.expand_builtin(builtin, arguments, span),
+                None => self.expand_atomic(&name.name, arguments, span),
+            }
         {
             return expansion;
         }

@@ -55,6 +55,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("stdlib.h", &["atoi", "atol", "atof", "strtol", "strtod", "rand", "srand", "qsort", "getenv", "RAND_MAX", "EXIT_SUCCESS", "EXIT_FAILURE"]),
     ("stddef.h", &["NULL", "size_t", "ptrdiff_t", "offsetof"]),
     ("stdint.h", &["int8_t", "int16_t", "int32_t", "int64_t", "uint8_t", "uint16_t", "uint32_t", "uint64_t", "intptr_t", "uintptr_t"]),
+    ("stdatomic.h", &["atomic_int", "atomic_load", "atomic_store", "atomic_fetch_add"]),
     ("stdbool.h", &["bool", "true", "false"]),
     ("math.h", &["M_PI", "INFINITY", "NAN", "isnan", "isinf"]),
     ("limits.h", &["INT_MAX", "INT_MIN", "UINT_MAX", "LONG_MAX"]),

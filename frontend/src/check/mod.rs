@@ -4,6 +4,7 @@
 //! statement or declarator. A name whose declaration failed is bound to `Symbol::Invalid`, and its uses
 //! fail in silence, so one mistake gives one message.
 
+mod atomic;
 mod builtin;
 mod call;
 mod constant;

@@ -22,13 +22,14 @@ const BUNDLED_DIRECTORY: &str = "<ferry>";
 const SYSTEM_DIRECTORIES: [&str; 4] =
     [BUNDLED_DIRECTORY, "/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"];
 
-const BUNDLED: [(&str, &str); 9] = [
+const BUNDLED: [(&str, &str); 10] = [
     ("float.h", include_str!("../../include/float.h")),
     ("iso646.h", include_str!("../../include/iso646.h")),
     ("limits.h", include_str!("../../include/limits.h")),
     ("omp.h", include_str!("../../include/omp.h")),
     ("stdalign.h", include_str!("../../include/stdalign.h")),
     ("stdarg.h", include_str!("../../include/stdarg.h")),
+    ("stdatomic.h", include_str!("../../include/stdatomic.h")),
     ("stdbool.h", include_str!("../../include/stdbool.h")),
     ("stddef.h", include_str!("../../include/stddef.h")),
     ("stdnoreturn.h", include_str!("../../include/stdnoreturn.h")),
@@ -277,7 +278,7 @@ impl Preprocessor<'_> {
 
 fn not_found(HeaderName { path, span, .. }: &HeaderName) -> Diagnostic {
     let name = path.to_string_lossy();
-    if name.ends_with("intrin.h") || ["stdatomic.h", "cpuid.h", "quadmath.h", "openacc.h"].contains(&&*name) {
+    if name.ends_with("intrin.h") || ["cpuid.h", "quadmath.h", "openacc.h"].contains(&&*name) {
         return Diagnostic::unsupported(*span, format_args!("the header `{name}`"));
     }
     let help = match &*name {

@@ -203,3 +203,21 @@ void *calloc(size_t count, size_t size) {
   void *block = size && count > (size_t)-1 / size ? 0 : malloc(count * size);
   return block ? __builtin_memset(block, 0, count * size) : 0;
 }
+
+/* <complex.h> */
+
+#define COMPLEX_FUNCTIONS(real, f)                                                                         \
+  real atan2##f(real y, real x), cos##f(real x), exp##f(real x), hypot##f(real x, real y), sin##f(real x); \
+  real creal##f(real _Complex z) { return __real__ z; }                                                    \
+  real cimag##f(real _Complex z) { return __imag__ z; }                                                    \
+  real _Complex conj##f(real _Complex z) { return ~z; }                                                    \
+  real cabs##f(real _Complex z) { return hypot##f(__real__ z, __imag__ z); }                               \
+  real carg##f(real _Complex z) { return atan2##f(__imag__ z, __real__ z); }                               \
+  real _Complex cexp##f(real _Complex z) {                                                                 \
+    real size = exp##f(__real__ z), angle = __imag__ z;                                                    \
+    /* Infinity times the sine of zero would be a NaN. */                                                  \
+    return __builtin_complex(size * cos##f(angle), angle == 0 ? angle : size * sin##f(angle));             \
+  }
+
+COMPLEX_FUNCTIONS(double, )
+COMPLEX_FUNCTIONS(float, f)

@@ -1,11 +1,13 @@
-//! Accesses to `_Atomic` objects, which are sequentially consistent (C11 6.2.6.1, 6.5.16.2).
+//! Accesses to `_Atomic` objects, which are sequentially consistent (C11 6.2.6.1, 6.5.16.2), and the
+//! atomic builtins.
 
-use ferry_frontend::ast::{BinaryOperator, Type, TypeKind, Update};
+use ferry_frontend::ast::{AtomicBuiltin, AtomicUpdate, BinaryOperator, MemoryOrder, Type, TypeKind, Update};
 
 use super::Lowerer;
 use super::expression::Value;
 use super::place::Place;
 use super::types::is_bool;
+use crate::expand::combine::Attempt;
 use crate::ir::*;
 
 impl Lowerer<'_> {
@@ -59,7 +61,7 @@ impl Lowerer<'_> {
         update: &Update,
         operand: Value,
     ) -> (Operand, Operand) {
-        let word = if ty.is_float() { Scalar::integer_of_size(ty.size()).unwrap_or(ty) } else { ty };
+        let word = word_for(ty);
         let retry = self.builder.new_block();
         self.builder.fall_into(retry);
         let expected = self.atomic_load(place, word);
@@ -72,6 +74,105 @@ impl Lowerer<'_> {
         self.builder.continue_if(succeeded, retry);
         (old, new)
     }
+
+    /// `ty` is the result's.
+    pub(super) fn atomic_builtin(
+        &mut self,
+        builtin: AtomicBuiltin,
+        order: MemoryOrder,
+        operands: &[Operand],
+        ty: &Type,
+    ) -> Value {
+        let (order, result, builder) = (lowered_order(order), self.scalar_type(ty), &mut self.builder);
+        let on_object = |operation| Operation::Atomic { address: operands[0].clone(), operation, order };
+        let operation = match builtin {
+            AtomicBuiltin::Fence => Operation::Fence(order),
+            AtomicBuiltin::Load => on_object(AtomicOp::Load),
+            AtomicBuiltin::Store => on_object(AtomicOp::Store(operands[1].clone())),
+            AtomicBuiltin::Exchange => on_object(AtomicOp::Modify(Modify::Exchange, operands[1].clone())),
+            AtomicBuiltin::CompareExchange => {
+                return Value::Scalar(compare_exchange(builder, operands, order));
+            }
+            AtomicBuiltin::Update { update, yields_old_value } => {
+                let ty = result.expect("an update yields a scalar");
+                let (old, new) = fetch_and_update(builder, update, operands, ty, order);
+                return Value::Scalar(if yields_old_value { old } else { new });
+            }
+        };
+        match result {
+            Some(ty) => Value::Scalar(builder.value(ty, operation)),
+            None => {
+                builder.effect(operation);
+                Value::Void
+            }
+        }
+    }
+}
+
+pub(super) fn lowered_order(order: MemoryOrder) -> Order {
+    match order {
+        MemoryOrder::Relaxed => Order::Relaxed,
+        MemoryOrder::Acquire => Order::Acquire,
+        MemoryOrder::Release => Order::Release,
+        MemoryOrder::AcquireRelease => Order::AcquireRelease,
+        MemoryOrder::SequentiallyConsistent => Order::SequentiallyConsistent,
+    }
+}
+
+/// Gives a `_Bool`. It compares bits, and writes the expected value only when it fails (C11 7.17.7.4).
+fn compare_exchange(builder: &mut Builder<Construct>, operands: &[Operand], order: Order) -> Operand {
+    let [address, expectation, new] = operands else { unreachable!("the tree has three operands here") };
+    let ty = builder.type_of(new);
+    let word = word_for(ty);
+    let expected = builder.load(ty, expectation);
+    let [expected, new] = [&expected, new].map(|value| builder.cast(Cast::Reinterpret, value, word));
+    let operation = AtomicOp::CompareExchange { expected: expected.clone(), new };
+    let found = builder.value(word, Operation::Atomic { address: address.clone(), operation, order });
+    let succeeded = builder.compare(Predicate::Equal, &found, expected);
+    let failed = builder.is_zero(&succeeded);
+    builder.when(failed, |builder| {
+        let found = builder.cast(Cast::Reinterpret, found, ty);
+        builder.store(expectation, found);
+    });
+    builder.cast(Cast::ZeroExtend, succeeded, Scalar::I8)
+}
+
+/// Returns the old value and the new.
+fn fetch_and_update(
+    builder: &mut Builder<Construct>,
+    update: AtomicUpdate,
+    operands: &[Operand],
+    ty: Scalar,
+    order: Order,
+) -> (Operand, Operand) {
+    let (address, amount) = (operands[0].clone(), &operands[1]);
+    let (modify, op) = match update {
+        AtomicUpdate::Add => (Modify::Add, BinaryOp::Add),
+        AtomicUpdate::Subtract => (Modify::Subtract, BinaryOp::Subtract),
+        AtomicUpdate::And | AtomicUpdate::Nand => (Modify::And, BinaryOp::And),
+        AtomicUpdate::Or => (Modify::Or, BinaryOp::Or),
+        AtomicUpdate::Xor => (Modify::Xor, BinaryOp::Xor),
+    };
+    if ty != Scalar::Pointer && update != AtomicUpdate::Nand {
+        let operation = AtomicOp::Modify(modify, amount.clone());
+        let old = builder.value(ty, Operation::Atomic { address, operation, order });
+        return (old.clone(), builder.binary(op, old, amount));
+    }
+    let (attempt, old) = Attempt::begin(builder, address, ty, order);
+    let new = if ty == Scalar::Pointer {
+        let bytes = builder.binary(op, Operand::i64(0), amount);
+        builder.offset(&old, bytes, 1)
+    } else {
+        let both = builder.binary(op, &old, amount);
+        builder.binary(BinaryOp::Xor, both, Operand::Constant(Constant::new(ty, u128::MAX)))
+    };
+    attempt.commit(builder, new.clone());
+    (old, new)
+}
+
+/// The type as which values of `ty` are compared and exchanged.
+fn word_for(ty: Scalar) -> Scalar {
+    if ty.is_float() { Scalar::integer_of_size(ty.size()).unwrap_or(ty) } else { ty }
 }
 
 fn atomic(place: &Place, operation: AtomicOp) -> Operation {

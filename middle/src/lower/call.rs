@@ -175,6 +175,7 @@ impl Lowerer<'_> {
                 self.builder.leave(Terminator::Unreachable);
                 return Value::Void;
             }
+            Builtin::Atomic(operation, order) => return self.atomic_builtin(operation, order, &operands, ty),
             Builtin::SignBit => return Value::Scalar(self.sign_bit(&operands[0], ty)),
             Builtin::ByteSwap => UnaryOp::ByteSwap,
             Builtin::CountLeadingZeros => UnaryOp::CountLeadingZeros,

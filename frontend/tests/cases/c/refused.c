@@ -7,7 +7,7 @@ void function(int x, void *target) {
   int guard __attribute__((cleanup(function))); // UNSUPPORTED: the `cleanup` attribute
   __asm__ volatile("" ::: "memory"); // UNSUPPORTED: inline assembly
   if (x) asm("nop"); // UNSUPPORTED: inline assembly
-  __sync_fetch_and_add(&x, 1); // UNSUPPORTED: the builtin `__sync_fetch_and_add`
+  __builtin_add_overflow(x, 1, &x); // UNSUPPORTED: the builtin `__builtin_add_overflow`
   target = &&label; // UNSUPPORTED: the address of a label
 label:
   goto *target; // UNSUPPORTED: computed `goto`

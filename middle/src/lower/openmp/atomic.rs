@@ -1,23 +1,17 @@
 //! The `atomic` construct (OpenMP 5.2, 15.8.4).
 
 use ferry_frontend::ast::{
-    self, AtomicOperation, BinaryOperator, Body, ClauseKind, ExpressionKind, MemoryOrder, TypeKind,
+    self, AtomicOperation, BinaryOperator, Body, ClauseKind, ExpressionKind, TypeKind,
 };
 
 use super::{Lowerer, clause};
 use crate::expand::combine::Attempt;
 use crate::ir::*;
+use crate::lower::atomic::lowered_order;
 use crate::lower::types::is_bool;
 
 pub(super) fn order(directive: &ast::Construct, default: Order) -> Order {
-    match clause!(directive, ClauseKind::MemoryOrder(order) => order) {
-        None => default,
-        Some(MemoryOrder::Relaxed) => Order::Relaxed,
-        Some(MemoryOrder::Acquire) => Order::Acquire,
-        Some(MemoryOrder::Release) => Order::Release,
-        Some(MemoryOrder::AcquireRelease) => Order::AcquireRelease,
-        Some(MemoryOrder::SequentiallyConsistent) => Order::SequentiallyConsistent,
-    }
+    clause!(directive, ClauseKind::MemoryOrder(order) => *order).map_or(default, lowered_order)
 }
 
 /// The variables that an atomic access goes between.
