@@ -5,6 +5,7 @@
 mod arch;
 mod copies;
 mod device;
+mod format;
 mod guards;
 mod library;
 mod math;

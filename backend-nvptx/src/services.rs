@@ -2,10 +2,11 @@
 //! Interoperability, and the GPU's clock.
 
 use ferry_backend_llvm::{Body, Part, Result, Value};
-use ferry_middle::ir::{Call, Global, Operand, PieceValue, Scalar, Signature};
+use ferry_middle::ir::{Call, Global, Lowered, Module, Operand, Operation, Scalar, Signature};
 use inkwell::module::Linkage;
 
-use crate::refuse::unsupported;
+use crate::format::PortableFormat;
+use crate::refuse::{callee_name, instructions, unsupported};
 
 /// `vprintf` prints the conversions after these as they are written.
 const MAX_PRINTF_ARGUMENTS: usize = 32;
@@ -62,8 +63,7 @@ impl Service {
                 return Ok(Some(body.builder.build_float_mul(ticks, tick, "")?.into()));
             }
             Self::Printf => {
-                let format = portable_format(body, &call.arguments[0]).unwrap_or(arguments[0]);
-                arguments = vec![format, pack(body, &call.arguments[1..])?];
+                arguments = printf_arguments(body, &call.arguments)?;
                 ("vprintf", Signature::of_scalars(Some(I32), [Pointer, Pointer]))
             }
             Self::Malloc => ("malloc", Signature::of_scalars(Some(Pointer), [I64])),
@@ -79,7 +79,11 @@ impl Service {
 }
 
 /// Lays the arguments out like the members of a struct, and yields its address.
-fn pack<'ctx>(body: &mut Body<'_, 'ctx>, arguments: &[Operand]) -> Result<Value<'ctx>> {
+fn pack<'ctx>(
+    body: &mut Body<'_, 'ctx>,
+    arguments: &[Operand],
+    values: Vec<Value<'ctx>>,
+) -> Result<Value<'ctx>> {
     if arguments.len() > MAX_PRINTF_ARGUMENTS {
         let feature = format!("`printf` with more than {MAX_PRINTF_ARGUMENTS} arguments after its format");
         return Err(unsupported(body.span, feature));
@@ -95,55 +99,48 @@ fn pack<'ctx>(body: &mut Body<'_, 'ctx>, arguments: &[Operand]) -> Result<Value<
         Part { offset, ty }
     };
     let parts: Vec<_> = arguments.iter().map(place).collect();
-    let values = body.values(arguments)?;
     Ok(body.join(&parts, values, size, Scalar::F64.size())?.into())
 }
 
-/// A copy of a constant format that `vprintf` would get wrong, put right.
-fn portable_format<'ctx>(body: &Body<'_, 'ctx>, format: &Operand) -> Option<Value<'ctx>> {
-    let Operand::Global(name) = format else { return None };
-    let original = constant_text(body.unit.program.globals.get(name)?)?;
-    let rewritten = with_long_modifiers(original);
-    if rewritten == original {
-        return None;
-    }
-    let text = body.unit.context.const_string(&rewritten, true);
-    let copy = body.unit.module.add_global(text.get_type(), None, "$format");
-    copy.set_linkage(Linkage::Private);
-    copy.set_constant(true);
-    copy.set_initializer(&text);
-    Some(copy.as_pointer_value().into())
-}
-
-fn constant_text(global: &Global) -> Option<&[u8]> {
-    match global.contents.as_deref()? {
-        [piece] if global.is_constant && piece.offset == 0 => match &piece.value {
-            PieceValue::Bytes(text) => Some(text),
-            PieceValue::Address { .. } => None,
-        },
+/// `vprintf`'s two arguments, with a copy of a constant format that it would get wrong, put right.
+fn printf_arguments<'ctx>(body: &mut Body<'_, 'ctx>, arguments: &[Operand]) -> Result<Vec<Value<'ctx>>> {
+    let (program, mut values) = (body.unit.program, body.values(arguments)?);
+    let rewritten = match &arguments[0] {
+        Operand::Global(name) => program.globals.get(name).and_then(PortableFormat::of),
+        _ if has_indirect_unportable_text(program) => {
+            let feature = "`%z`, `%t`, `%j` and `%hh` in a format that may reach `printf` through a pointer";
+            return Err(unsupported(body.span, feature));
+        }
         _ => None,
-    }
-}
-
-/// `vprintf` does not know the length modifiers `z`, `t` and `j`, which all mean `long` here.
-fn with_long_modifiers(format: &[u8]) -> Vec<u8> {
-    let mut is_in_conversion = false;
-    let rewrite = |&byte: &u8| {
-        let is_modifier = is_in_conversion && b"ztj".contains(&byte);
-        is_in_conversion =
-            if is_in_conversion { b"-+ #'0123456789.*$".contains(&byte) } else { byte == b'%' };
-        if is_modifier { b'l' } else { byte }
     };
-    format.iter().map(rewrite).collect()
+    if let Some(PortableFormat { text, narrowed }) = rewritten {
+        let text = body.unit.context.const_string(&text, true);
+        let copy = body.unit.module.add_global(text.get_type(), None, "$format");
+        copy.set_linkage(Linkage::Private);
+        copy.set_constant(true);
+        copy.set_initializer(&text);
+        values[0] = copy.as_pointer_value().into();
+        for (index, is_signed) in narrowed {
+            if let Some(Value::IntValue(value)) = values.get_mut(1 + index) {
+                let byte = body.builder.build_int_truncate(*value, body.unit.context.i8_type(), "")?;
+                *value = body.builder.build_int_cast_sign_flag(byte, value.get_type(), is_signed, "")?;
+            }
+        }
+    }
+    Ok(vec![values[0], pack(body, &arguments[1..], values.split_off(1))?])
 }
 
-#[cfg(test)]
-mod tests {
-    use super::with_long_modifiers;
-
-    #[test]
-    fn only_length_modifiers_are_rewritten() {
-        let format = b"z %zu %-8.3td %*jx %%z %%%zd %dz %";
-        assert_eq!(with_long_modifiers(format), b"z %lu %-8.3ld %*lx %%z %%%ld %dz %");
-    }
+/// Whether a text that would need rewriting is used otherwise than as the format of a call.
+fn has_indirect_unportable_text(program: &Module<Lowered>) -> bool {
+    let operands =
+        program.functions.values().flat_map(instructions).flat_map(|plain| match &plain.operation {
+            Operation::Call(call) if callee_name(call).is_some_and(|name| &**name == "printf") => {
+                call.arguments.iter().skip(1).collect()
+            }
+            operation => operation.operands(),
+        });
+    let mentioned =
+        operands.filter_map(|operand| if let Operand::Global(name) = operand { Some(name) } else { None });
+    let mut texts = mentioned.chain(program.globals.values().flat_map(Global::addresses));
+    texts.any(|name| program.globals.get(name).and_then(PortableFormat::of).is_some())
 }
