@@ -63,6 +63,10 @@ pub fn check_file(file: FileId, text: &[u8]) -> Option<Diagnostic> {
             start,
             "this file holds zero bytes: it is binary, not C source",
         )),
+        _ if text.contains(&b'\r') && !text.contains(&b'\n') => Some(
+            Diagnostic::error("bad-encoding", start, "this file's lines end in a carriage return alone")
+                .with_help("save it with LF or CRLF line ends"),
+        ),
         _ => None,
     }
 }

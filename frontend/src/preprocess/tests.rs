@@ -166,6 +166,7 @@ fn files_as_editors_save_them() {
     assert_eq!(windows.places()[3..], [(3, 3), (4, 4)]);
     assert_eq!(*run(b"/* caf\xe9 */ \"caf\xe9\"").tokens[0].text, *b"\"caf\xe9\"");
     reports(b"\xff\xfei\0n\0t\0", 1, "bad-encoding", "UTF-16");
+    reports(b"// one\rint two;\r", 1, "bad-encoding", "carriage return");
     reports("\nputs(“hi”);", 2, "stray-character", "curly quotation mark");
     reports("#include “a.h”", 1, "stray-character", "curly quotation mark");
     reports("int\u{a0}x;", 1, "stray-character", "no-break space");
