@@ -171,7 +171,7 @@ impl Compiler {
     }
 
     fn lower(&self, unit: &TranslationUnit, code: &Code) -> Result<Module<Construct>> {
-        let mut module = self.accept(ferry_middle::lower(unit, &self.sources))?;
+        let mut module = self.accept(ferry_middle::lower(unit))?;
         module.debug = self.settings.debug.then(|| ferry_middle::debug_info(unit).into());
         ferry_middle::relax(&mut module, code.relaxations);
         verify(&module, "code, as first lowered,")?;

@@ -4,6 +4,10 @@ use serde::{Deserialize, Serialize};
 
 /// The most threads in a team, on every supported GPU.
 pub const MAX_THREADS: u32 = 1024;
+/// Of eight bytes each. A kernel that needs more has this many, and the last points to the rest.
+pub const MAX_PARAMETERS: usize = 256;
+/// The function that a failed check of the compiler's, rather than of the program's, names to `__assertfail`.
+pub const COMPILER_CHECK: &str = "ferry";
 /// Kernels count the threads of a launch in 31 bits.
 pub const MAX_LAUNCH_THREADS: u64 = i32::MAX as u64;
 
@@ -56,8 +60,6 @@ pub enum Passing {
     Value,
     /// The address of a copy of a firstprivate item, made for this launch.
     Copy,
-    /// The kernel does not use it, and has no parameter for it.
-    Unused,
 }
 
 /// How many teams to launch. `num_teams` overrules all but `One`; only the slab's size lowers it.

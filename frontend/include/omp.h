@@ -142,7 +142,6 @@ int omp_get_team_num(void);
 
 /* Tasks */
 int omp_in_final(void);
-void omp_fulfill_event(omp_event_handle_t __event);
 int omp_get_max_task_priority(void);
 
 /* Affinity */

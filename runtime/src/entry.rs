@@ -11,7 +11,7 @@ use crate::observe::{Event, emit};
 use crate::platform::{self, PLATFORM, Place};
 use crate::process::{self, or_exit};
 use crate::shape::Wishes;
-use crate::{image, launch, libgomp};
+use crate::{host_blocks, image, launch, libgomp};
 
 /// # Safety
 /// The image must be as the ABI describes it, and live as long as the process.
@@ -28,7 +28,8 @@ pub unsafe extern "C" fn __ferry_target(request: &Request, launch: &Launch) {
     // SAFETY: the caller's promise.
     let (site, items, handle) = unsafe { (Site::of(request), items(request), &*launch.kernel) };
     let wishes = at(site, Wishes::of(launch));
-    let on_device = |device: &Device, construct: &Construct| {
+    let on_device = |device: &Device, construct: &mut Construct| {
+        host_blocks::map_pointed_blocks(device, construct)?;
         // SAFETY: the caller's promise.
         let program = unsafe { image::register(&*handle.image)? };
         launch::run(device, device.kernel(program, handle.index as usize)?, construct, wishes)
@@ -69,7 +70,7 @@ pub unsafe extern "C" fn __ferry_enter_data(request: &mut Request) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn __ferry_exit_data(request: &Request) {
     // SAFETY: the caller's promise.
-    unsafe { offload(request, Device::exit) };
+    unsafe { offload(request, |device, construct| device.exit(construct)) };
 }
 
 /// # Safety
@@ -77,7 +78,7 @@ pub unsafe extern "C" fn __ferry_exit_data(request: &Request) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn __ferry_update(request: &Request) {
     // SAFETY: the caller's promise.
-    unsafe { offload(request, Device::update) };
+    unsafe { offload(request, |device, construct| device.update(construct)) };
 }
 
 /// Prints the driver and its GPUs, or why there are none. Returns 0 if a GPU is usable, else 1.
@@ -92,13 +93,16 @@ pub extern "C" fn __ferry_describe_devices() -> c_int {
 ///
 /// # Safety
 /// The request must be as the ABI describes it.
-unsafe fn offload<T>(request: &Request, action: impl FnOnce(&Device, &Construct) -> Result<T>) -> Option<T> {
+unsafe fn offload<T>(
+    request: &Request,
+    action: impl FnOnce(&Device, &mut Construct) -> Result<T>,
+) -> Option<T> {
     // SAFETY: the caller's promise.
     let site = unsafe { Site::of(request) };
     let Place::Device(device) = at(site, PLATFORM.place_of_construct(request.device)) else { return None };
     // SAFETY: the caller's promise.
     let items = at(site, unsafe { all_items(request) });
-    Some(at(site, action(device, &Construct { site, items })))
+    Some(at(site, action(device, &mut Construct { site, items })))
 }
 
 /// # Safety

@@ -68,6 +68,11 @@ impl Context<'_> {
                     .help("keep the data mapped for as long as the device holds a pointer to it")
             }
             &FaultKind::ForeignStack { team, thread } => self.foreign_stack(team, thread),
+            FaultKind::Assertion { message, file, line, function }
+                if &**function == ferry_abi::manifest::COMPILER_CHECK =>
+            {
+                Error::new(message.to_string()).at(&**file, *line)
+            }
             FaultKind::Assertion { message, file, line, function } => {
                 Error::new(format!("assertion `{message}` failed in {function}")).at(&**file, *line)
             }

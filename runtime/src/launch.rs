@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use ferry_abi::call::MapFlags;
-use ferry_abi::manifest::Passing;
+use ferry_abi::manifest::{MAX_PARAMETERS, Passing};
 
 use crate::backend::{Alignment, Outcome};
 use crate::construct::{Construct, Item};
@@ -61,13 +61,21 @@ impl Launch<'_> {
                 Passing::Address => parameters.push(translation),
                 Passing::Value => parameters.push(value_of(item)),
                 Passing::Copy => parameters.push(self.copy_of(item, &mut transfers)?),
-                Passing::Unused => {}
             }
         }
         transfers.finish()?;
         if let Some(slab) = description.slab {
             let bytes = slab.team_stride(self.shape.threads).saturating_mul(self.shape.teams.into());
             parameters.push(self.temporary(bytes, Alignment::DEFAULT, "the kernel's slab of variables")?);
+        }
+        if parameters.len() > MAX_PARAMETERS {
+            let excess = parameters.split_off(MAX_PARAMETERS - 1);
+            let bytes = size_of_val(&excess[..]);
+            let address = self.temporary(bytes as u64, Alignment::DEFAULT, "the kernel's arguments")?;
+            // SAFETY: `excess` lives until the wait.
+            unsafe { self.device.backend.write(address, excess.as_ptr().cast(), bytes)? };
+            self.device.backend.wait()?;
+            parameters.push(address);
         }
         Ok(parameters)
     }

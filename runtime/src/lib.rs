@@ -11,6 +11,7 @@ mod device;
 pub mod entry;
 mod error;
 mod fault;
+mod host_blocks;
 mod image;
 mod launch;
 mod libgomp;

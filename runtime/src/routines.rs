@@ -10,11 +10,11 @@ use std::time::Instant;
 
 use crate::backend::Alignment;
 use crate::error::{Error, Result};
-use crate::libgomp;
 use crate::mapping::{Mapping, Origin};
 use crate::observe::{Direction, Event, emit};
 use crate::platform::{PLATFORM, Place};
 use crate::process::or_exit;
+use crate::{host_blocks, libgomp};
 
 const SUCCESS: c_int = 0;
 const INVALID: c_int = libc::EINVAL;
@@ -57,8 +57,7 @@ pub extern "C" fn omp_set_default_device(device: c_int) {
 pub extern "C" fn omp_target_alloc(bytes: usize, device: c_int) -> *mut c_void {
     match place(device).filter(|_| bytes > 0) {
         None => null_mut(),
-        // SAFETY: `malloc` takes any size.
-        Some(Place::Host) => unsafe { libc::malloc(bytes) },
+        Some(Place::Host) => host_blocks::allocate(bytes),
         Some(Place::Device(device)) => {
             let address =
                 within("omp_target_alloc", device.backend.allocate(bytes as u64, Alignment::DEFAULT));
@@ -75,7 +74,7 @@ pub unsafe extern "C" fn omp_target_free(pointer: *mut c_void, device: c_int) {
         _ if pointer.is_null() => {}
         None => within("omp_target_free", Err(Error::new(format!("there is no device {device}")))),
         // SAFETY: the caller's promise.
-        Some(Place::Host) => unsafe { libc::free(pointer) },
+        Some(Place::Host) => unsafe { host_blocks::free(pointer) },
         Some(Place::Device(device)) => within("omp_target_free", device.backend.free(pointer as u64)),
     }
 }

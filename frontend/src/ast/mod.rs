@@ -69,6 +69,8 @@ pub struct StaticStorage {
     /// `_Thread_local`, or `threadprivate`.
     pub is_thread_local: bool,
     pub declare_target: Option<DeclareTarget>,
+    /// An `allocate` directive gives each team on the device its own, which starts uninitialised.
+    pub is_per_team: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

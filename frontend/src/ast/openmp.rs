@@ -13,6 +13,8 @@ pub struct Construct {
     /// Each is allowed on at least one leaf.
     pub clauses: Vec<Clause>,
     pub body: Body,
+    /// The variables that the body declares are numbered from this one.
+    pub first_variable: VariableId,
     /// The directive's line.
     pub span: Span,
 }

@@ -255,6 +255,7 @@ impl Checker<'_> {
             linkage: Linkage::Internal,
             definition: None,
             is_thread_local: false,
+            is_per_team: false,
             declare_target: None,
         }
     }
@@ -294,6 +295,7 @@ impl Checker<'_> {
                     linkage,
                     definition: None,
                     is_thread_local: false,
+                    is_per_team: false,
                     declare_target: None,
                 };
                 let id = self.new_variable(name, ty, None, Storage::Static(storage));

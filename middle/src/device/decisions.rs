@@ -6,7 +6,7 @@ use ferry_diagnostics::{Sources, Span};
 
 use super::place::{Area, Home, Layout};
 use super::points_to::{HopId, HopKind, Object, PointsTo};
-use super::sharing::{Cause, LARGEST_REPLICA, Uncopyable, Witness};
+use super::sharing::{Cause, LARGEST_ON_STACK, LARGEST_REPLICA, Uncopyable, Witness};
 use super::specialise::{ENTRY, FunctionId, Specialised};
 use super::survey::Shape;
 use super::{CaptureChoice, Options, PlacementChoice};
@@ -142,7 +142,25 @@ pub(super) fn variables(
             }
         }
     }
-    found.into_values().collect()
+    found.into_values().chain(code.module.globals.values().filter_map(pinned_static)).collect()
+}
+
+fn pinned_static(global: &Global) -> Option<VariableDecision> {
+    let source = global.source.as_ref().filter(|_| global.instances == Instances::PerTeam)?;
+    Some(VariableDecision {
+        name: source.name.clone(),
+        span: source.span,
+        sharing: "shared",
+        placement: Placement::Shared,
+        bytes: Some(global.size),
+        offset: None,
+        is_per_thread: false,
+        is_pinned: true,
+        is_by_value: false,
+        reason: "its allocator gives each team its own".into(),
+        escape: Vec::new(),
+        advice: None,
+    })
 }
 
 struct Teller<'a> {
@@ -162,7 +180,9 @@ impl Teller<'_> {
         let cause = self.sharing.escaping.get(&object).or_else(|| self.sharing.left_on_stack.get(&object));
         let is_captured = self.code.regions(function).any(|region| region.shared.contains(&id));
         let is_shared = self.sharing.is_team_variable(object)
-            && (cause.is_some() || is_captured || self.sharing.read.contains_key(&object));
+            && (cause.is_some_and(|cause| !matches!(cause, Cause::Huge))
+                || is_captured
+                || self.sharing.read.contains_key(&object));
         let mut decision = VariableDecision {
             name: source.name.clone(),
             span: source.span,
@@ -286,6 +306,13 @@ impl Teller<'_> {
                     Some(self.without_record()),
                 )
             }
+            Cause::Huge => (
+                format!(
+                    "no other thread uses it, but a stack holds no variable over {LARGEST_ON_STACK} bytes"
+                ),
+                Vec::new(),
+                None,
+            ),
             Cause::Pinned(pin) => (self.pinned_by(pin), Vec::new(), None),
         };
     }
@@ -322,7 +349,9 @@ impl Teller<'_> {
                 decision.advice = Some(advice.into());
                 (Placement::Dynamic, Some(why.into()))
             }
-            _ if decision.is_pinned => (Placement::Global, None),
+            _ if decision.is_pinned || matches!(self.sharing.escaping[&object], Cause::Huge) => {
+                (Placement::Global, None)
+            }
             Area::ThreadSlab => {
                 (Placement::Global, Some("a thread's own variable then goes to the slab".into()))
             }

@@ -126,11 +126,7 @@ void __ferry_await_turn(long *turn, long iteration) {
 
 void __ferry_pass_turn(long *turn, long iteration) { __ferry_store_release(turn, iteration + 1); }
 
-/* <string.h>. The calls of the first three are instructions, so these serve pointers to them. */
-
-void *memcpy(void *to, const void *from, size_t bytes) { return __builtin_memcpy(to, from, bytes); }
-void *memmove(void *to, const void *from, size_t bytes) { return __builtin_memmove(to, from, bytes); }
-void *memset(void *to, int byte, size_t bytes) { return __builtin_memset(to, byte, bytes); }
+/* <string.h>. A call of `memcpy`, `memmove` or `memset` is an instruction. */
 
 int memcmp(const void *left, const void *right, size_t bytes) {
   const unsigned char *a = left, *b = right;

@@ -6,11 +6,13 @@
 
 mod decisions;
 mod effects;
+mod elide_copies;
 mod entry;
 mod guard;
 mod image;
 mod lifetimes;
 mod link;
+mod parameters;
 mod place;
 mod points_to;
 mod regions;
@@ -121,6 +123,7 @@ fn compile_kernel(
     let (stored, stack_bytes) = storage::give_storage(&code, &sharing, &layout, options, sources);
     let (mut module, regions) = regions::lower_regions(&stored, &code.shape, options);
     module.functions[ENTRY].attributes.kernel = Some(entry);
+    parameters::limit_parameters(&mut module.functions[ENTRY]);
 
     let launch = manifest::Kernel {
         name: kernel.name.to_string(),
@@ -157,8 +160,11 @@ fn analyse(
 ) -> Result<(Survey, Specialised, PointsTo), Vec<Diagnostic>> {
     let attempt = |foreign_functions: bool| -> Result<_, Vec<Diagnostic>> {
         let survey = survey::survey(program, kernel, foreign_functions);
-        let code = specialise::specialise(program, kernel, &survey, options, sources)?;
-        let points_to = points_to::analyse(&code);
+        let mut code = specialise::specialise(program, kernel, &survey, options, sources)?;
+        let mut points_to = points_to::analyse(&code);
+        while elide_copies::elide_copies(&mut code, &points_to) {
+            points_to = points_to::analyse(&code);
+        }
         Ok((survey, code, points_to))
     };
     let (survey, code, points_to) = attempt(false)?;

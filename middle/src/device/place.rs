@@ -125,8 +125,7 @@ fn overhead(code: &Specialised, options: &Options) -> u64 {
 }
 
 fn too_much_overhead(code: &Specialised) -> Diagnostic {
-    let feature =
-        "a kernel whose capture record and `copyprivate` buffers alone exceed the shared memory of a team";
+    let feature = "a kernel whose pinned static variables, capture record and `copyprivate` buffers exceed the shared memory of a team";
     Diagnostic::unsupported(code.module.functions[ENTRY].span, feature)
 }
 

@@ -240,6 +240,10 @@ impl PointsTo {
         let size = |ty: Scalar| Some(ty.size() as i64);
         let result_type = plain.result.map(|result| locals.temps[result]);
         let value = match &plain.operation {
+            // `(char *)0 + bits` is an old way to turn an integer into a pointer.
+            Operation::Offset { base: Operand::Constant(_), index, .. } => {
+                anywhere(join(of(index), only(Object::Unknown)))
+            }
             Operation::Offset { base, index, scale } => {
                 let distance = constant(index).and_then(|index| index.checked_mul(*scale as i64));
                 let mut moved = of(base);

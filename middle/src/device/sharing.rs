@@ -17,6 +17,9 @@ use crate::ir::*;
 /// The largest variable of which every thread keeps a copy.
 pub(super) const LARGEST_REPLICA: u64 = 64;
 
+/// The driver reserves a kernel's stack for every thread that the device could run, and allows 512 KiB.
+pub(super) const LARGEST_ON_STACK: u64 = 64 * 1024;
+
 /// An access to a variable from thread code.
 #[derive(Clone, Copy)]
 pub(super) struct Witness {
@@ -38,6 +41,8 @@ pub(super) enum Cause {
     /// A region mentions it, and takes its address or must get it by reference.
     Captured(Span),
     Pinned(Pin),
+    /// Private, but too large for a stack.
+    Huge,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -80,6 +85,12 @@ pub(super) fn find_shared(
     for (object, pin) in pins().filter(|(_, pin)| pin.memory != Memory::Local) {
         sharing.escaping.entry(object).or_insert(Cause::Pinned(pin));
     }
+    let is_huge =
+        |it: &Variable| !it.is_alias && it.pin.is_none() && it.size.fixed() > Some(LARGEST_ON_STACK);
+    for (object, _) in locals(code).filter(|(_, variable)| is_huge(variable)) {
+        let read = sharing.read.get(&object).map(|witness| Cause::Read(*witness, Uncopyable::Large));
+        sharing.escaping.entry(object).or_insert(read.unwrap_or(Cause::Huge));
+    }
     let replicates = code.shape.mode == Mode::Spmd && options.captures == CaptureChoice::Auto;
     if !replicates {
         sharing.share_what_the_record_cannot_hold(code, options);
@@ -92,8 +103,9 @@ pub(super) fn find_shared(
         }
     }
     if options.placement == PlacementChoice::Local {
-        let is_unpinned =
-            |object: &Object, _: &mut Cause| code.variable(*object).is_some_and(|it| it.pin.is_none());
+        let is_unpinned = |object: &Object, cause: &mut Cause| {
+            !matches!(cause, Cause::Huge) && code.variable(*object).is_some_and(|it| it.pin.is_none())
+        };
         sharing.left_on_stack = sharing.escaping.extract_if(.., is_unpinned).collect();
     }
     let broken_pins =

@@ -39,6 +39,8 @@ pub(super) struct Shape {
     pub mode: Mode,
     pub threads: Threads,
     pub has_teams: bool,
+    /// What a kernel without regions says its limit on threads is. Programs size arrays by it for other kernels.
+    pub nominal_threads: Option<u32>,
 }
 
 impl Shape {
@@ -157,7 +159,14 @@ impl Survey {
             (false, true) => (Mode::Generic, self.threads(kernel, options)),
             (false, false) => (Mode::Spmd, self.threads(kernel, options)),
         };
-        Shape { mode, threads, has_teams: self.has_teams }
+        let nominal =
+            kernel.thread_limit.as_ref().map_or(Some(options.threads.unwrap_or(LARGE_TEAM)), constant);
+        Shape {
+            mode,
+            threads,
+            has_teams: self.has_teams,
+            nominal_threads: nominal.filter(|_| mode == Mode::Single),
+        }
     }
 
     fn threads(&self, kernel: &Kernel, options: &Options) -> Threads {

@@ -15,12 +15,15 @@ pub fn expand_for_host(
     unit_index: usize,
     sources: &Sources,
 ) -> Result<(Module<Lowered>, Vec<Kernel>), Vec<Diagnostic>> {
-    let host = Module {
+    let mut host = Module {
         globals: module.globals.clone(),
         declarations: module.declarations.clone(),
         debug: module.debug.clone(),
         ..Module::default()
     };
+    // The host runs its teams one after another.
+    let per_team = host.globals.values_mut().filter(|global| global.instances == Instances::PerTeam);
+    per_team.for_each(|global| global.instances = Instances::One);
     let mut output = Output {
         module: host,
         kernels: Vec::new(),

@@ -77,6 +77,8 @@ pub struct Fork {
     pub thread_limit: Option<Operand>,
     /// For `parallel`.
     pub condition: Option<Operand>,
+    /// Whether the condition is also that of the `target` around it.
+    pub holds_on_device: bool,
     /// The addresses of what the body shares with the code around it. Its other variables are private.
     pub shared: Vec<Operand>,
 }
@@ -293,7 +295,7 @@ macro_rules! operands {
             | ConstructKind::ExitData(request)
             | ConstructKind::Update(request) => Some(request),
             ConstructKind::Teams(fork) | ConstructKind::Parallel(fork) => {
-                let Fork { count, thread_limit, condition, shared } = fork;
+                let Fork { count, thread_limit, condition, shared, .. } = fork;
                 found.extend([count, thread_limit, condition].into_iter().flatten().chain(shared));
                 None
             }

@@ -23,7 +23,7 @@ mod types;
 mod unit;
 mod variable;
 
-use ferry_diagnostics::{Diagnostic, Sources, Span};
+use ferry_diagnostics::{Diagnostic, Span};
 use ferry_frontend::ast;
 use rustc_hash::FxHashMap;
 
@@ -33,7 +33,7 @@ pub(crate) use unit::link_symbol;
 use crate::ir::{Builder, Construct, Locals, Module, VariableId};
 
 /// Lowers the definitions that other units or the device can see, and all that those reach.
-pub fn lower(unit: &ast::TranslationUnit, _sources: &Sources) -> Result<Module<Construct>, Vec<Diagnostic>> {
+pub fn lower(unit: &ast::TranslationUnit) -> Result<Module<Construct>, Vec<Diagnostic>> {
     let function_spans = unit.functions.iter().map(|function| function.span);
     let Some(span) = function_spans.chain(unit.variables.iter().map(|variable| variable.span)).next() else {
         return Ok(Module::default());

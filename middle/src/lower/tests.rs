@@ -9,7 +9,7 @@ fn try_lower(text: &str) -> Result<Module<Construct>, Vec<Diagnostic>> {
     let mut sources = Sources::default();
     let (tokens, _) = preprocess_bundled("test.c", text, &mut sources);
     let (unit, diagnostics) = ferry_frontend::parse(tokens, &sources);
-    super::lower(&unit.ok_or(diagnostics)?, &sources)
+    super::lower(&unit.ok_or(diagnostics)?)
 }
 
 fn lower(text: &str) -> Module<Construct> {

@@ -127,8 +127,12 @@ impl Lowerer<'_> {
             align: variable.align,
             contents,
             is_constant: qualifiers.is_const && !qualifiers.is_volatile,
-            instances: if storage.is_thread_local { Instances::PerHostThread } else { Instances::One },
-            declare_target: storage.declare_target == Some(ast::DeclareTarget::Enter),
+            instances: match (storage.is_thread_local, storage.is_per_team) {
+                (true, _) => Instances::PerHostThread,
+                (false, true) => Instances::PerTeam,
+                (false, false) => Instances::One,
+            },
+            declare_target: storage.declare_target == Some(ast::DeclareTarget::Enter) && !storage.is_per_team,
         };
         if storage.declare_target == Some(ast::DeclareTarget::Link) {
             let linkage = if global.linkage == Linkage::Internal { Linkage::Internal } else { Linkage::Weak };

@@ -212,8 +212,9 @@ fn a_pointer_matches_the_extended_range_of_a_section() {
     }
     let matched = |table: &Table, pointer| table.matching(pointer).map(|mapping| mapping.host.start);
     assert_eq!([900, 950, 1000, 1099].map(|pointer| matched(&table, pointer)), [Some(1000); 4]);
-    assert_eq!([0, 3100].map(|pointer| matched(&table, pointer)), [None; 2]);
+    assert_eq!([0, 3101].map(|pointer| matched(&table, pointer)), [None; 2]);
     assert_eq!(matched(&table, 500), Some(3000));
     table.remove(3000);
-    assert_eq!([500, 899, 1100, 1999].map(|pointer| matched(&table, pointer)), [None; 4]);
+    assert_eq!(matched(&table, 1100), Some(1000));
+    assert_eq!([500, 899, 1101, 1999].map(|pointer| matched(&table, pointer)), [None; 4]);
 }

@@ -145,7 +145,8 @@ impl Table {
     }
 
     /// The mapping that a pointer refers to: the one that holds its target, or else one whose
-    /// *extended* range does, which reaches to its base address (OpenMP 5.2, 5.8.6).
+    /// *extended* range does, which reaches to its base address (OpenMP 5.2, 5.8.6), or
+    /// else one that it points just past, as the limit of a loop does.
     pub fn matching(&self, pointer: u64) -> Option<&Mapping> {
         let based_here = || {
             let (_, start) = self.outlying_bases.range((pointer, 0)..=(pointer, u64::MAX)).next()?;
@@ -155,6 +156,7 @@ impl Table {
             let (_, mapping) = self.by_start.range(pointer..).next()?;
             (mapping.base <= pointer).then_some(mapping)
         };
-        self.holding(pointer).or_else(based_here).or_else(just_above)
+        let just_below = || self.holding(pointer.checked_sub(1)?);
+        self.holding(pointer).or_else(based_here).or_else(just_above).or_else(just_below)
     }
 }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicI32;
 
 use ferry_abi::call::*;
-use ferry_abi::manifest::Passing::{self, Address, Unused, Value};
+use ferry_abi::manifest::Passing::{self, Address, Value};
 use ferry_abi::manifest::{ExposedVariable, Kernel, Manifest, Slab, Teams, Threads, Variable};
 use ferry_runtime::entry::*;
 
@@ -61,7 +61,7 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
         Kernel {
             teams: Teams::Preferred(2),
             slab: Some(Slab { bytes_per_team: (1 << 20) - 16, bytes_per_thread: 16 }),
-            ..kernel("spill", 10, &[Passing::Copy, Unused, Address])
+            ..kernel("spill", 10, &[Passing::Copy, Address])
         },
         Kernel {
             threads: Threads::Exactly(2),

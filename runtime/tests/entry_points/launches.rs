@@ -18,7 +18,7 @@ fn a_launch_gets_its_slab_and_firstprivate_copies() {
     let scenario = Scenario::new(|| {
         let (table, mut teams) = ([5, 1, 9], 0);
         let out = variable(c"out", &raw mut teams, TOFROM);
-        let items = &mut [firstprivate(c"table", &table), firstprivate(c"unused", &0), out];
+        let items = &mut [firstprivate(c"table", &table), out];
         Target { num_teams: 1000, ..TARGET }.run("spill", items);
         assert_eq!((*std::hint::black_box(&table), Some(teams)), ([5, 1, 9], parameter("TEAMS")));
     });

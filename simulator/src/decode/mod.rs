@@ -28,6 +28,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+/// What every GPU takes for one kernel.
+const LARGEST_PARAMETERS: usize = 4096;
+
 const LARGEST_PARAMS: u64 = 32764;
 
 /// The error is a message, to which the caller adds the line.
@@ -245,9 +248,13 @@ impl<'a> Loader<'a, '_> {
                 function.name
             ));
         }
+        let params = kernel_params(function)?;
+        if params.last().is_some_and(|last| last.offset + last.size > LARGEST_PARAMETERS) {
+            return Err(format!("`{}` has over {LARGEST_PARAMETERS} bytes of parameters", function.name));
+        }
         Ok(Kernel {
             name: function.name.to_owned(),
-            params: kernel_params(function)?,
+            params,
             max_threads: function.max_threads,
             required_threads: function.required_threads,
             shared_bytes: shared_bytes as u32,

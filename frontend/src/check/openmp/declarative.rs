@@ -115,10 +115,18 @@ impl Checker<'_> {
             }
             match allocator {
                 _ if !is_static => automatic.push(item),
-                // These would give each team or thread a copy. The others only name a kind of memory.
-                Allocator::ContentionGroup | Allocator::ParallelTeam | Allocator::Thread => {
-                    return self.refuse(item.span, "this allocator for a static variable");
+                Allocator::ContentionGroup | Allocator::ParallelTeam => {
+                    let storage = self.static_storage(item.variable);
+                    storage.is_per_team = true;
+                    if storage.definition.iter().flatten().next().is_some() {
+                        return self.refuse(
+                            item.span,
+                            "an initializer for a variable of which each team has its own",
+                        );
+                    }
                 }
+                Allocator::Thread => return self.refuse(item.span, "this allocator for a static variable"),
+                // The others only name a kind of memory.
                 _ => {}
             }
         }
@@ -126,6 +134,7 @@ impl Checker<'_> {
             leaves: vec![Leaf::Allocate],
             clauses: vec![Clause { kind: ClauseKind::Allocate(allocator, automatic), span }],
             body: Body::None,
+            first_variable: self.unit.variables.next_idx(),
             span,
         }))
     }

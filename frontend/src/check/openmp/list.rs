@@ -65,7 +65,9 @@ fn attributed(clause: &Clause) -> Option<(&'static str, Vec<Listed>)> {
 /// Whether one variable may be in both clauses (5.4). On a combined construct they may go to different leaves.
 fn may_share(a: &str, b: &str, leaves: &[Leaf]) -> bool {
     match (a.min(b), a.max(b)) {
-        ("firstprivate", "lastprivate") | ("map", "map") => true,
+        // Teams cannot wait for each other to read the original before one writes it (11.6).
+        ("firstprivate", "lastprivate") => !leaves.contains(&Leaf::Distribute),
+        ("map", "map") => true,
         ("is_device_ptr", "map") | ("firstprivate", "is_device_ptr") => false,
         ("map" | "is_device_ptr", _) | (_, "map") => leaves.len() > 1,
         _ => false,

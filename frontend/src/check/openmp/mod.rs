@@ -154,12 +154,13 @@ impl Checker<'_> {
         let clauses = self.clauses(directive, &leaves);
         let outside = self.openmp.enclosing.len();
         self.enter_leaves(directive, &leaves, body);
+        let first_variable = self.unit.variables.next_idx();
         let body = self.in_block(body.map_or(span, |body| body.span), |checker| {
             checker.body.jumps.enter(RegionKind::Construct(directive.head.name), span);
             body.map_or(Ok(Body::None), |body| checker.construct_body(directive, &leaves, body))
         });
         let holds_dependence = self.openmp.enclosing.drain(outside..).any(|it| it.holds_dependence);
-        let mut construct = Construct { leaves, clauses: clauses?, body: body?, span };
+        let mut construct = Construct { leaves, clauses: clauses?, body: body?, first_variable, span };
         if holds_dependence || directive.clause("ordered").is_some_and(|it| !it.arguments.is_empty()) {
             construct.clauses.push(Clause { kind: ClauseKind::Doacross, span });
         }

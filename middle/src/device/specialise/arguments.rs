@@ -33,14 +33,21 @@ impl Specialiser<'_, '_> {
             }
             CaptureKind::Firstprivate => Passing::Copy,
         };
-        let is_alias = kind == CaptureKind::Mapped || passing == Passing::Copy;
-        let is_pointer = is_alias || template.scalar == Some(Scalar::Pointer);
+        let is_alias = kind == CaptureKind::Mapped || passing == Passing::Copy && template.pin.is_none();
+        let is_pointer = passing != Passing::Value || template.scalar == Some(Scalar::Pointer);
         let parameter =
             self.builder().locals.temps.push(if is_pointer { Scalar::Pointer } else { Scalar::I64 });
         let variable = if is_alias { self.rewriter.alias(old) } else { self.rewriter.variable(old) };
         let builder = self.builder();
         match template.scalar {
             _ if is_alias => builder.effect(Operation::Bind(variable, parameter.into())),
+            _ if passing == Passing::Copy => {
+                let own = builder.locals.variables[variable].clone();
+                if own.size.fixed().is_none() {
+                    builder.effect(Operation::Allocate(variable));
+                }
+                builder.assign(&own, variable, parameter);
+            }
             Some(Scalar::Pointer) => builder.store(variable, parameter),
             Some(ty) => {
                 let bits = builder.resize(parameter, Scalar::integer_of_size(ty.size()).unwrap_or(ty), false);
@@ -52,7 +59,9 @@ impl Specialiser<'_, '_> {
                 builder.assign(template, variable, bytes);
             }
         }
-        let is_distinct = is_alias || template.source.as_ref().is_some_and(|source| source.is_restrict);
+        let is_distinct = is_alias
+            || passing == Passing::Copy
+            || template.source.as_ref().is_some_and(|source| source.is_restrict);
         self.job.code.arguments.push(Argument { passing, variable, is_distinct });
         parameter
     }

@@ -1,5 +1,6 @@
 //! What the names in device code stand for: copies of functions, the library's builtins, and globals.
 
+use ferry_abi::manifest::COMPILER_CHECK;
 use ferry_diagnostics::{Diagnostic, Sources};
 
 use super::{FunctionId, Instance, Specialiser};
@@ -8,7 +9,7 @@ use crate::ir::*;
 /// A function of at most this many instructions is copied for each call.
 const SMALL_FUNCTION: usize = 200;
 /// Once a kernel has copied this many instructions, calls share their callees.
-const COPY_BUDGET: usize = 20_000;
+const COPY_BUDGET: usize = 8_000;
 /// What the back end supplies besides mathematics.
 const SYSTEM_FUNCTIONS: [&str; 6] =
     ["printf", "malloc", "free", "__assert_fail", "omp_get_wtime", "omp_get_wtick"];
@@ -26,8 +27,10 @@ pub(in crate::device) fn fail<C>(
         Operand::Global(name)
     };
     let line = Operand::i32(sources.line(builder.span) as i32);
-    builder
-        .call("__assert_fail", vec![text(message), text(&sources.path(builder.span)), line, text("ferry")]);
+    builder.call(
+        "__assert_fail",
+        vec![text(message), text(&sources.path(builder.span)), line, text(COMPILER_CHECK)],
+    );
     builder.effect(Operation::Intrinsic(Intrinsic::Trap, Vec::new()));
     builder.leave(Terminator::Unreachable);
 }
@@ -76,7 +79,11 @@ impl Specialiser<'_, '_> {
                 self.report(refusal("belongs to a host thread, and the device cannot use it"));
             } else if global.contents.is_none() {
                 self.report(refusal("has no definition for the device"));
-            } else if !(global.declare_target || global.is_constant || source.is_local) {
+            } else if !(global.declare_target
+                || global.is_constant
+                || global.instances == Instances::PerTeam
+                || source.is_local)
+            {
                 let help =
                     format!("add `#pragma omp declare target({})`, or pass it as an argument", source.name);
                 self.report(

@@ -20,7 +20,11 @@ impl Worker {
 
 impl<'a> Specialiser<'a, '_> {
     pub(super) fn team_size(&mut self) -> Operand {
-        self.job.code.shape.team_size(&mut self.rewriter.builder)
+        let shape = &self.job.code.shape;
+        shape.nominal_threads.map_or_else(
+            || shape.team_size(&mut self.rewriter.builder),
+            |threads| Operand::i32(threads as i32),
+        )
     }
 
     /// This thread in the outermost parallel region.
@@ -108,7 +112,11 @@ impl<'a> Specialiser<'a, '_> {
     fn granted_threads(&mut self, fork: &Fork) -> (Operand, Operand) {
         let team_size = self.team_size();
         let asked = fork.count.as_ref().map(|count| self.operand(count)).or_else(|| self.next_threads());
-        let condition = fork.condition.as_ref().map(|condition| self.operand(condition));
+        let condition = fork
+            .condition
+            .as_ref()
+            .filter(|_| !fork.holds_on_device)
+            .map(|condition| self.operand(condition));
         let builder = self.builder();
         let mut threads = team_size.clone();
         if let Some(asked) = asked {
@@ -134,6 +142,8 @@ impl<'a> Specialiser<'a, '_> {
         };
         let among_threads = nest.among_threads.clone().filter(|_| self.context.is_active());
         let turn = (nest.is_ordered && among_threads.is_some()).then(|| self.first_turn());
+        // Threads can be numbered across the launch only if every team has as many.
+        let is_whole_team = self.context.is_whole_team;
         let (thread, builder) = (self.worker(), self.builder());
         let mut iterations = Iterations::of(builder, &nest);
         let mut team = || Worker {
@@ -142,7 +152,9 @@ impl<'a> Specialiser<'a, '_> {
         };
         let among_teams = nest.among_teams.map(|schedule| (team(), schedule));
         match (among_teams, among_threads) {
-            (Some((team, outer)), Some(inner)) if outer.kind == ScheduleKind::Auto && deals(&inner) => {
+            (Some((team, outer)), Some(inner))
+                if is_whole_team && outer.kind == ScheduleKind::Auto && deals(&inner) =>
+            {
                 let first = builder.binary(BinaryOp::SignedMultiply, team.index, &thread.count);
                 let index = builder.binary(BinaryOp::SignedAdd, first, thread.index);
                 let count = builder.binary(BinaryOp::SignedMultiply, team.count, thread.count);

@@ -43,6 +43,8 @@ pub(super) struct State {
     teams_limits: Option<[Option<Saved>; 2]>,
     /// The text of the innermost directive's body, in which its private copies hide their originals.
     body: Option<Span>,
+    /// The clauses of a combined `target` construct that the host has evaluated.
+    evaluated: Vec<(*const ast::Expression, Saved)>,
 }
 
 /// A value that nested graphs can use too.
@@ -142,7 +144,7 @@ impl Lowerer<'_> {
         let limits = self.openmp.teams_limits.take().unwrap_or_else(|| self.teams_limits(directive));
         let [count, thread_limit] = limits.map(|limit| limit.map(|saved| saved.get(&mut self.builder)));
         let (body, shared) = self.forked(directive, Leaf::Teams, rest);
-        self.emit(ConstructKind::Teams(Fork { count, thread_limit, condition: None, shared }), Some(body));
+        self.emit(ConstructKind::Teams(Fork { count, thread_limit, shared, ..Fork::default() }), Some(body));
     }
 
     fn teams_limits(&mut self, directive: &ast::Construct) -> [Option<Saved>; 2] {
@@ -154,9 +156,14 @@ impl Lowerer<'_> {
     fn parallel(&mut self, directive: &ast::Construct, rest: &[Leaf]) {
         let condition = self.if_clause(directive, &Leaf::Parallel);
         let count =
-            clause!(directive, ClauseKind::NumThreads(count) => count).map(|count| self.scalar(count));
+            clause!(directive, ClauseKind::NumThreads(count) => count).map(|count| self.clause_value(count));
+        let holds_on_device = directive.leaves[0] == Leaf::Target
+            && clause!(directive, ClauseKind::If(None, _) => ()).is_some();
         let (body, shared) = self.forked(directive, Leaf::Parallel, rest);
-        self.emit(ConstructKind::Parallel(Fork { count, thread_limit: None, condition, shared }), Some(body));
+        self.emit(
+            ConstructKind::Parallel(Fork { count, thread_limit: None, condition, holds_on_device, shared }),
+            Some(body),
+        );
     }
 
     /// `loop` (OpenMP 5.2, 11.7) is the worksharing loop that suits its binding.
@@ -234,9 +241,36 @@ impl Lowerer<'_> {
 
     /// A chunk size or a count of tasks. One that is not positive counts as one.
     fn positive(&mut self, expression: &ast::Expression) -> Operand {
-        let value = self.scalar(expression);
+        let value = self.clause_value(expression);
         let is_positive = self.builder.compare(Predicate::Less, Operand::i64(0), &value);
         self.builder.select(is_positive, value, Operand::i64(1))
+    }
+
+    /// Evaluates the clauses of a combined `target` construct's inner constituents, so that they may
+    /// use what only the host has.
+    fn evaluate_on_host(&mut self, directive: &ast::Construct) {
+        for clause in directive.clauses.iter().filter(|_| directive.leaves.len() > 1) {
+            let (expression, value) = match &clause.kind {
+                ClauseKind::If(_, condition) => {
+                    let holds = self.condition(condition);
+                    (condition, self.builder.cast(Cast::ZeroExtend, holds, Scalar::I32))
+                }
+                ClauseKind::NumThreads(count)
+                | ClauseKind::Schedule(_, Some(count))
+                | ClauseKind::DistSchedule(Some(count)) => (count, self.scalar(count)),
+                _ => continue,
+            };
+            self.openmp.evaluated.push((expression, Saved::new(&mut self.builder, value)));
+        }
+    }
+
+    fn evaluated(&mut self, expression: &ast::Expression) -> Option<Operand> {
+        let (_, saved) = self.openmp.evaluated.iter().find(|(known, _)| std::ptr::eq(*known, expression))?;
+        Some(saved.get(&mut self.builder))
+    }
+
+    fn clause_value(&mut self, expression: &ast::Expression) -> Operand {
+        self.evaluated(expression).unwrap_or_else(|| self.scalar(expression))
     }
 
     fn saved(&mut self, expression: &ast::Expression) -> Saved {
@@ -251,7 +285,10 @@ impl Lowerer<'_> {
             }
             _ => None,
         });
-        condition.map(|condition| self.condition(condition))
+        condition.map(|condition| match self.evaluated(condition) {
+            Some(holds) => self.builder.is_nonzero(holds),
+            None => self.condition(condition),
+        })
     }
 
     fn dependences(&mut self, directive: &ast::Construct) -> Vec<Dependence> {

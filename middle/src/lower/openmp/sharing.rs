@@ -114,21 +114,20 @@ impl<'a> Lowerer<'a> {
         directive: &ast::Construct,
     ) -> IndexMap<Symbol, Span> {
         let mut free = IndexMap::new();
-        let is_inside = |span: Span| body_span(directive).is_some_and(|body| body.contains(span));
         body.graph.visit_operands(&mut |operand, plain| {
             let Some(symbol) = operand.as_symbol() else { return };
             let is_free = match &symbol {
                 Symbol::Local(variable) => *variable < body.first_local,
-                Symbol::Global(_) => self.static_variable(&symbol).is_some_and(|(variable, storage)| {
-                    let is_block_static =
-                        storage.linkage == ast::Linkage::Internal && is_inside(variable.span);
+                Symbol::Global(name) => self.static_variable(&symbol).is_some_and(|(_, storage)| {
+                    let is_block_static = storage.linkage == ast::Linkage::Internal
+                        && self.openmp.statics[name] >= directive.first_variable;
                     !storage.is_thread_local && !is_block_static
                 }),
             };
             if is_free {
                 let mention = plain.map_or(directive.span, |plain| plain.span);
                 let first = free.entry(symbol).or_insert(mention);
-                if !is_inside(*first) {
+                if directive.span.contains(*first) {
                     *first = mention;
                 }
             }

@@ -27,6 +27,7 @@ enum Rule {
 
 impl Lowerer<'_> {
     pub(super) fn target(&mut self, directive: &ast::Construct, rest: &[Leaf]) {
+        self.evaluate_on_host(directive);
         let device = self.device(directive);
         let teams = if rest.is_empty() { nested_directive(directive, &Leaf::Teams) } else { Some(directive) };
         let limits = self.teams_limits(teams.unwrap_or(directive));
@@ -40,6 +41,7 @@ impl Lowerer<'_> {
         self.map_results(directive, &mut maps);
         self.map_base_pointers(directive, &mut maps);
         let mut body = self.nested(Leaf::Target, directive, |this| this.target_body(directive, rest));
+        self.openmp.evaluated.clear();
         let free = self.free_symbols(&body, directive);
         let (items, captures, copies) = self.capture(directive, free, &mut maps);
         copies.replace_in(&mut body.graph);
@@ -195,8 +197,14 @@ impl Lowerer<'_> {
             _ if is_copied && !is_result && !is_mapped => Rule::Firstprivate,
             _ if is_on_device && source.category == Category::Pointer => Rule::Firstprivate,
             _ if is_on_device => Rule::OnDevice,
-            _ if declared == Some(ast::DeclareTarget::Enter) => Rule::DeclareTarget,
+            _ if declared == Some(ast::DeclareTarget::Enter)
+                || global.is_some_and(|(_, it)| it.is_per_team) =>
+            {
+                Rule::DeclareTarget
+            }
             _ if is_mapped => Rule::Translate,
+            // A copy of the host's table would hold the host's addresses.
+            _ if global.is_some_and(is_table_of_addresses) => Rule::DeclareTarget,
             _ if is_result || declared.is_some() => mapped(TO_FROM),
             (ImplicitMap::Map(kind), _) => mapped(map_flags(kind, false, false)),
             (ImplicitMap::Present, _) => mapped(MapFlags::PRESENT),
@@ -306,6 +314,11 @@ impl Lowerer<'_> {
             None => number,
         }
     }
+}
+
+fn is_table_of_addresses((variable, storage): (&ast::Variable, &ast::StaticStorage)) -> bool {
+    let mut pieces = storage.definition.iter().flatten();
+    is_const(&variable.ty) && pieces.any(|piece| matches!(piece.value, ast::StaticValue::Address { .. }))
 }
 
 fn implicit_map(directive: &ast::Construct, category: Category) -> ImplicitMap {

@@ -1,0 +1,76 @@
+//! Drops the `firstprivate` copy of a large variable when neither it nor its original changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ferry_abi::manifest::Passing;
+
+use super::points_to::{Object, PointsTo};
+use super::sharing::LARGEST_REPLICA;
+use super::specialise::{FunctionId, Specialised};
+use crate::ir::*;
+
+/// Says whether it dropped any.
+pub(super) fn elide_copies(code: &mut Specialised, points_to: &PointsTo) -> bool {
+    let (mut writers, mut written_by_threads) = (BTreeMap::<Object, u32>::new(), BTreeSet::new());
+    for (function, region, plain) in code.instructions() {
+        for object in points_to.effects(code, function, &plain.operation).writes.into_keys() {
+            *writers.entry(object).or_default() += 1;
+            written_by_threads.extend(region.map(|_| object));
+        }
+    }
+    let needless = |(function, region, plain): (FunctionId, Option<_>, &Plain)| {
+        let Operation::Copy { to: Operand::Variable(copy), from: Operand::Variable(original), .. } =
+            plain.operation
+        else {
+            return None;
+        };
+        let about = code.variable(Object::Local(function, copy))?;
+        let is_initialisation =
+            about.sharing == Sharing::Firstprivate && writers.get(&Object::Local(function, copy)) == Some(&1);
+        let stays = match points_to.object(function, original) {
+            object @ Object::Argument(index) => {
+                code.arguments[index].passing == Passing::Copy
+                    && [object, Object::Unknown].iter().all(|it| !writers.contains_key(it))
+            }
+            // While a region runs, only its threads do.
+            object => region.is_some() && !written_by_threads.contains(&object),
+        };
+        let is_large = about.size.fixed() > Some(LARGEST_REPLICA);
+        (is_initialisation && stays && is_large && about.pin.is_none()).then_some((function, copy, original))
+    };
+    let mut found: Vec<_> = code.instructions().filter_map(needless).collect();
+    // A copy of a copy waits for the next round.
+    let copies: BTreeSet<_> = found.iter().map(|(function, copy, _)| (*function, *copy)).collect();
+    found.retain(|(function, _, original)| !copies.contains(&(*function, *original)));
+    for (function, copy, original) in found.iter().copied() {
+        let function = &mut code.module.functions[function];
+        function.locals.variables[copy] = Variable::bytes(Size::Fixed(0), 1);
+        replace(&mut function.body, copy, original);
+    }
+    !found.is_empty()
+}
+
+fn replace(graph: &mut Graph<Region>, copy: VariableId, original: VariableId) {
+    let rename = |operand: &mut Operand| {
+        if *operand == Operand::Variable(copy) {
+            *operand = original.into();
+        }
+    };
+    for block in &mut graph.blocks {
+        block.instructions.retain(|instruction| {
+            !matches!(instruction.as_plain().map(|plain| &plain.operation), Some(Operation::Copy { to, .. }) if *to == copy.into())
+        });
+        for instruction in &mut block.instructions {
+            match instruction {
+                Instruction::Plain(plain) => plain.operation.operands_mut().into_iter().for_each(rename),
+                Instruction::Construct(region) => {
+                    if region.shared.contains(&copy) {
+                        region.shared.retain(|shared| ![copy, original].contains(shared));
+                        region.shared.push(original);
+                    }
+                    replace(&mut region.body, copy, original);
+                }
+            }
+        }
+    }
+}
