@@ -53,7 +53,11 @@ static int loop_of_tasks(void) {
 #pragma omp taskloop num_tasks(4)
   for (int i = 0; i < 0; i++)
     grid[0][0] = -1;
-  return last == 160 && sum == 7 * 36 && grid[0][0] == 100 && grid[3][4] == 134;
+  int seed[2] = {1, 2};
+#pragma omp taskloop num_tasks(7) firstprivate(seed) lastprivate(seed)
+  for (int i = 0; i < 7; i++)
+    seed[1] += 10 * i + seed[0];
+  return seed[1] == 63 && last == 160 && sum == 7 * 36 && grid[0][0] == 100 && grid[3][4] == 134;
 }
 
 int main(void) {

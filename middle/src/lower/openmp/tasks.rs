@@ -56,10 +56,6 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn taskloop(&mut self, directive: &ast::Construct) {
-        if self.explicitly_private(directive).values().any(|privacy| privacy.copies_in && privacy.copies_out)
-        {
-            self.refuse("a variable that is both `firstprivate` and `lastprivate` on `taskloop`");
-        }
         if clause!(directive, ClauseKind::Nogroup => ()).is_some() {
             return self.create_loop_tasks(directive);
         }
@@ -69,7 +65,12 @@ impl Lowerer<'_> {
 
     fn create_loop_tasks(&mut self, directive: &ast::Construct) {
         let conditions = self.task_conditions(directive, &Leaf::Taskloop);
-        let bounds = self.bounds(directive);
+        let mut bounds = self.bounds(directive);
+        // The last task may write an original before the others are created, so they copy a snapshot.
+        let mut written_back = self.explicitly_private(directive);
+        written_back.retain(|_, privacy| privacy.copies_in && privacy.copies_out);
+        let snapshots = self.privatize(directive, &written_back);
+        bounds.snapshots = snapshots.replacements.clone();
         let total = bounds.total(&mut self.builder);
         let asked = match clause!(directive, ClauseKind::Grainsize(size) => size) {
             Some(size) => {
@@ -91,6 +92,7 @@ impl Lowerer<'_> {
             let [condition, is_final] = conditions;
             this.create_task(directive, body, Task { condition, is_final, ..Task::default() });
         });
+        self.dissolve(snapshots, ReductionScope::Tasks);
     }
 
     fn task_conditions(&mut self, directive: &ast::Construct, leaf: &Leaf) -> [Option<Operand>; 2] {
@@ -109,7 +111,7 @@ impl Lowerer<'_> {
         for symbol in self.free_symbols(&body, directive).into_keys() {
             let mut template = self.template(&symbol);
             let is_copied = match explicit.get(&symbol) {
-                Some(privacy) => privacy.copies_in,
+                Some(privacy) => privacy.copies_in && !privacy.copies_out,
                 None if template.source.is_none() => template.scalar.is_some(),
                 None if has_default || named.contains(&symbol) => by_default.contains_key(&symbol),
                 None => !self.is_shared_by_team(&symbol),

@@ -1,6 +1,7 @@
 //! The constructs that divide work: loops, `sections` and `single` (OpenMP 5.2, chapter 11).
 
 use ferry_frontend::ast::{self, Body, ClauseKind, Leaf};
+use indexmap::IndexMap;
 
 use super::loops::{Progression, is_ragged, rectangular};
 use super::sharing::{Copies, Privacy, Wanted, listed};
@@ -8,10 +9,13 @@ use super::{Lowerer, Saved, clause};
 use crate::ir::*;
 
 /// What is evaluated before a loop construct starts.
+#[derive(Default)]
 pub(super) struct Bounds {
     trips: Vec<Saved>,
     counters: Vec<Progression>,
     linear: Vec<Progression>,
+    /// What firstprivate copies start from, where that is not their original.
+    pub snapshots: IndexMap<Symbol, VariableId>,
 }
 
 impl Bounds {
@@ -58,7 +62,12 @@ impl Lowerer<'_> {
         };
         let mut wanted = self.explicitly_private(directive);
         self.add_loop_variables(directive, &mut wanted);
+        bounds.snapshots.keys().for_each(|original| wanted[original].copies_in = false);
         let mut copies = self.privatize(directive, &wanted);
+        for (original, snapshot) in &bounds.snapshots {
+            let template = self.template(original);
+            self.builder.assign(&template, copies.replacements[original], *snapshot);
+        }
         if !is_combined {
             self.privatize_reductions(directive, &mut copies);
         }
@@ -110,7 +119,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn bounds(&mut self, directive: &ast::Construct) -> Bounds {
-        let mut bounds = Bounds { trips: Vec::new(), counters: Vec::new(), linear: Vec::new() };
+        let mut bounds = Bounds::default();
         match &directive.body {
             Body::Loops(nest) => {
                 self.refuse_what_needs_a_rectangle(directive, nest);
