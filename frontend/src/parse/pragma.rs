@@ -257,14 +257,14 @@ fn unknown_directive(span: Span, line: &[Token]) -> Diagnostic {
         return Diagnostic::unsupported(first.span, format!("the spelling `{}`", words[0]))
             .with_help(format!("write `{name}`"));
     }
-    let error = Diagnostic::error(
-        "unknown-directive",
-        first.span,
-        format!("`{}` is not an OpenMP directive", words[0]),
-    );
+    let message = format!("`{}` is not an OpenMP directive", words[0]);
     match (1..=words.len()).find_map(|count| closest(&words[..count].join(" "), supported_directives())) {
-        Some(name) => error.with_help(format!("did you mean `{name}`?")),
-        None => error,
+        // Other compilers build such a program, without the directive.
+        Some(name) => {
+            Diagnostic::warning("unknown-directive", first.span, format!("{message}, so the line is ignored"))
+                .with_help(format!("did you mean `{name}`?"))
+        }
+        None => Diagnostic::error("unknown-directive", first.span, message),
     }
 }
 

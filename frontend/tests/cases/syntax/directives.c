@@ -2,7 +2,7 @@ void misspelt(int n) {
 #pragma opm parallel // WARNING: did you mean `#pragma omp`?
 #pragma parallel for // WARNING: did you mean `#pragma omp parallel`?
 #pragma GCC ivdep
-#pragma omp paralel // ERROR: did you mean `parallel`?
+#pragma omp paralel // WARNING: did you mean `parallel`?
 #pragma omp parallel privat(n) // ERROR: did you mean `private`?
 #pragma omp target team // ERROR: did you mean `teams`?
   ;
