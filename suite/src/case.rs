@@ -9,7 +9,7 @@ use regex_lite::Regex;
 
 use crate::pattern;
 
-static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"// ([A-Z][A-Z-]{2,}):(.*)"));
+static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"// *([A-Z][A-Z-]{2,}):(.*)"));
 
 /// A message that must name `place`, which is `file:line`.
 #[derive(Clone, Debug)]

@@ -296,7 +296,7 @@ impl Runner {
 
 /// A fault quotes its line of source, where the expectation would find itself.
 fn without_source(stderr: &str) -> String {
-    stderr.split_inclusive('\n').filter(|line| !line.contains("// FAULT:")).collect()
+    stderr.split_inclusive('\n').filter(|line| !line.contains("FAULT:")).collect()
 }
 
 /// Lines may end in LF or CRLF, and the last in neither.
