@@ -1,5 +1,7 @@
 //! Teams, threads and worksharing on the host.
 
+use ferry_diagnostics::Diagnostic;
+
 use super::{Expander, load_word};
 use crate::expand::combine::combine_exclusively;
 use crate::expand::iterations::{Iterations, Worker};
@@ -214,6 +216,11 @@ impl<'a> Expander<'a, '_> {
     pub(super) fn broadcast(&mut self, is_source: &Operand, variables: &[Extent]) {
         if self.is_serial {
             return;
+        }
+        if self.exits.iter().any(|(what, _)| *what == Cancellable::Parallel) {
+            let feature =
+                "`copyprivate` and `lastprivate(conditional:)` in a region that has `cancel parallel`";
+            self.output.diagnostics.push(Diagnostic::unsupported(self.rewriter.builder.span, feature));
         }
         let is_source = self.operand(is_source);
         let variables: Vec<Extent> = variables.iter().map(|extent| self.rewriter.extent(extent)).collect();

@@ -86,7 +86,8 @@ impl<'a> Mapper<'a> {
 
     pub fn update(mut self) -> Result<()> {
         self.require_present()?;
-        for item in self.mapped_items() {
+        // A mapper's items may move in neither direction.
+        for item in self.mapped_items().filter(|item| item.flags.intersects(MapFlags::TO | MapFlags::FROM)) {
             let direction = if item.has(MapFlags::TO) { Direction::ToDevice } else { Direction::FromDevice };
             match self.locate(item)? {
                 Some((_, part)) => self.copy_if_due(item, &part, direction, Some(Reason::Update))?,

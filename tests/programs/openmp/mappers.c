@@ -29,7 +29,10 @@ int main(void) {
 
 #pragma omp target enter data map(to: rows)
   rows[1].cells[0] = 40;
+  rows[1].length = 1;
 #pragma omp target update to(rows[1:1])
+#pragma omp target update from(mapper(inputs): rows[1:1])
+  assert(rows[1].length == 1 && rows[1].cells[0] == 40);
 #pragma omp target
   rows[1].cells[0] += 2;
 #pragma omp target exit data map(from: rows)

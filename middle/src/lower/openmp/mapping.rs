@@ -193,7 +193,7 @@ fn goes_through_pointer(item: &ast::Locator) -> bool {
     !item.sections.is_empty() && matches!(item.base.ty.kind, TypeKind::Pointer(_))
 }
 
-fn item_pointer(item: &ast::Locator) -> Option<&ast::Expression> {
+pub(super) fn item_pointer(item: &ast::Locator) -> Option<&ast::Expression> {
     if goes_through_pointer(item) { Some(&item.base) } else { base_pointer(&item.base) }
 }
 

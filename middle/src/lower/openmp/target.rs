@@ -321,7 +321,7 @@ fn is_table_of_addresses((variable, storage): (&ast::Variable, &ast::StaticStora
     is_const(&variable.ty) && pieces.any(|piece| matches!(piece.value, ast::StaticValue::Address { .. }))
 }
 
-fn implicit_map(directive: &ast::Construct, category: Category) -> ImplicitMap {
+pub(super) fn implicit_map(directive: &ast::Construct, category: Category) -> ImplicitMap {
     let category = match category {
         Category::Scalar => VariableCategory::Scalar,
         Category::Pointer => VariableCategory::Pointer,

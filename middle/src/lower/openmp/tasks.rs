@@ -1,8 +1,10 @@
 //! `task` and `taskloop` (OpenMP 5.2, chapter 12).
 
-use ferry_frontend::ast::{self, ClauseKind, DefaultSharing, Leaf};
+use ferry_frontend::ast::{self, ClauseKind, DefaultSharing, ImplicitMap, Leaf};
 
+use super::mapping::item_pointer;
 use super::sharing::{Copies, Wanted, listed};
+use super::target::implicit_map;
 use super::{Lowerer, NestedBody, Saved, clause};
 use crate::expand::iterations::unsigned_min;
 use crate::ir::*;
@@ -16,7 +18,8 @@ pub(super) struct Enclosing {
     pub first_local: VariableId,
     private: Vec<ast::VariableId>,
     shared: Vec<ast::VariableId>,
-    shares_by_default: bool,
+    /// The kinds of variable that it shares, or maps, where no clause names them.
+    shared_by_default: Vec<Category>,
 }
 
 impl Enclosing {
@@ -25,7 +28,8 @@ impl Enclosing {
         for clause in &directive.clauses {
             match &clause.kind {
                 ClauseKind::Shared(_) => shared.extend(listed(&clause.kind)),
-                ClauseKind::Map { items, .. } => shared.extend(items.iter().map(|item| item.root)),
+                ClauseKind::Map { items, .. } => shared
+                    .extend(items.iter().filter(|item| item_pointer(item).is_none()).map(|item| item.root)),
                 other => private.extend(listed(other)),
             }
         }
@@ -33,9 +37,16 @@ impl Enclosing {
             private.extend(nest.loops.iter().map(|canonical| canonical.variable));
         }
         let default = clause!(directive, ClauseKind::Default(default) => *default);
-        let shares_by_default =
-            !matches!(default, Some(DefaultSharing::Private | DefaultSharing::Firstprivate));
-        Self { leaf, first_local, private, shared, shares_by_default }
+        let is_shared = |category: &Category| match (&leaf, implicit_map(directive, *category)) {
+            (Leaf::Target, ImplicitMap::Default) => *category == Category::Aggregate,
+            (Leaf::Target, behaviour) => behaviour != ImplicitMap::Firstprivate,
+            _ => !matches!(default, Some(DefaultSharing::Private | DefaultSharing::Firstprivate)),
+        };
+        let shared_by_default = [Category::Scalar, Category::Pointer, Category::Aggregate]
+            .into_iter()
+            .filter(is_shared)
+            .collect();
+        Self { leaf, first_local, private, shared, shared_by_default }
     }
 }
 
@@ -138,17 +149,18 @@ impl Lowerer<'_> {
 
     /// Whether all threads of the team see one variable by this name (OpenMP 5.2, 5.1.1).
     fn is_shared_by_team(&mut self, symbol: &Symbol) -> bool {
-        let is_aggregate =
-            self.template(symbol).source.is_some_and(|source| source.category == Category::Aggregate);
+        let category = self.template(symbol).source.map_or(Category::Scalar, |source| source.category);
+        let is_on_device =
+            self.static_variable(symbol).is_some_and(|(_, it)| it.declare_target.is_some() || it.is_per_team);
         let names = |list: &[ast::VariableId]| list.iter().any(|variable| self.stands_for(*variable, symbol));
         for construct in self.openmp.enclosing.iter().rev() {
             let is_inside = matches!(symbol, Symbol::Local(variable) if *variable >= construct.first_local);
+            let is_shared = construct.shared_by_default.contains(&category) || names(&construct.shared);
             match construct.leaf {
                 _ if is_inside || names(&construct.private) => return false,
-                Leaf::Parallel | Leaf::Teams => {
-                    return construct.shares_by_default || names(&construct.shared);
-                }
-                Leaf::Target => return is_aggregate || names(&construct.shared),
+                Leaf::Parallel | Leaf::Teams => return is_shared,
+                Leaf::Target => return is_shared || is_on_device,
+                Leaf::Task | Leaf::Taskloop if !is_shared => return false,
                 _ => {}
             }
         }
