@@ -4,4 +4,5 @@
 //! launched is decided at link time, and travels beside the PTX in a [`manifest::Manifest`].
 
 pub mod call;
+pub mod check;
 pub mod manifest;

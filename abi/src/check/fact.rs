@@ -1,0 +1,211 @@
+//! What the checker has seen.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Division, Site};
+
+/// A finding is written when it is first seen, so that it outlives a crash, and again when it has changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The last line with this number counts.
+    pub number: u32,
+    pub count: u64,
+    /// The `target` construct that was running, if the device did it.
+    pub kernel: Option<Line>,
+    pub fact: Fact,
+}
+
+/// Where a device construct is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Line {
+    pub file: String,
+    pub line: u32,
+}
+
+/// A list item of a device construct.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Item {
+    pub construct: Line,
+    /// As the source spells it, such as `v[0:n]`.
+    pub name: String,
+    /// The bits of its [`crate::call::MapFlags`].
+    pub flags: u64,
+    /// Its bytes, counted from its `base`.
+    pub section: Range<i64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Object {
+    /// By the item that created the mapping. If that only spans others, by the nearest of those.
+    Mapped(Item),
+    Declared {
+        site: Site,
+        bytes: u64,
+    },
+    /// A `declare target` variable, or a constant or static of the device's.
+    DeviceVariable {
+        name: String,
+        bytes: u64,
+    },
+    /// From `omp_target_alloc`.
+    DeviceBlock {
+        bytes: u64,
+    },
+    Unknown,
+}
+
+/// A byte of an object. The offset counts from a mapped item's `base`, and from the start of any other.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Byte {
+    pub object: Object,
+    pub offset: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Agent {
+    Host,
+    /// A team's code outside parallel regions.
+    Leader {
+        team: u32,
+    },
+    Thread {
+        team: u32,
+        thread: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Access {
+    pub site: Site,
+    pub agent: Agent,
+    pub writes: bool,
+}
+
+/// Some threads of one team, at one place.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Group<Place> {
+    pub team: u32,
+    pub threads: Vec<u32>,
+    pub place: Place,
+}
+
+/// Why the host's copy is not the device's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Uncopied {
+    /// The mapping still exists. This is the last item that would have copied it, had it not been present.
+    Present(Option<Item>),
+    /// This item removed the mapping, without `from`.
+    Unmapped(Item),
+    /// This item of a `nowait` construct copies it, and nothing has waited for that.
+    Deferred(Item),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fact {
+    /// The device follows a pointer that is no device address.
+    HostPointer {
+        access: Access,
+        address: u64,
+        /// The host's variable or heap block that it points into.
+        pointee: Option<Byte>,
+        /// The kernel's argument that it was passed as.
+        argument: Option<Item>,
+    },
+    /// The host follows a device address, which is a fault.
+    DevicePointer {
+        access: Access,
+    },
+    /// The device uses storage that has been unmapped or freed.
+    Dangling {
+        access: Access,
+        object: Object,
+    },
+    OutOfBounds {
+        access: Access,
+        at: Byte,
+        /// The offsets of all the stray accesses from this site.
+        strays: Range<i64>,
+        /// The bytes of the host's variable or block that is mapped, counted as the offsets are.
+        host_extent: Option<Range<i64>>,
+    },
+    /// A section reaches outside the host's variable or heap block, whose bytes count from the item's `base`.
+    LongSection {
+        item: Item,
+        declared: Site,
+        host_extent: Range<i64>,
+    },
+    /// On the host, the bytes were copied back from a mapping in which nothing had written them.
+    Unwritten {
+        read: Access,
+        at: Byte,
+    },
+    /// The device reads what the host has changed since it was copied.
+    StaleOnDevice {
+        read: Access,
+        at: Byte,
+        write: Option<Site>,
+        /// The last item that would have copied it, had it not been present.
+        skipped: Option<Item>,
+    },
+    /// The host reads what the device has changed since it was copied.
+    StaleOnHost {
+        read: Access,
+        at: Byte,
+        write: Option<Site>,
+        why: Uncopied,
+    },
+    /// The host reads the original of a firstprivate copy that the device wrote.
+    LostWrite {
+        capture: Site,
+        write: Site,
+        read: Site,
+    },
+    Race {
+        at: Byte,
+        accesses: [Access; 2],
+        /// Both hold a `critical` section of one name, but in different teams.
+        in_critical: bool,
+    },
+    /// The threads of a region wait at different barriers. The place of those that have left it is `None`.
+    DivergedBarrier {
+        region: Site,
+        groups: Vec<Group<Option<Site>>>,
+    },
+    /// Who waits where, and who holds a lock that it took where.
+    Deadlock {
+        waiting: Vec<Group<Line>>,
+        holding: Vec<Group<Site>>,
+    },
+    /// `owner` is the team and the thread whose stack it is.
+    ForeignStack {
+        access: Access,
+        owner: (u32, u32),
+        object: Object,
+    },
+
+    /// Copies whose bytes the other side had already. The count is of those copies.
+    UnchangedCopy {
+        item: Item,
+        to_device: bool,
+        bytes: u64,
+    },
+    /// Data was copied back by one item, and sent again by another with no host access between.
+    RoundTrip {
+        back: Item,
+        again: Item,
+        bytes: u64,
+    },
+    UpdateOfAbsent {
+        item: Item,
+    },
+    /// A long loop that leaves threads idle, or any that every team repeats.
+    PoorlyDivided {
+        site: Site,
+        division: Division,
+        iterations: u64,
+        teams: u32,
+        threads: u32,
+    },
+}
