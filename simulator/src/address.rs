@@ -4,6 +4,8 @@
 //! a slot of its own and starts well inside it: finding the object is a shift, and an access that misses it
 //! on either side still names it.
 
+use crate::fault::Space;
+
 pub const WINDOW_MASK: u64 = 0xf << 60;
 pub const GLOBAL: u64 = 1 << 60;
 
@@ -15,6 +17,8 @@ pub fn global_base(slot: usize) -> u64 {
     GLOBAL | (slot as u64) << GLOBAL_SLOT_BITS | LARGEST_ALLOCATION
 }
 
+/// Tells allocations apart: no two that are live have the same.
+#[inline]
 pub fn global_slot(address: u64) -> Option<usize> {
     (address & WINDOW_MASK == GLOBAL).then_some(((address & !WINDOW_MASK) >> GLOBAL_SLOT_BITS) as usize)
 }
@@ -46,7 +50,8 @@ pub fn local_base(team: u64, thread: u32) -> u64 {
     LOCAL + slot * LOCAL_STRIDE + LOCAL_STRIDE / 4
 }
 
-/// The team and the thread.
+/// The team and the thread whose stack a local address is in.
+#[inline]
 pub fn local_owner(address: u64) -> (u64, u32) {
     let slot = (address & !WINDOW_MASK) / LOCAL_STRIDE;
     (slot / THREADS_PER_TEAM, (slot % THREADS_PER_TEAM) as u32)
@@ -55,6 +60,18 @@ pub fn local_owner(address: u64) -> (u64, u32) {
 /// The kernel's parameters.
 pub const PARAM: u64 = 6 << 60;
 pub const PARAM_BASE: u64 = PARAM | 1 << 32;
+
+/// The window that a generic address is in, if any. Constants are in the global one.
+#[inline]
+pub fn space_of(address: u64) -> Option<Space> {
+    match address & WINDOW_MASK {
+        GLOBAL => Some(Space::Global),
+        SHARED => Some(Space::Shared),
+        LOCAL => Some(Space::Local),
+        PARAM => Some(Space::Param),
+        _ => None,
+    }
+}
 
 const CODE: u64 = 7 << 60;
 const CODE_ALIGN: u64 = 16;

@@ -1,7 +1,7 @@
 //! The simulated device, as a driver sees it.
 
 use crate::decode::decode;
-use crate::execute::{Launch, library::Heap, run_grid};
+use crate::execute::{Launch, hook::Watcher, library::Heap, run_grid};
 use crate::fault::{Fault, FaultKind, MemoryError, ParseError, Space};
 use crate::memory::{Memory, invert, lock};
 use crate::module::{Kernel, Module};
@@ -22,11 +22,19 @@ pub struct Config {
     pub schedule_seed: Option<u64>,
     /// For each launch.
     pub time_limit: Option<Duration>,
+    /// An external `void (uint32_t, uint64_t, uint64_t, uint64_t)` that modules may call. See [`Watcher`].
+    pub hook: Option<&'static str>,
 }
 
 impl Default for Config {
     fn default() -> Config {
-        Config { multiprocessors: 132, memory_limit: 16 << 30, schedule_seed: None, time_limit: None }
+        Config {
+            multiprocessors: 132,
+            memory_limit: 16 << 30,
+            schedule_seed: None,
+            time_limit: None,
+            hook: None,
+        }
     }
 }
 
@@ -135,7 +143,7 @@ impl Device {
 
     /// Decodes a module and allocates its variables.
     pub fn load(&self, ptx: &str) -> Result<Module, ParseError> {
-        decode(&parse(ptx)?, &mut lock(&self.state).memory)
+        decode(&parse(ptx)?, self.config.hook, &mut lock(&self.state).memory)
     }
 
     /// Frees a module's variables.
@@ -150,6 +158,29 @@ impl Device {
         grid: [u32; 3],
         block: [u32; 3],
         params: &[u8],
+    ) -> Result<Counts, Fault> {
+        self.run(kernel, grid, block, params, None)
+    }
+
+    /// Like [`Device::launch`], under which calls of the hook do nothing. The watcher must not call the device.
+    pub fn launch_watched(
+        &self,
+        kernel: &Kernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        params: &[u8],
+        watcher: &dyn Watcher,
+    ) -> Result<Counts, Fault> {
+        self.run(kernel, grid, block, params, Some(watcher))
+    }
+
+    fn run(
+        &self,
+        kernel: &Kernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        params: &[u8],
+        watcher: Option<&dyn Watcher>,
     ) -> Result<Counts, Fault> {
         if let Some(problem) = bad_launch(kernel, grid, block, params) {
             let kind = FaultKind::BadLaunch(problem);
@@ -166,6 +197,7 @@ impl Device {
             heap: &self.heap,
             output: &*self.output,
             config: &self.config,
+            watcher,
             stack_limit: state.stack_limit,
             started: Instant::now(),
             epoch: self.epoch,

@@ -50,6 +50,9 @@ impl<'a> Decoder<'a, '_, '_> {
         let [callee @ Argument::Name(name), rest @ ..] = rest else {
             return Err("it needs a function".into());
         };
+        if Some(*name) == self.loader.hook {
+            return self.call_hook(rest);
+        }
         let (arguments, _prototype) = self.slots(rest)?;
         let target = if let Symbol::Function(index) = self.look_up(name)? {
             self.uses.callees.push(index);

@@ -28,6 +28,8 @@ pub struct Decoder<'a, 'm, 'l> {
     pub branch_tables: Vec<Vec<BlockId>>,
     /// The carry flag, as 0 or 1.
     pub carry: Operand,
+    /// What has been passed so far, on the way to a call of the hook.
+    pub hook_arguments: Option<FxHashMap<&'a str, Operand>>,
     function: Function,
     current: BlockId,
     origin: Origin,
@@ -54,6 +56,7 @@ pub fn decode<'a>(
         uses: Uses::default(),
         branch_tables: Vec::new(),
         carry: Operand::register(0, false),
+        hook_arguments: None,
         function,
         current: 0,
         origin: Origin { ptx_line: source.line, place: None },
@@ -116,9 +119,13 @@ impl<'a> Decoder<'a, '_, '_> {
         self.function.frame_bytes = self.end_of_arguments(statements)?;
         let mut labels = targets_by_scope(statements).into_iter();
         self.open_scope(labels.next())?;
-        for statement in statements {
+        for (index, statement) in statements.iter().enumerate() {
             match statement {
-                Statement::Open => self.open_scope(labels.next())?,
+                Statement::Open => {
+                    self.open_scope(labels.next())?;
+                    self.hook_arguments =
+                        self.leads_to_hook(&statements[index + 1..]).then(FxHashMap::default);
+                }
                 Statement::Close => {
                     self.arguments_end = self.scopes.pop().map_or(0, |scope| scope.arguments_end)
                 }

@@ -9,6 +9,7 @@ mod control;
 mod convert;
 mod float;
 mod function;
+mod hook;
 mod integer;
 mod logic;
 mod modifiers;
@@ -69,6 +70,7 @@ struct Uses {
 /// What the functions of a module have in common.
 struct Loader<'a, 'm> {
     memory: &'m mut Memory,
+    hook: Option<&'static str>,
     program: Program,
     symbols: FxHashMap<&'a str, Symbol>,
     allocations: Vec<u64>,
@@ -80,9 +82,14 @@ struct Loader<'a, 'm> {
     places: FxHashMap<Position, u32>,
 }
 
-pub fn decode(module: &syntax::Module, memory: &mut Memory) -> Result<Module, ParseError> {
+pub fn decode(
+    module: &syntax::Module,
+    hook: Option<&'static str>,
+    memory: &mut Memory,
+) -> Result<Module, ParseError> {
     let mut loader = Loader {
         memory,
+        hook,
         program: Program {
             files: module.files.clone(),
             constants: vec![Row::default(); 2],

@@ -190,6 +190,9 @@ impl<'a> Decoder<'a, '_, '_> {
         let [address, data] = exactly(arguments)?;
         let (ty, elements) = self.elements(data)?;
         let (access, base) = self.access(address, ty, elements.len() as u8)?;
+        if access.space == Some(Space::Param) && self.pass_to_hook(address, elements, ty)? {
+            return Ok(());
+        }
         let values = elements.iter().map(|element| self.roomy_source(element, ty));
         let sources = std::iter::once(Ok(base)).chain(values).collect::<Decoded<Vec<_>>>()?;
         let run = match ty.width() {

@@ -7,7 +7,7 @@
 use super::lanes::{
     ALL_LANES, Handler, Lane, Word, blend, first_lane, lanes_of, mask_where, per_lane, vectorised,
 };
-use super::{Context, Step, Stop};
+use super::{Context, Launch, Step, Stop};
 use crate::address::{self, WINDOW_MASK};
 use crate::fault::{FaultKind, Space};
 use crate::memory::Region;
@@ -62,6 +62,41 @@ fn any_bits(value: impl Fn(usize) -> u64) -> u64 {
     bits
 }
 
+/// The object, other than a stack, whose slot holds `address`. `shared` is the team's shared memory.
+#[inline(always)]
+pub fn find_region(launch: &Launch, shared: *mut u8, address: u64) -> Option<Region> {
+    match address & WINDOW_MASK {
+        address::SHARED => {
+            let slot = address::shared_slot(address);
+            let variable = launch.kernel.shared.iter().find(|variable| variable.slot == slot)?;
+            let host = shared.wrapping_add(variable.offset);
+            let base = address::SHARED + address::shared_base(slot);
+            Some(Region { space: Space::Shared, base, size: variable.size, host })
+        }
+        address::PARAM => Some(Region {
+            space: Space::Param,
+            base: address::PARAM_BASE,
+            size: launch.kernel.param_bytes() as u64,
+            host: launch.params.as_ptr().cast_mut().cast(),
+        }),
+        _ => launch.memory.region(address),
+    }
+}
+
+impl Launch<'_> {
+    #[cold]
+    pub fn why_unmapped(&self, address: u64, space: Option<Space>) -> FaultKind {
+        if address & WINDOW_MASK == address::SHARED {
+            let size = self.kernel.shared_bytes.into();
+            FaultKind::OutOfBounds { space: Space::Shared, base: address::SHARED, size }
+        } else if space == Some(Space::Shared) {
+            FaultKind::WrongSpace { expected: Space::Shared }
+        } else {
+            self.memory.why_unmapped(address)
+        }
+    }
+}
+
 impl Context<'_> {
     /// One lane's generic address.
     #[inline(always)]
@@ -73,25 +108,9 @@ impl Context<'_> {
         })
     }
 
-    /// The object, other than a stack, whose slot holds `address`.
     #[inline(always)]
     fn region(&mut self, address: u64) -> Option<Region> {
-        match address & WINDOW_MASK {
-            address::SHARED => {
-                let slot = address::shared_slot(address);
-                let variable = self.launch.kernel.shared.iter().find(|variable| variable.slot == slot)?;
-                let host = self.team.shared.as_mut_ptr().cast::<u8>().wrapping_add(variable.offset);
-                let base = address::SHARED + address::shared_base(slot);
-                Some(Region { space: Space::Shared, base, size: variable.size, host })
-            }
-            address::PARAM => Some(Region {
-                space: Space::Param,
-                base: address::PARAM_BASE,
-                size: self.launch.kernel.param_bytes() as u64,
-                host: self.launch.params.as_ptr().cast_mut().cast(),
-            }),
-            _ => self.launch.memory.region(address),
-        }
+        find_region(self.launch, self.team.shared.as_mut_ptr().cast(), address)
     }
 
     /// Checks one lane's access of `bytes`, a power of two.
@@ -110,21 +129,24 @@ impl Context<'_> {
             let offset = address.wrapping_sub(base);
             if offset >= size || offset + bytes > size {
                 let (team, thread) = address::local_owner(address);
-                return fault(if (team, thread) == address::local_owner(base) {
+                let kind = if (team, thread) == address::local_owner(base) {
                     FaultKind::OutOfBounds { space: Space::Local, base, size }
                 } else {
                     FaultKind::ForeignStack { team, thread }
-                });
+                };
+                return self.stray(lane, address, kind);
             }
             (Target::Stack(offset as u32), Space::Local)
         } else {
-            let Some(region) = self.region(address) else { return fault(self.why_unmapped(address, space)) };
+            let Some(region) = self.region(address) else {
+                return self.stray(lane, address, self.launch.why_unmapped(address, space));
+            };
             // An atomic on a char or a short reads and swaps the word round it, which may overhang the
             // object. The host's copy is padded for that.
             let may_overhang = bytes == 4 && intent != Intent::Write && region.space != Space::Param;
             match region.locate(address, bytes) {
                 Err(kind) if !(may_overhang && (0..4).any(|byte| region.holds(address | byte, 1))) => {
-                    return fault(kind);
+                    return self.stray(lane, address, kind);
                 }
                 _ => (Target::Host(region.host_at(address), region.space), region.space),
             }
@@ -139,16 +161,17 @@ impl Context<'_> {
         }
     }
 
+    /// An access that misses the memory open to its lane is a fault, unless the watcher forgives it.
     #[cold]
-    fn why_unmapped(&self, address: u64, space: Option<Space>) -> FaultKind {
-        if address & WINDOW_MASK == address::SHARED {
-            let size = self.launch.kernel.shared_bytes.into();
-            FaultKind::OutOfBounds { space: Space::Shared, base: address::SHARED, size }
-        } else if space == Some(Space::Shared) {
-            FaultKind::WrongSpace { expected: Space::Shared }
-        } else {
-            self.launch.memory.why_unmapped(address)
+    fn stray(&mut self, lane: usize, address: u64, kind: FaultKind) -> Step<Target> {
+        let thread = self.warp.first_thread + lane as u32;
+        if !self.team.watcher.as_mut().is_some_and(|watcher| watcher.forgives(thread, address, &kind)) {
+            return Err(Stop::at(kind, lane, address));
         }
+        let sink = &mut self.team.sinks[lane];
+        *sink = !0;
+        // Like shared memory, a sink is the team's own and has no sectors.
+        Ok(Target::Host(std::ptr::from_mut(sink).cast(), Space::Shared))
     }
 
     /// Reads one lane's value through a generic address.

@@ -1,5 +1,6 @@
 //! What an op can see: its launch, its team, its warp and its frame.
 
+use super::hook::{TeamWatcher, Watcher};
 use super::lanes::{Registers, Word, blend};
 use super::library::Heap;
 use super::stack::Stack;
@@ -23,6 +24,7 @@ pub struct Launch<'a> {
     pub heap: &'a Mutex<Heap>,
     pub output: &'a Output,
     pub config: &'a Config,
+    pub watcher: Option<&'a dyn Watcher>,
     pub stack_limit: u32,
     pub started: Instant,
     /// When the device's clocks read zero.
@@ -60,6 +62,9 @@ pub struct TeamState {
     pub index: [u32; 3],
     /// Inverted, in words for their alignment.
     pub shared: Vec<u128>,
+    pub watcher: Option<Box<dyn TeamWatcher>>,
+    /// Where each lane's access goes, if it is a fault that the watcher forgives.
+    pub sinks: [u128; LANES],
     pub counts: Counts,
     /// The team may have changed something that other teams can see, or has seen the time.
     pub wrote_global: bool,

@@ -68,6 +68,11 @@ impl Stack {
         both >> (offset % 4 * 8) & u64::MAX >> (64 - 8 * bytes)
     }
 
+    /// Reads a byte without making its row.
+    pub fn peek(&self, lane: usize, offset: u32) -> u8 {
+        !self.rows.get(offset as usize / 4).map_or(0, |row| row.0[lane] >> (offset % 4 * 8)) as u8
+    }
+
     #[inline(always)]
     pub fn write(&mut self, lane: usize, offset: u32, bytes: usize, value: u64) {
         let rows = self.rows_at(offset);

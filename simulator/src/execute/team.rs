@@ -59,6 +59,9 @@ impl<'a> Team<'a> {
     pub fn start(&mut self, number: u64) {
         (self.state.number, self.state.index) = (number, unflatten(number, self.launch.grid));
         self.state.shared.fill(0);
+        if let Some(watcher) = self.launch.watcher {
+            self.state.watcher.get_or_insert_with(|| watcher.for_teams()).begin(number);
+        }
         self.warps.iter_mut().for_each(Warp::start);
         self.live_warps = self.warps.len() as u32;
         self.barriers.clear();
@@ -93,6 +96,7 @@ impl<'a> Team<'a> {
                 return Ok(Turn::Paused);
             }
         }
+        self.state.watcher.iter_mut().for_each(|watcher| watcher.end());
         Ok(Turn::Finished)
     }
 

@@ -5,6 +5,7 @@ mod calls;
 mod compilers;
 mod faults;
 mod harness;
+mod hook;
 mod instructions;
 mod loading;
 mod scheduling;

@@ -1,0 +1,127 @@
+//! Calls from PTX to the embedder.
+//!
+//! [`Config::hook`](crate::Config::hook) names an external function of four integers. A call of it is one op,
+//! which hands a whole warp's arguments to the launch's [`Watcher`] straight from their registers. It changes
+//! nothing that the program can see, so a loop that only spins and calls it is still stuck.
+
+use super::access::find_region;
+use super::lanes::{Handler, first_lane};
+use super::stack::Stack;
+use super::{Context, Launch};
+use crate::address::{self, WINDOW_MASK};
+use crate::fault::{FaultKind, Space};
+use crate::program::LANES;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Receives the hook's calls in one launch.
+pub trait Watcher: Sync {
+    /// The result watches one team at a time, and is reused for later ones.
+    fn for_teams(&self) -> Box<dyn TeamWatcher>;
+}
+
+/// Only one host thread runs a team at once, though it may be set aside and resumed on another.
+pub trait TeamWatcher: Send {
+    /// `team` is the linear index.
+    fn begin(&mut self, team: u64);
+
+    fn call(&mut self, call: &HookCall);
+
+    /// All the team's threads have ended. A launch that faults leaves teams without this.
+    fn end(&mut self);
+
+    /// Whether to go on after an access that misses the memory open to its thread. If so, a load gives zero
+    /// and a store is dropped.
+    fn forgives(&mut self, thread: u32, address: u64, kind: &FaultKind) -> bool;
+}
+
+/// A call by those lanes of a warp that agree on its first argument.
+pub struct HookCall<'a> {
+    pub team: u64,
+    /// The linear index of lane 0 in its team.
+    pub first_thread: u32,
+    pub lanes: u32,
+    pub tag: u32,
+    /// The values of other lanes mean nothing.
+    pub arguments: [&'a [u64; LANES]; 3],
+    launch: &'a Launch<'a>,
+    shared: *mut u8,
+    stack: &'a Stack,
+}
+
+/// An allocation, a `.shared` variable, the parameters, or the part of a stack that is in use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemoryBlock {
+    pub space: Space,
+    pub base: u64,
+    pub size: u64,
+}
+
+impl MemoryBlock {
+    #[inline]
+    pub fn holds(&self, address: u64, bytes: u64) -> bool {
+        bytes <= self.size && address.wrapping_sub(self.base) <= self.size - bytes
+    }
+}
+
+impl HookCall<'_> {
+    /// The block that a generic address is in or near, as a lane sees it, or the fault that using it would be.
+    #[inline]
+    pub fn block(&self, lane: usize, address: u64) -> Result<MemoryBlock, FaultKind> {
+        if address & WINDOW_MASK != address::LOCAL {
+            let region = find_region(self.launch, self.shared, address);
+            let region = region.ok_or_else(|| self.launch.why_unmapped(address, None))?;
+            return Ok(MemoryBlock { space: region.space, base: region.base, size: region.size });
+        }
+        let base = address::local_base(self.team, self.first_thread + lane as u32);
+        match address::local_owner(address) {
+            owner if owner == address::local_owner(base) => {
+                Ok(MemoryBlock { space: Space::Local, base, size: self.stack.tops[lane].into() })
+            }
+            (team, thread) => Err(FaultKind::ForeignStack { team, thread }),
+        }
+    }
+
+    /// Fills `bytes`, if the lane may read them all.
+    pub fn read(&self, lane: usize, address: u64, bytes: &mut [u8]) -> bool {
+        let Some(block) = self.block(lane, address).ok().filter(|it| it.holds(address, bytes.len() as u64))
+        else {
+            return false;
+        };
+        let region = find_region(self.launch, self.shared, address);
+        for (byte, address) in bytes.iter_mut().zip(address..) {
+            *byte = match region {
+                // SAFETY: the byte is inside a live block.
+                Some(region) => !unsafe { AtomicU8::from_ptr(region.host_at(address)) }.load(Relaxed),
+                None => self.stack.peek(lane, (address - block.base) as u32),
+            };
+        }
+        true
+    }
+}
+
+/// The op's sources are the four arguments.
+pub fn call() -> Handler {
+    Box::new(|context, op| {
+        let Context { registers, team, warp, launch, .. } = context;
+        let Some(watcher) = &mut team.watcher else { return Ok(()) };
+        let mut call = HookCall {
+            team: team.number,
+            first_thread: warp.first_thread,
+            lanes: 0,
+            tag: 0,
+            arguments: [1, 2, 3].map(|index| registers.row(op.sources[index])),
+            launch,
+            shared: team.shared.as_mut_ptr().cast(),
+            stack: &warp.stack,
+        };
+        let mut left = context.lanes;
+        while left != 0 {
+            call.lanes = registers.agreeing(op.sources[0], left).0;
+            call.tag = registers.row::<u32>(op.sources[0])[first_lane(left)];
+            left &= !call.lanes;
+            watcher.call(&call);
+        }
+        Ok(())
+    })
+}
