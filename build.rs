@@ -15,9 +15,15 @@ const FINGERPRINTED: [&str; 6] =
     ["abi/src", "frontend/src", "middle/src", "src/stored", "src/flags.rs", "src/settings.rs"];
 
 fn main() {
-    for input in
-        ["abi", "runtime/src", "runtime/Cargo.toml", "runtime/prelink.ld", "simulator/src", "Cargo.lock"]
-    {
+    for input in [
+        "abi",
+        "checker/src",
+        "runtime/src",
+        "runtime/Cargo.toml",
+        "runtime/prelink.ld",
+        "simulator/src",
+        "Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={input}");
     }
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

@@ -81,6 +81,10 @@ pub unsafe extern "C" fn __ferry_update(request: &Request) {
     unsafe { offload(request, |device, construct| device.update(construct)) };
 }
 
+/// See [`ferry_abi::check::PROBE`].
+#[unsafe(no_mangle)]
+pub extern "C" fn __ferry_probe(_tag: u32, _address: u64, _bytes: u64, _other: u64) {}
+
 /// Prints the driver and its GPUs, or why there are none. Returns 0 if a GPU is usable, else 1.
 #[unsafe(no_mangle)]
 pub extern "C" fn __ferry_describe_devices() -> c_int {

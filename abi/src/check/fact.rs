@@ -149,12 +149,21 @@ pub enum Fact {
         /// The last item that would have copied it, had it not been present.
         skipped: Option<Item>,
     },
-    /// The host reads what the device has changed since it was copied.
+    /// The host reads what the device has changed since it was copied. If `read` is the device's, the
+    /// host's old bytes were sent to it again. If it is a copy's, the copied bytes were used later.
     StaleOnHost {
         read: Access,
         at: Byte,
         write: Option<Site>,
         why: Uncopied,
+    },
+    /// The host reads bytes that it changed while they were mapped, and that `by` then replaced with
+    /// the device's older ones.
+    Clobbered {
+        read: Access,
+        at: Byte,
+        write: Option<Site>,
+        by: Item,
     },
     /// The host reads the original of a firstprivate copy that the device wrote.
     LostWrite {
@@ -183,6 +192,11 @@ pub enum Fact {
         access: Access,
         owner: (u32, u32),
         object: Object,
+    },
+    /// The runtime ended the program, for a reason that no other fact gives.
+    RuntimeError {
+        message: String,
+        at: Option<Line>,
     },
 
     /// Copies whose bytes the other side had already. The count is of those copies.

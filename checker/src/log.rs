@@ -1,0 +1,149 @@
+//! The file of findings. Each place has one, with a count.
+
+use std::collections::hash_map::Entry;
+use std::fs::OpenOptions;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use ferry_abi::check::{Fact, Finding, Line};
+use rustc_hash::FxHashMap;
+
+use crate::lock;
+
+pub struct Log {
+    path: PathBuf,
+    /// A forked child would reuse its parent's numbers, so it writes nothing.
+    process: u32,
+    book: Mutex<Book>,
+}
+
+#[derive(Default)]
+struct Book {
+    by_place: FxHashMap<u64, Record>,
+    failure: Option<io::Error>,
+}
+
+struct Record {
+    finding: Finding,
+    written_count: u64,
+}
+
+pub fn digest(place: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    place.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Log {
+    pub fn new(path: PathBuf) -> Self {
+        // The program may change its directory.
+        let path = std::path::absolute(&path).unwrap_or(path);
+        Self { path, process: std::process::id(), book: Mutex::default() }
+    }
+
+    /// Counts something that happened at `place`. The first time, `fact` says what.
+    pub fn note(&self, place: impl Hash, count: u64, kernel: Option<&Line>, fact: impl FnOnce() -> Fact) {
+        self.amend(place, count, kernel, fact, |_| {});
+    }
+
+    /// Like [`Log::note`], but `change` gets the fact if it is known already.
+    pub fn amend(
+        &self,
+        place: impl Hash,
+        count: u64,
+        kernel: Option<&Line>,
+        fact: impl FnOnce() -> Fact,
+        change: impl FnOnce(&mut Fact),
+    ) {
+        let Book { by_place, failure } = &mut *lock(&self.book);
+        let number = by_place.len() as u32;
+        let record = match by_place.entry(digest(place)) {
+            Entry::Occupied(known) => {
+                let record = known.into_mut();
+                change(&mut record.finding.fact);
+                record
+            }
+            Entry::Vacant(new) => {
+                let finding = Finding { number, count: 0, kernel: kernel.cloned(), fact: fact() };
+                new.insert(Record { finding, written_count: 0 })
+            }
+        };
+        record.finding.count += count;
+        // If the program crashes, the count in the file is at least half the true one.
+        if record.finding.count >= 2 * record.written_count {
+            self.write(record, failure);
+        }
+    }
+
+    pub fn has(&self, place: impl Hash) -> bool {
+        lock(&self.book).by_place.contains_key(&digest(place))
+    }
+
+    /// Brings the file up to date, and tells if it ever could not be written.
+    pub fn flush(&self) -> io::Result<()> {
+        let Book { by_place, failure } = &mut *lock(&self.book);
+        for record in by_place.values_mut().filter(|it| it.written_count != it.finding.count) {
+            self.write(record, failure);
+        }
+        failure.take().map_or(Ok(()), Err)
+    }
+
+    /// The file is opened each time, because the program may close descriptors that are not its own.
+    fn write(&self, record: &mut Record, failure: &mut Option<io::Error>) {
+        record.written_count = record.finding.count;
+        if std::process::id() != self.process {
+            return;
+        }
+        let mut line = serde_json::to_vec(&record.finding).expect("a finding has no map with odd keys");
+        line.push(b'\n');
+        let file = OpenOptions::new().create(true).append(true).open(&self.path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(&line)) {
+            failure.get_or_insert(error);
+        }
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use std::collections::BTreeMap;
+    use std::path::Path;
+
+    use ferry_abi::check::Site;
+
+    use super::*;
+
+    /// What the command would read.
+    pub fn read(path: &Path) -> Vec<Finding> {
+        let text = std::fs::read_to_string(path).unwrap_or_default();
+        let findings = text.lines().map(|line| serde_json::from_str::<Finding>(line).unwrap());
+        findings.map(|it| (it.number, it)).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+
+    fn fact(site: u32) -> Fact {
+        Fact::LostWrite { capture: Site(site), write: Site(site), read: Site(site) }
+    }
+
+    #[test]
+    fn a_finding_is_in_the_file_at_once_and_its_count_after_a_flush() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("findings");
+        let log = Log::new(path.clone());
+        let counts = || read(&path).into_iter().map(|it| (it.fact, it.count)).collect::<Vec<_>>();
+        for site in [1, 2, 1, 1] {
+            log.note(site, 1, None, || fact(site));
+        }
+        assert_eq!(counts(), [(fact(1), 2), (fact(2), 1)]);
+        log.flush().unwrap();
+        assert_eq!(counts(), [(fact(1), 3), (fact(2), 1)]);
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_written_fails_the_flush() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = Log::new(folder.path().join("missing/findings"));
+        log.note(1, 1, None, || fact(1));
+        assert_eq!(log.flush().unwrap_err().kind(), io::ErrorKind::NotFound);
+    }
+}
