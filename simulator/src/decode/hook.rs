@@ -34,7 +34,7 @@ impl<'a> Decoder<'a, '_, '_> {
             return Ok(false);
         };
         let is_argument = self.scopes.last().and_then(|scope| scope.symbols.get(name));
-        if !matches!(is_argument, Some(Symbol::Frame(slot)) if slot.size == ty.bytes() as u32) {
+        if !matches!(is_argument, Some(Symbol::Frame(slot)) if slot.size == ty.bytes()) {
             return Ok(false);
         }
         let mut value = self.roomy_source(value, ty)?;
