@@ -49,6 +49,9 @@ pub struct Run {
     /// Show every mapping, copy and launch on standard error
     #[arg(long)]
     pub trace: bool,
+    /// Write every mapping, copy and launch to FILE, in Chrome's trace format, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub trace_json: Option<PathBuf>,
     #[command(flatten)]
     pub compilation: Compilation,
     /// The program's own arguments

@@ -96,6 +96,22 @@ bitflags::bitflags! {
         const STRUCTURED = 1 << 9;
         /// Stands for the `bytes` items at `begin`, which mappers made, and are as structured as it is. It comes last.
         const LIST = 1 << 10;
+
+        // The rest only say why the item is there, if no clause spells it so. They change nothing.
+        /// This and the next two are the implicit rules (OpenMP 5.2, 5.8.1).
+        const AS_SCALAR = 1 << 11;
+        const AS_POINTER = 1 << 12;
+        const AS_AGGREGATE = 1 << 13;
+        const BY_DEFAULTMAP = 1 << 14;
+        const BY_MAPPER = 1 << 15;
+        /// A `reduction`, `lastprivate` or `linear` clause of a combined construct (OpenMP 5.2, 17.2).
+        const AS_RESULT = 1 << 16;
+        /// `declare target link`.
+        const AS_LINK = 1 << 17;
+        /// It spans other items, or holds the pointer to one.
+        const AS_HOLDER = 1 << 18;
+        /// A value that the compiler computed for the region, such as an array's length.
+        const AS_TEMPORARY = 1 << 19;
     }
 }
 

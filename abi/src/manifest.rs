@@ -43,6 +43,7 @@ pub struct Kernel {
     pub arguments: Vec<Passing>,
     pub teams: Teams,
     pub threads: Threads,
+    pub causes: ShapeCauses,
     /// If there is one, its address is the kernel's last parameter.
     pub slab: Option<Slab>,
     /// The stack that each thread needs, where recursion or a variable-length array hides it from
@@ -80,6 +81,25 @@ pub enum Threads {
     Exactly(u32),
     /// The launch's `thread_limit`, or this many if that is less.
     AtMost(u32),
+}
+
+/// Who chose a kernel's [`Teams::Preferred`] and its [`Threads`], for the trace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShapeCauses {
+    pub teams_by_option: bool,
+    pub threads: ThreadsCause,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ThreadsCause {
+    NoParallelRegion,
+    ThreadLimit,
+    /// The largest constant in a `num_threads` clause.
+    NumThreads,
+    /// `--threads`.
+    Option,
+    #[default]
+    Compiler,
 }
 
 /// Global memory for the variables that the compiler placed there, aligned to 256 bytes.

@@ -11,7 +11,7 @@ use ferry_abi::call::{MapFlags, MapItem, Request};
 use crate::error::{Error, Result};
 
 /// Where a directive stands.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     pub file: &'static Path,
     pub line: u32,
@@ -70,6 +70,21 @@ impl Item {
         self.flags.contains(flag)
     }
 
+    pub fn cause(&self) -> Cause {
+        match self.flags {
+            flags if flags.contains(MapFlags::AS_TEMPORARY) => Cause::Temporary,
+            flags if flags.contains(MapFlags::AS_HOLDER) => Cause::Holder,
+            flags if flags.contains(MapFlags::BY_MAPPER) => Cause::Mapper,
+            flags if flags.contains(MapFlags::AS_RESULT) => Cause::Result,
+            flags if flags.contains(MapFlags::AS_LINK) => Cause::Link,
+            flags if flags.contains(MapFlags::BY_DEFAULTMAP) => Cause::Defaultmap,
+            flags if flags.contains(MapFlags::AS_SCALAR) => Cause::Scalar,
+            flags if flags.contains(MapFlags::AS_POINTER) => Cause::Pointer,
+            flags if flags.contains(MapFlags::AS_AGGREGATE) => Cause::Aggregate,
+            _ => Cause::Clause,
+        }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.range.end - self.range.start
     }
@@ -84,6 +99,49 @@ impl Item {
     /// Whether it needs storage on the device.
     pub fn is_mapped(&self) -> bool {
         !self.range.is_empty() && !self.flags.intersects(MapFlags::FIRSTPRIVATE | MapFlags::USE_DEVICE)
+    }
+}
+
+/// Why a construct has an item. [`MapFlags`] tells more of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Clause,
+    /// No clause names it, so it is firstprivate.
+    Scalar,
+    /// No clause names it, so it is translated if what it points to is present.
+    Pointer,
+    /// No clause names this array or struct, so it is mapped `tofrom`.
+    Aggregate,
+    Defaultmap,
+    Mapper,
+    Result,
+    Link,
+    Holder,
+    Temporary,
+}
+
+/// What a call of the runtime stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Directive {
+    Target,
+    /// The start of a `target data` region.
+    DataBegin,
+    DataEnd,
+    EnterData,
+    ExitData,
+    Update,
+}
+
+impl Display for Directive {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Target => "target",
+            Self::DataBegin => "target data",
+            Self::DataEnd => "end of target data",
+            Self::EnterData => "target enter data",
+            Self::ExitData => "target exit data",
+            Self::Update => "target update",
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use ferry_abi::call::{HOST_DEVICE, Image, Launch, MapFlags, MapItem, Request};
 
-use crate::construct::{Construct, Item, Site};
+use crate::construct::{Construct, Directive, Item, Site};
 use crate::device::Device;
 use crate::error::Result;
 use crate::observe::{Event, emit};
@@ -28,14 +28,13 @@ pub unsafe extern "C" fn __ferry_target(request: &Request, launch: &Launch) {
     // SAFETY: the caller's promise.
     let (site, items, handle) = unsafe { (Site::of(request), items(request), &*launch.kernel) };
     let wishes = at(site, Wishes::of(launch));
-    let on_device = |device: &Device, construct: &mut Construct| {
-        host_blocks::map_pointed_blocks(device, construct)?;
+    let on_device = |device: &Device, construct: &Construct| {
         // SAFETY: the caller's promise.
         let program = unsafe { image::register(&*handle.image)? };
         launch::run(device, device.kernel(program, handle.index as usize)?, construct, wishes)
     };
     // SAFETY: the caller's promise.
-    if unsafe { offload(request, on_device) }.is_none() {
+    if unsafe { offload(request, Directive::Target, on_device) }.is_none() {
         emit(Event::RunningOnHost { site });
         let arguments = items.iter().filter(|item| item.flags.contains(MapFlags::ARGUMENT));
         let mut bases: Vec<u64> = arguments.map(|item| item.base as u64).collect();
@@ -48,9 +47,11 @@ pub unsafe extern "C" fn __ferry_target(request: &Request, launch: &Launch) {
 /// The request must be as the ABI describes it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn __ferry_enter_data(request: &mut Request) {
+    let enter = |device: &Device, construct: &Construct| Ok((device.number, device.enter(construct)?));
     // SAFETY: the caller's promise.
-    let entered =
-        unsafe { offload(request, |device, construct| Ok((device.number, device.enter(construct)?))) };
+    let entered = unsafe {
+        offload(request, if is_region(request) { Directive::DataBegin } else { Directive::EnterData }, enter)
+    };
     let Some((number, translations)) = entered else {
         request.device = HOST_DEVICE;
         return;
@@ -70,7 +71,13 @@ pub unsafe extern "C" fn __ferry_enter_data(request: &mut Request) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn __ferry_exit_data(request: &Request) {
     // SAFETY: the caller's promise.
-    unsafe { offload(request, |device, construct| device.exit(construct)) };
+    unsafe {
+        offload(
+            request,
+            if is_region(request) { Directive::DataEnd } else { Directive::ExitData },
+            Device::exit,
+        )
+    };
 }
 
 /// # Safety
@@ -78,7 +85,7 @@ pub unsafe extern "C" fn __ferry_exit_data(request: &Request) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn __ferry_update(request: &Request) {
     // SAFETY: the caller's promise.
-    unsafe { offload(request, |device, construct| device.update(construct)) };
+    unsafe { offload(request, Directive::Update, Device::update) };
 }
 
 /// See [`ferry_abi::check::PROBE`].
@@ -99,14 +106,30 @@ pub extern "C" fn __ferry_describe_devices() -> c_int {
 /// The request must be as the ABI describes it.
 unsafe fn offload<T>(
     request: &Request,
-    action: impl FnOnce(&Device, &mut Construct) -> Result<T>,
+    directive: Directive,
+    action: impl FnOnce(&Device, &Construct) -> Result<T>,
 ) -> Option<T> {
     // SAFETY: the caller's promise.
     let site = unsafe { Site::of(request) };
     let Place::Device(device) = at(site, PLATFORM.place_of_construct(request.device)) else { return None };
     // SAFETY: the caller's promise.
-    let items = at(site, unsafe { all_items(request) });
-    Some(at(site, action(device, &mut Construct { site, items })))
+    let mut construct = Construct { site, items: at(site, unsafe { all_items(request) }) };
+    if directive == Directive::Target {
+        at(site, host_blocks::map_pointed_blocks(device, &mut construct));
+    }
+    emit(Event::Began { device: device.number, site, directive, items: &construct.items });
+    let result = at(site, action(device, &construct));
+    emit(Event::Ended { device: device.number, site, directive });
+    Some(result)
+}
+
+/// Whether a request to enter or exit is that of `target data`.
+///
+/// # Safety
+/// The request must be as the ABI describes it.
+unsafe fn is_region(request: &Request) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe { items(request) }.iter().any(|item| item.flags.contains(MapFlags::STRUCTURED))
 }
 
 /// # Safety

@@ -20,12 +20,12 @@ pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes
         slab_budget: device.backend.slab_budget(),
         resident_teams: |threads| kernel.resident_teams(threads),
     };
-    let shape = shape::choose(kernel.description, wishes, limits)?;
+    let (shape, cap) = shape::choose(kernel.description, wishes, limits)?;
     let translations = device.enter(construct)?;
 
     let mut launch = Launch { device, kernel, construct, shape, temporaries: Vec::new() };
     let parameters = launch.parameters(&translations)?;
-    emit(Event::Launching { device: device.number, kernel: kernel.description, wishes, shape });
+    emit(Event::Launching { device: device.number, kernel: kernel.description, wishes, shape, cap });
     if let Outcome::Faulted(fault) = launch.execute(&parameters)? {
         return Err(fault::explain(&fault, kernel.description, construct, &device.state()?.table));
     }
@@ -59,7 +59,10 @@ impl Launch<'_> {
         for ((item, &translation), passing) in arguments.zip(&description.arguments) {
             match passing {
                 Passing::Address => parameters.push(translation),
-                Passing::Value => parameters.push(value_of(item)),
+                Passing::Value => {
+                    self.tell(item, Action::PassedByValue);
+                    parameters.push(value_of(item));
+                }
                 Passing::Copy => parameters.push(self.copy_of(item, &mut transfers)?),
             }
         }
@@ -83,13 +86,22 @@ impl Launch<'_> {
     fn copy_of(&mut self, item: &Item, transfers: &mut Transfers) -> Result<u64> {
         let copy = self.temporary(item.bytes(), Alignment::of(item), item.name)?;
         let (direction, reason) = (Direction::ToDevice, Reason::Firstprivate);
-        let action = Action::Copied { direction, bytes: item.bytes(), reason };
-        emit(Event::Data { device: self.device.number, site: self.construct.site, item, action });
+        self.tell(item, Action::Copied { direction, bytes: item.bytes(), reason });
         if !item.range.is_empty() {
             // SAFETY: the program named this memory as firstprivate, and waits for the construct.
             unsafe { transfers.send_unmapped(copy, &item.range)? };
         }
         Ok(copy)
+    }
+
+    fn tell(&self, item: &Item, action: Action) {
+        emit(Event::Data {
+            device: self.device.number,
+            site: self.construct.site,
+            item,
+            mapping: None,
+            action,
+        });
     }
 
     fn temporary(&mut self, bytes: u64, alignment: Alignment, purpose: &str) -> Result<u64> {

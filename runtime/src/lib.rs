@@ -22,6 +22,7 @@ mod process;
 pub mod routines;
 mod settings;
 mod shape;
+mod signals;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

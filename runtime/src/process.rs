@@ -1,6 +1,9 @@
 //! Living inside a C program: its start, its standard streams and its end.
 
+use std::fs::File;
 use std::io::Write;
+use std::mem::ManuallyDrop;
+use std::os::fd::FromRawFd;
 use std::sync::Mutex;
 
 use crate::error::Result;
@@ -44,6 +47,7 @@ fn end(message: &str) -> ! {
     static ENDING: Mutex<()> = Mutex::new(());
     let _first = ENDING.lock();
     flush_stdio();
+    observe::emit(observe::Event::Failing);
     to_stderr(message);
     if let Err(error) = observe::finish() {
         to_stderr(&error.to_string());
@@ -60,6 +64,13 @@ fn exit_with_failure() -> ! {
 /// Unlike `eprint!`, this is one write, and does not panic when stderr is closed.
 pub fn to_stderr(text: &str) {
     _ = std::io::stderr().write_all(text.as_bytes());
+}
+
+/// This neither allocates nor takes a lock.
+pub fn to_stderr_in_handler(text: std::fmt::Arguments) {
+    // SAFETY: the descriptor is not closed through this file.
+    let mut stderr = ManuallyDrop::new(unsafe { File::from_raw_fd(libc::STDERR_FILENO) });
+    _ = stderr.write_fmt(text);
 }
 
 unsafe extern "C" {

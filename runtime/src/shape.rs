@@ -34,6 +34,15 @@ impl Wishes {
     }
 }
 
+/// Why a launch has fewer teams than its clause, option or loop would give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cap {
+    /// No more run at once.
+    Resident,
+    Slab,
+    LaunchThreads,
+}
+
 /// What the device allows one kernel.
 pub struct Limits<F> {
     pub max_threads: u32,
@@ -42,7 +51,12 @@ pub struct Limits<F> {
     pub resident_teams: F,
 }
 
-pub fn choose(kernel: &Kernel, wishes: Wishes, limits: Limits<impl Fn(u32) -> Result<u32>>) -> Result<Shape> {
+pub fn choose(
+    kernel: &Kernel,
+    wishes: Wishes,
+    limits: Limits<impl Fn(u32) -> Result<u32>>,
+) -> Result<(Shape, Option<Cap>)> {
+    let mut cap = None;
     let threads = match kernel.threads {
         Threads::Exactly(threads) => threads,
         Threads::AtMost(most) => {
@@ -58,13 +72,21 @@ pub fn choose(kernel: &Kernel, wishes: Wishes, limits: Limits<impl Fn(u32) -> Re
             let per_team = if per_thread { threads.into() } else { 1 };
             match wishes.iterations.map(|iterations| iterations.div_ceil(per_team)) {
                 Some(needed) if !resident => needed,
-                needed => needed.unwrap_or(u64::MAX).min((limits.resident_teams)(threads)?.into()),
+                needed => {
+                    let (needed, resident) =
+                        (needed.unwrap_or(u64::MAX), (limits.resident_teams)(threads)?.into());
+                    cap = (resident < needed).then_some(Cap::Resident);
+                    needed.min(resident)
+                }
             }
         }
     };
     let slabs = kernel.slab.and_then(|slab| limits.slab_budget.checked_div(slab.team_stride(threads)));
     let teams = wanted.min(slabs.unwrap_or(u64::MAX)).min(MAX_LAUNCH_THREADS / u64::from(threads));
-    Ok(Shape { teams: teams.max(1) as u32, threads })
+    if teams.max(1) < wanted {
+        cap = Some(if slabs == Some(teams) { Cap::Slab } else { Cap::LaunchThreads });
+    }
+    Ok((Shape { teams: teams.max(1) as u32, threads }, cap))
 }
 
 #[cfg(test)]
@@ -80,7 +102,7 @@ mod tests {
 
     fn shape(teams: Teams, threads: Threads, slab: Option<Slab>, wishes: Wishes) -> (u32, u32) {
         let (name, symbol, file) = Default::default();
-        let (arguments, exposed) = Default::default();
+        let (arguments, causes, exposed) = Default::default();
         let kernel = Kernel {
             name,
             symbol,
@@ -89,13 +111,14 @@ mod tests {
             arguments,
             teams,
             threads,
+            causes,
             slab,
             stack_bytes: None,
             exposed,
         };
         let limits =
             Limits { max_threads: 512, slab_budget: 10_000, resident_teams: |threads| Ok(8192 / threads) };
-        let Shape { teams, threads } = choose(&kernel, wishes, limits).unwrap();
+        let (Shape { teams, threads }, _) = choose(&kernel, wishes, limits).unwrap();
         (teams, threads)
     }
 

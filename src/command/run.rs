@@ -11,9 +11,9 @@ use crate::executable::Executable;
 use crate::failure::{Failure, Result};
 use crate::{output, render};
 
-pub fn run(Run { device, stats, trace, compilation, arguments }: &Run) -> Result<u8> {
+pub fn run(Run { device, stats, trace, trace_json, compilation, arguments }: &Run) -> Result<u8> {
     let mut compiler = Compiler::new(compilation)?;
-    if let Some(path) = stats {
+    for path in [stats, trace_json].into_iter().flatten() {
         output::check_destination(path, &compilation.files)?;
     }
     let executable = Executable::build(&mut compiler)?;
@@ -24,6 +24,7 @@ pub fn run(Run { device, stats, trace, compilation, arguments }: &Run) -> Result
     command.envs(device.as_ref().map(|device| ("FERRY_DEVICE", device.get_name())));
     command.envs(stats.as_ref().map(|path| ("FERRY_STATS", path)));
     command.envs(trace.then_some(("FERRY_TRACE", "1")));
+    command.envs(trace_json.as_ref().map(|path| ("FERRY_TRACE_JSON", path)));
     end_with_ferry(&mut command);
     let mut child = command.spawn().map_err(Failure::cannot("start the program (TMPDIR must allow that)"))?;
     // The running program needs its file no longer, and now an interrupt leaves nothing behind.

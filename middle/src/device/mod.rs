@@ -133,6 +133,7 @@ fn compile_kernel(
         arguments: code.arguments.iter().map(|argument| argument.passing).collect(),
         teams: survey.teams(options),
         threads: code.shape.threads,
+        causes: survey.causes(kernel, &code.shape, options),
         slab: layout.slab,
         stack_bytes,
         exposed,

@@ -1,6 +1,6 @@
 //! Finds what a kernel can reach, and from that chooses its mode and its launch shape.
 
-use ferry_abi::manifest::{MAX_THREADS, Teams, Threads};
+use ferry_abi::manifest::{MAX_THREADS, ShapeCauses, Teams, Threads, ThreadsCause};
 use indexmap::IndexSet;
 
 use super::link::{Kernel, Program, declare_target_variables};
@@ -178,6 +178,19 @@ impl Survey {
             None => options.threads.unwrap_or_else(|| self.natural_threads()),
         };
         Threads::Exactly(self.requests.iter().map(wanted).max().unwrap_or(1))
+    }
+
+    pub fn causes(&self, kernel: &Kernel, shape: &Shape, options: &Options) -> ShapeCauses {
+        let granted = Some(shape.most_threads());
+        let mut requested = self.requests.iter().flatten().map(constant);
+        let threads = match shape.mode {
+            Mode::Single => ThreadsCause::NoParallelRegion,
+            _ if kernel.thread_limit.is_some() => ThreadsCause::ThreadLimit,
+            _ if requested.any(|count| count == granted) => ThreadsCause::NumThreads,
+            _ if options.threads == granted => ThreadsCause::Option,
+            _ => ThreadsCause::Compiler,
+        };
+        ShapeCauses { teams_by_option: options.teams.is_some(), threads }
     }
 
     fn divides_by_thread(&self) -> bool {

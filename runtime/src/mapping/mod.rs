@@ -20,7 +20,7 @@ pub use self::transfers::Transfers;
 use crate::backend::{Alignment, Memory};
 use crate::construct::{Construct, Item, Site};
 use crate::error::{Error, Result};
-use crate::observe::{Action, Direction, Event, Reason, emit};
+use crate::observe::{self, Action, Direction, Event, Reason, emit};
 
 /// Applies one construct to a device's data environment.
 pub struct Mapper<'a> {
@@ -59,7 +59,7 @@ impl<'a> Mapper<'a> {
         }
         let translations = self.items.iter().map(|item| self.translate(item)).collect::<Result<_>>()?;
         // Another thread may use these mappings as soon as it has the table.
-        self.transfers.finish()?;
+        self.settle()?;
         Ok(translations)
     }
 
@@ -77,7 +77,7 @@ impl<'a> Mapper<'a> {
             let due = (mapping.references == References::Counted(0)).then_some(Reason::Removed);
             self.copy_if_due(item, &part, Direction::FromDevice, due)?;
         }
-        self.transfers.finish()?;
+        self.settle()?;
         for mapping in unreferenced.into_iter().filter_map(|start| self.table.remove(start)) {
             self.memory.free(mapping.device)?;
         }
@@ -94,7 +94,13 @@ impl<'a> Mapper<'a> {
                 None => self.tell(item, Action::Absent),
             }
         }
-        self.transfers.finish()
+        self.settle()
+    }
+
+    fn settle(&mut self) -> Result<()> {
+        self.transfers.finish()?;
+        emit(Event::Settled { device: self.device, site: self.site, table: self.table, memory: self.memory });
+        Ok(())
     }
 
     fn mapped_items(&self) -> impl Iterator<Item = &'a Item> + use<'a> {
@@ -102,7 +108,10 @@ impl<'a> Mapper<'a> {
     }
 
     fn tell(&self, item: &Item, action: Action) {
-        emit(Event::Data { device: self.device, site: self.site, item, action });
+        if observe::is_on() {
+            let mapping = self.mapping_of(item).ok().flatten().filter(|_| !matches!(action, Action::Absent));
+            emit(Event::Data { device: self.device, site: self.site, item, mapping, action });
+        }
     }
 
     /// The mapping that holds an item, and the part of the item that it holds. That is all of it,

@@ -1,7 +1,9 @@
 //! What the runtime does, as events, and the observers that the environment has asked for.
 
 mod stats;
+mod timeline;
 mod trace;
+mod wording;
 
 use std::fmt::{self, Display};
 use std::sync::{LazyLock, Mutex};
@@ -11,22 +13,47 @@ use ferry_abi::manifest::Kernel;
 use ferry_simulator::Counts;
 use serde::Serialize;
 
-use crate::construct::{Item, Site};
+use crate::backend::Memory;
+use crate::construct::{Directive, Item, Site};
 use crate::error::Result;
-use crate::lock;
-use crate::mapping::{Origin, References};
-use crate::shape::{Shape, Wishes};
+use crate::mapping::{Mapping, Origin, References, Table};
+use crate::shape::{Cap, Shape, Wishes};
+use crate::{lock, signals};
 
+#[allow(dead_code, reason = "each observer reads a part")]
 pub enum Event<'a> {
     Chosen {
         kind: DeviceKind,
     },
-    /// A construct did something with one of its items.
+    /// A construct begins on a device. Until it ends, its host thread's events are its own.
+    Began {
+        device: usize,
+        site: Site,
+        directive: Directive,
+        items: &'a [Item],
+    },
+    /// Not emitted after an error.
+    Ended {
+        device: usize,
+        site: Site,
+        directive: Directive,
+    },
+    /// A construct did something with one of its items. A copy is told before it is made.
     Data {
         device: usize,
         site: Site,
         item: &'a Item,
+        /// The one that holds the item, or that it points into.
+        mapping: Option<&'a Mapping>,
         action: Action,
+    },
+    /// A construct has mapped, unmapped or updated all its items, and the copies are complete.
+    /// Mappings that have no references left are about to go.
+    Settled {
+        device: usize,
+        site: Site,
+        table: &'a Table,
+        memory: &'a dyn Memory,
     },
     /// `omp_target_memcpy` or `omp_target_memcpy_rect`.
     CopiedByRoutine {
@@ -43,6 +70,7 @@ pub enum Event<'a> {
         kernel: &'static Kernel,
         wishes: Wishes,
         shape: Shape,
+        cap: Option<Cap>,
     },
     /// Not emitted after a fault.
     KernelFinished {
@@ -53,6 +81,8 @@ pub enum Event<'a> {
     RunningOnHost {
         site: Site,
     },
+    /// An error is about to be shown, and to end the program.
+    Failing,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -93,6 +123,8 @@ pub enum Action {
     },
     /// The device's copy of its base pointer was set.
     Attached,
+    /// It is firstprivate, and travels as an argument of the kernel.
+    PassedByValue,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -125,6 +157,9 @@ trait Observer: Send {
 
     /// The program is ending, perhaps with an error.
     fn finish(self: Box<Self>) -> Result<()>;
+
+    /// A signal is ending the program instead. This runs in its handler, so it must not allocate.
+    fn last_words(&self) {}
 }
 
 struct Audience {
@@ -139,6 +174,10 @@ static AUDIENCE: LazyLock<Option<Audience>> = LazyLock::new(|| {
     let mut observers: Vec<Box<dyn Observer>> = Vec::new();
     if variable("FERRY_TRACE").is_some_and(|value| value != "0") {
         observers.push(Box::new(trace::Trace::default()));
+        signals::watch();
+    }
+    if let Some(path) = variable("FERRY_TRACE_JSON") {
+        observers.push(Box::new(timeline::Timeline::new(path.into())));
     }
     if let Some(path) = variable("FERRY_STATS") {
         observers.push(Box::new(stats::StatsFile::new(path.into())));
@@ -151,9 +190,28 @@ pub fn start() {
     LazyLock::force(&AUDIENCE);
 }
 
+/// Whether an event is worth preparing.
+pub fn is_on() -> bool {
+    AUDIENCE.is_some()
+}
+
 pub fn emit(event: Event) {
     if let Some(audience) = &*AUDIENCE {
         lock(&audience.observers).iter_mut().for_each(|observer| observer.observe(&event));
+        signals::deliver_deferred();
+    }
+}
+
+/// Lets the observers speak and then calls `die`, unless one of them is at work.
+pub fn last_words(die: impl FnOnce()) {
+    let Some(audience) = AUDIENCE.as_ref().filter(|audience| audience.process == std::process::id()) else {
+        return die();
+    };
+    if let Ok(observers) = audience.observers.try_lock() {
+        observers.iter().for_each(|observer| observer.last_words());
+        // No other thread may go on tracing, or repeat these words.
+        std::mem::forget(observers);
+        die();
     }
 }
 
@@ -163,5 +221,7 @@ pub fn finish() -> Result<()> {
         return Ok(());
     };
     let observers = std::mem::take(&mut *lock(&audience.observers));
-    observers.into_iter().try_for_each(Observer::finish)
+    signals::deliver_deferred();
+    // One that fails does not keep the others from finishing.
+    observers.into_iter().map(Observer::finish).fold(Ok(()), Result::and)
 }

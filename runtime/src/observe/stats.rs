@@ -74,7 +74,6 @@ impl Totals {
                 *copies += 1;
                 *total += bytes;
             }
-            Event::Data { .. } => {}
             Event::CopiesFinished { time } => self.transfer_seconds += time.as_secs_f64(),
             Event::Launching { kernel, shape, .. } => {
                 let totals = self.of(kernel);
@@ -90,6 +89,7 @@ impl Totals {
                 }
             }
             Event::RunningOnHost { .. } => self.host_regions += 1,
+            _ => {}
         }
     }
 

@@ -41,6 +41,7 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
         teams: Teams::One,
         threads: Threads::Exactly(1),
         slab: None,
+        causes: Default::default(),
         stack_bytes: None,
         exposed: Vec::new(),
     };

@@ -47,20 +47,19 @@ fn present_data_is_copied_only_when_asked() {
     });
     scenario.passes_on_both_devices();
     scenario.run(SIM, &[("FERRY_TRACE", "1")]).passes().says(&[
-        "program.c:1: map `v[0:2]` on device 0: 8 bytes, reference count 1",
-        "program.c:1: copy `v[0:2]` to device 0: 8 bytes, because it is newly mapped",
-        "program.c:2: map `v[0:2]` on device 0: present as `v[0:2]`, mapped at",
-        "do not copy `v[0:2]` to device 0, because it was already present",
-        "program.c:2: launch main_l2 on device 0: 1 team of 128 threads, for 2 iterations",
-        "keep `v[0:2]` mapped: reference count 1",
-        "because `target update` asks for it",
-        "because the clause says `always`",
-        "translate `p`: it points into `v[0:2]`",
-        "unmap `v[0:2]`: reference count 0",
-        "skip `v[0:2]`: it is not present",
-        "total: main_l2: 3 launches",
-        "total: 16 bytes to the device, in 2 copies",
-        "total: 12 bytes from the device, in 2 copies",
+        "program.c:1: target enter data",
+        "map(to: v[0:2]): new, ref count 1; 8 bytes copied to the device",
+        "program.c:2: target",
+        "map(tofrom: v[0:2]): present as v[0:2] (line 1), ref count 2; not copied",
+        "launch main_l2: 1 team (for 2 iterations) of 128 threads",
+        "unmap v[0:2]: ref count 1, so it stays; not copied back",
+        "from(v[1:1]): 4 bytes copied from the device",
+        "because of `always`",
+        "points into v[0:2] (line 1), so it is translated",
+        "map(from: v[0:2]): ref count 0, freed; 8 bytes copied from the device",
+        "from(v[0:2]): not present, so nothing happens",
+        "total: kernel main_l2: 3 launches",
+        "total: 16 bytes to the device in 2 copies, 12 bytes from it in 2 copies",
         "not a GPU's",
     ]);
 }

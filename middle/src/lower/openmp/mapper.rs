@@ -67,6 +67,7 @@ impl<'a> Lowerer<'a> {
             });
         });
         item.flags.remove(TO_FROM);
+        item.flags.insert(MapFlags::AS_HOLDER);
     }
 
     fn list_element(&mut self, mapper: &ast::Mapper, outer: MapFlags, list: ItemList) {
@@ -75,6 +76,7 @@ impl<'a> Lowerer<'a> {
             let ClauseKind::Map { kind, always, present, items } = &clause.kind else { continue };
             let mut flags = map_flags(*kind, *always, *present) & (outer | !TO_FROM) | outer & !TO_FROM;
             flags.remove(MapFlags::IMPLICIT);
+            flags.insert(MapFlags::BY_MAPPER);
             items.iter().for_each(|item| self.map_item(item, flags, &mut maps));
         }
         for item in maps.groups.into_values().flatten() {

@@ -130,7 +130,7 @@ impl Lowerer<'_> {
                     let is_in_struct = !matches!(pointer.kind, ExpressionKind::Variable(_));
                     if inner.is_some() || is_in_struct && groups.contains_key(&route) {
                         let (begin, bytes) = (self.address(pointer), Operand::size(Scalar::Pointer.size()));
-                        let (flags, name) = (MapFlags::empty(), item.text.clone());
+                        let (flags, name) = (MapFlags::AS_HOLDER, item.text.clone());
                         groups.entry(route).or_default().push(MapItem {
                             base,
                             begin,
@@ -182,7 +182,7 @@ impl Lowerer<'_> {
             let bytes = builder.binary(BinaryOp::Subtract, high, low);
             let name =
                 self.template(&route.root).source.map_or_else(|| items[0].name.clone(), |source| source.name);
-            let (flags, base_pointer) = (MapFlags::empty(), Operand::zero(Scalar::Pointer));
+            let (flags, base_pointer) = (MapFlags::AS_HOLDER, Operand::zero(Scalar::Pointer));
             items.insert(0, MapItem { base: items[0].base.clone(), begin, bytes, base_pointer, flags, name });
         }
         items

@@ -12,13 +12,13 @@ use super::mapping::{Maps, Route, Step, TO_FROM, map_flags};
 use super::sharing::{Copies, is_const, listed};
 use crate::ir::*;
 
-/// How a region gets a variable that no `map` clause names.
+/// How a region gets a variable that no `map` clause names. The flags include the cause.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Rule {
     Map(MapFlags),
     /// By the `map` clauses that name it, or as a private pointer to whatever is mapped where it points.
-    Translate,
-    Firstprivate,
+    Translate(MapFlags),
+    Firstprivate(MapFlags),
     /// Its address is a device address already.
     OnDevice,
     /// The device has the variable already.
@@ -74,7 +74,7 @@ impl Lowerer<'_> {
             for item in items {
                 let root = self.symbol(item.root);
                 if maps.groups.keys().all(|route| route.root != root) {
-                    self.map_item(item, TO_FROM, maps);
+                    self.map_item(item, TO_FROM | MapFlags::AS_RESULT, maps);
                 }
             }
         }
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
                 items.push(self.whole_variable(
                     &Symbol::Local(bytes),
                     &template,
-                    MapFlags::FIRSTPRIVATE | MapFlags::ARGUMENT,
+                    MapFlags::FIRSTPRIVATE | MapFlags::ARGUMENT | MapFlags::AS_TEMPORARY,
                 ));
                 let inner_bytes = self.builder.variable(template);
                 captures.push(Capture { variable: inner_bytes, kind: CaptureKind::Firstprivate });
@@ -135,9 +135,9 @@ impl Lowerer<'_> {
         let template = self.template(symbol);
         Some(match self.rule(directive, symbol, mention, is_mapped) {
             Rule::DeclareTarget => return None,
-            Rule::Firstprivate => (
+            Rule::Firstprivate(cause) => (
                 CaptureKind::Firstprivate,
-                vec![self.whole_variable(symbol, &template, MapFlags::FIRSTPRIVATE)],
+                vec![self.whole_variable(symbol, &template, MapFlags::FIRSTPRIVATE | cause)],
             ),
             Rule::OnDevice => {
                 (CaptureKind::Mapped, vec![self.look_up(symbol, &template, MapFlags::IMPLICIT)])
@@ -149,11 +149,14 @@ impl Lowerer<'_> {
                 }
                 (CaptureKind::Mapped, vec![MapItem { base_pointer: self.link_pointer(symbol), ..item }])
             }
-            Rule::Translate => match maps.groups.swap_remove(&itself) {
+            Rule::Translate(cause) => match maps.groups.swap_remove(&itself) {
                 Some(group) => (CaptureKind::Mapped, self.spanned(&itself, group)),
                 None => match maps.groups.swap_remove(&its_target) {
                     Some(group) => (CaptureKind::Pointer, self.spanned(&its_target, group)),
-                    None => (CaptureKind::Pointer, vec![self.look_up(symbol, &template, MapFlags::IMPLICIT)]),
+                    None => (
+                        CaptureKind::Pointer,
+                        vec![self.look_up(symbol, &template, MapFlags::IMPLICIT | cause)],
+                    ),
                 },
             },
         })
@@ -163,7 +166,8 @@ impl Lowerer<'_> {
     fn rule(&mut self, directive: &ast::Construct, symbol: &Symbol, mention: Span, is_mapped: bool) -> Rule {
         let Some(source) = self.template(symbol).source else {
             let is_scalar = self.template(symbol).scalar.is_some();
-            return if is_scalar { Rule::Firstprivate } else { Rule::Map(TO_FROM) };
+            let cause = MapFlags::AS_TEMPORARY;
+            return if is_scalar { Rule::Firstprivate(cause) } else { Rule::Map(TO_FROM | cause) };
         };
         let mut names = |wanted: fn(&ClauseKind) -> Vec<ast::VariableId>| {
             let named: Vec<_> = directive.clauses.iter().flat_map(|clause| wanted(&clause.kind)).collect();
@@ -193,24 +197,27 @@ impl Lowerer<'_> {
             Rule::Map(flags | MapFlags::IMPLICIT)
         };
         let declared = global.and_then(|(_, storage)| storage.declare_target);
+        let by_clause = MapFlags::empty();
         match (implicit_map(directive, source.category), source.category) {
-            _ if is_copied && !is_result && !is_mapped => Rule::Firstprivate,
-            _ if is_on_device && source.category == Category::Pointer => Rule::Firstprivate,
+            _ if is_copied && !is_result && !is_mapped => Rule::Firstprivate(by_clause),
+            _ if is_on_device && source.category == Category::Pointer => Rule::Firstprivate(by_clause),
             _ if is_on_device => Rule::OnDevice,
             _ if declared == Some(ast::DeclareTarget::Enter)
                 || global.is_some_and(|(_, it)| it.is_per_team) =>
             {
                 Rule::DeclareTarget
             }
-            _ if is_mapped => Rule::Translate,
+            _ if is_mapped => Rule::Translate(by_clause),
             // A copy of the host's table would hold the host's addresses.
             _ if global.is_some_and(is_table_of_addresses) => Rule::DeclareTarget,
-            _ if is_result || declared.is_some() => mapped(TO_FROM),
-            (ImplicitMap::Map(kind), _) => mapped(map_flags(kind, false, false)),
-            (ImplicitMap::Present, _) => mapped(MapFlags::PRESENT),
-            (ImplicitMap::Firstprivate, _) | (ImplicitMap::Default, Category::Scalar) => Rule::Firstprivate,
-            (ImplicitMap::Default, Category::Pointer) => Rule::Translate,
-            (ImplicitMap::Default, Category::Aggregate) => mapped(TO_FROM),
+            _ if is_result => mapped(TO_FROM | MapFlags::AS_RESULT),
+            _ if declared.is_some() => mapped(TO_FROM | MapFlags::AS_LINK),
+            (ImplicitMap::Map(kind), _) => mapped(map_flags(kind, false, false) | MapFlags::BY_DEFAULTMAP),
+            (ImplicitMap::Present, _) => mapped(MapFlags::PRESENT | MapFlags::BY_DEFAULTMAP),
+            (ImplicitMap::Firstprivate, _) => Rule::Firstprivate(MapFlags::BY_DEFAULTMAP),
+            (ImplicitMap::Default, Category::Scalar) => Rule::Firstprivate(MapFlags::AS_SCALAR),
+            (ImplicitMap::Default, Category::Pointer) => Rule::Translate(MapFlags::AS_POINTER),
+            (ImplicitMap::Default, Category::Aggregate) => mapped(TO_FROM | MapFlags::AS_AGGREGATE),
             (ImplicitMap::None, _) => {
                 let message = format!("`{}` needs a clause because of `defaultmap(none)`", source.name);
                 self.error(
@@ -219,7 +226,7 @@ impl Lowerer<'_> {
                     message,
                     format!("add `map({0})` or `firstprivate({0})`", source.name),
                 );
-                Rule::Firstprivate
+                Rule::Firstprivate(by_clause)
             }
         }
     }

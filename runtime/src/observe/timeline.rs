@@ -1,0 +1,199 @@
+//! `FERRY_TRACE_JSON`: the run in Chrome's trace event format, which Perfetto reads.
+//!
+//! Each host thread has a track, on which a construct is a span that holds its copies and its kernel.
+//! A `target data` span lasts as long as its region. Nothing is folded and nothing is kept: events go
+//! to the file as the run goes, and after each write the file is complete JSON.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::wording::{self, SIMULATED_TIMES};
+use super::{Action, DeviceKind, Direction, Event, Observer};
+use crate::construct::Directive;
+use crate::error::{Error, Result};
+use crate::mapping::References;
+
+const OPENING: &str = "{\"displayTimeUnit\": \"ns\", \"traceEvents\": [\n";
+const CLOSING: &str = "\n]}\n";
+
+pub struct Timeline {
+    path: PathBuf,
+    /// Or the first error, which waits for the end of the run.
+    file: io::Result<File>,
+    unwritten: String,
+    start: Instant,
+    process: u32,
+    tracks: HashMap<libc::pid_t, Track>,
+    /// For each device, the size of each mapping that a clause made, by its start, and their sum.
+    mapped: HashMap<usize, (HashMap<u64, u64>, u64)>,
+}
+
+#[derive(Default)]
+struct Track {
+    open_spans: usize,
+    directive: Option<Directive>,
+    /// The copies that have been started, and their bytes.
+    copies: Vec<(&'static str, Direction, u64)>,
+}
+
+impl Timeline {
+    pub fn new(path: PathBuf) -> Self {
+        let (file, process) = (File::create(&path), std::process::id());
+        let first = json!({"ph": "M", "pid": process, "name": "process_name", "args": {"name": "ferry"}});
+        let (tracks, mapped) = Default::default();
+        let unwritten = format!("{OPENING}{first}");
+        let mut timeline = Self { path, file, unwritten, start: Instant::now(), process, tracks, mapped };
+        timeline.write();
+        timeline
+    }
+
+    /// Adds an event of phase `phase` that began `ago`.
+    fn add(&mut self, phase: &str, thread: libc::pid_t, ago: Duration, mut event: Value) {
+        let microseconds = |time: Duration| time.as_nanos() as f64 / 1e3;
+        (event["ph"], event["pid"], event["tid"]) = (phase.into(), self.process.into(), thread.into());
+        event["ts"] = microseconds(self.start.elapsed().saturating_sub(ago)).into();
+        if phase == "X" {
+            event["dur"] = microseconds(ago).into();
+        }
+        self.unwritten += &format!(",\n{event}");
+    }
+
+    fn write(&mut self) {
+        let text = std::mem::take(&mut self.unwritten);
+        // A forked child shares its parent's file.
+        let Some(file) = self.file.as_mut().ok().filter(|_| self.process == std::process::id()) else {
+            return;
+        };
+        let written = file.write_all((text + CLOSING).as_bytes());
+        if let Err(error) = written.and_then(|()| file.seek(SeekFrom::Current(-(CLOSING.len() as i64)))) {
+            self.file = Err(error);
+        }
+    }
+
+    fn count_mapped(&mut self, thread: libc::pid_t, device: usize, start: u64, bytes: Option<u64>) {
+        let (sizes, sum) = self.mapped.entry(device).or_default();
+        match bytes {
+            Some(bytes) => *sum += *sizes.entry(start).or_insert(bytes),
+            None => *sum -= sizes.remove(&start).unwrap_or(0),
+        }
+        let counter = json!({"name": format!("mapped on device {device}"), "args": {"bytes": *sum}});
+        self.add("C", thread, Duration::ZERO, counter);
+    }
+}
+
+fn copies(copies: &[(&str, Direction, u64)]) -> Value {
+    let name = match copies {
+        [] => "attach pointers".into(),
+        [(name, direction, _)] => format!("copy {name} {direction} the device"),
+        [(_, first, _), ..] if copies.iter().all(|(_, direction, _)| direction == first) => {
+            format!("copy {} items {first} the device", copies.len())
+        }
+        _ => "copy in both directions".into(),
+    };
+    let bytes = |wanted| -> u64 {
+        copies.iter().filter(|(_, direction, _)| *direction == wanted).map(|(.., bytes)| bytes).sum()
+    };
+    let args = json!({"bytes_to_device": bytes(Direction::ToDevice), "bytes_from_device": bytes(Direction::FromDevice)});
+    json!({"cat": "copy", "name": name, "args": args})
+}
+
+impl Observer for Timeline {
+    fn observe(&mut self, event: &Event) {
+        // SAFETY: it has no preconditions.
+        let thread = unsafe { libc::gettid() };
+        let (track, now) = (self.tracks.entry(thread).or_default(), Duration::ZERO);
+        match *event {
+            Event::Chosen { kind } => {
+                let name = match kind {
+                    DeviceKind::Gpu => "ferry on a GPU".into(),
+                    DeviceKind::Sim => format!("ferry ({SIMULATED_TIMES})"),
+                    DeviceKind::Host => "ferry on the host".into(),
+                };
+                self.add("M", thread, now, json!({"name": "process_name", "args": {"name": name}}));
+            }
+            Event::Began { directive: Directive::DataEnd, .. } => track.directive = Some(Directive::DataEnd),
+            Event::Began { device, site, directive, .. } => {
+                (track.open_spans, track.directive) = (track.open_spans + 1, Some(directive));
+                let args = json!({"device": device, "file": site.file.to_string_lossy(), "line": site.line});
+                self.add(
+                    "B",
+                    thread,
+                    now,
+                    json!({"cat": "construct", "name": format!("{directive} at {site}"), "args": args}),
+                );
+            }
+            Event::Data { device, site, item, mapping, action } => {
+                if let Action::Copied { direction, bytes, .. } = action {
+                    track.copies.push((item.name, direction, bytes));
+                }
+                let clause = wording::clause(item, track.directive.unwrap_or(Directive::Target));
+                let args = json!({"clause": clause, "what": wording::action(site, item, mapping, action)});
+                self.add("i", thread, now, json!({"cat": "item", "name": item.name, "s": "t", "args": args}));
+                match (action, mapping) {
+                    (Action::Created, Some(new)) => {
+                        self.count_mapped(thread, device, new.host.start, Some(new.bytes()))
+                    }
+                    (Action::Released { references: References::Counted(0) }, Some(old)) => {
+                        self.count_mapped(thread, device, old.host.start, None);
+                    }
+                    _ => {}
+                }
+            }
+            Event::CopiedByRoutine { direction, bytes, .. } => {
+                track.copies.push(("memory", direction, bytes))
+            }
+            Event::CopiesFinished { time } => {
+                let span = copies(&std::mem::take(&mut track.copies));
+                self.add("X", thread, time, span);
+                self.write();
+            }
+            Event::Launching { kernel, wishes, shape, cap, .. } => {
+                track.open_spans += 1;
+                let why = wording::grant(kernel, wishes, shape, cap);
+                let args = json!({"teams": shape.teams, "threads": shape.threads, "why": why});
+                self.add("B", thread, now, json!({"cat": "kernel", "name": kernel.name, "args": args}));
+                self.write();
+            }
+            Event::KernelFinished { counts, .. } => {
+                track.open_spans -= 1;
+                let args = counts.map_or(json!({}), |counts| {
+                    json!({"times": SIMULATED_TIMES, "warp_instructions": counts.warp_instructions, "global_sectors": counts.global_sectors})
+                });
+                self.add("E", thread, now, json!({"args": args}));
+            }
+            Event::Ended { directive, .. } => {
+                if directive != Directive::DataBegin {
+                    // An untied task may end a region on another thread than it began it.
+                    track.open_spans = track.open_spans.saturating_sub(1);
+                    self.add("E", thread, now, json!({}));
+                }
+                self.write();
+            }
+            Event::RunningOnHost { site } => {
+                self.add(
+                    "i",
+                    thread,
+                    now,
+                    json!({"cat": "construct", "name": format!("target at {site}, on the host"), "s": "t"}),
+                );
+                self.write();
+            }
+            _ => {}
+        }
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<()> {
+        for (thread, track) in std::mem::take(&mut self.tracks) {
+            (0..track.open_spans)
+                .for_each(|_| self.add("E", thread, Duration::ZERO, json!({"args": {"finished": false}})));
+        }
+        self.write();
+        let path = self.path.display();
+        self.file.map(drop).map_err(|error| Error::new(format!("cannot write the trace to {path}: {error}")))
+    }
+}

@@ -1,0 +1,167 @@
+//! What events mean, in the words of both traces.
+
+use std::fmt::{self, Display};
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::manifest::{Kernel, MAX_THREADS, Teams, Threads, ThreadsCause};
+
+use super::{Action, Direction, Reason};
+use crate::construct::{Cause, Directive, Item, Site};
+use crate::mapping::{Mapping, Origin, References};
+use crate::shape::{Cap, Shape, Wishes};
+
+pub const SIMULATED_TIMES: &str = "the simulator's times, not a GPU's";
+
+/// A number and its noun.
+pub struct Count<N>(pub N, pub &'static str);
+
+impl<N: Copy + Into<u64>> Display for Count<N> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.0.into(), self.1) {
+            (1, noun) => write!(f, "1 {noun}"),
+            (number, "copy") => write!(f, "{number} copies"),
+            (number, "launch") => write!(f, "{number} launches"),
+            (number, noun) => write!(f, "{number} {noun}s"),
+        }
+    }
+}
+
+/// The clause that has an item's effect, and the rule that implies it if the source does not spell it.
+pub fn clause(item: &Item, directive: Directive) -> String {
+    let name = item.name;
+    let clause = match item.cause() {
+        Cause::Holder => format!("room for {name}"),
+        Cause::Pointer if !item.is_mapped() => format!("map({name}[:0])"),
+        _ if item.has(MapFlags::FIRSTPRIVATE) => format!("firstprivate({name})"),
+        _ if item.has(MapFlags::USE_DEVICE) => format!("device address of {name}"),
+        Cause::Clause if item.has(MapFlags::IMPLICIT) => format!("has_device_addr({name})"),
+        _ if directive == Directive::Update => format!("{}({name})", map_type(item, directive)),
+        _ => {
+            let always = if item.has(MapFlags::ALWAYS) { "always, " } else { "" };
+            let present = if item.has(MapFlags::PRESENT) { "present, " } else { "" };
+            format!("map({always}{present}{}: {name})", map_type(item, directive))
+        }
+    };
+    clause
+        + match item.cause() {
+            Cause::Clause => "",
+            Cause::Scalar => ", implicit for a scalar",
+            Cause::Pointer if item.is_mapped() => ", implicit for a block from omp_target_alloc",
+            Cause::Pointer => ", implicit for a pointer",
+            Cause::Aggregate => ", implicit for an array or struct",
+            Cause::Defaultmap => ", by defaultmap",
+            Cause::Mapper => ", by a mapper",
+            Cause::Result => ", implicit for the loop's result",
+            Cause::Link => ", by declare target link",
+            Cause::Holder => ", implicit for its parts",
+            Cause::Temporary => ", implicit",
+        }
+}
+
+fn map_type(item: &Item, directive: Directive) -> &'static str {
+    match (item.has(MapFlags::TO), item.has(MapFlags::FROM)) {
+        (true, true) => "tofrom",
+        (true, false) => "to",
+        (false, true) => "from",
+        _ if item.has(MapFlags::DELETE) => "delete",
+        _ if directive == Directive::ExitData => "release",
+        _ => "alloc",
+    }
+}
+
+/// What a construct at `site` did with an item.
+pub fn action(site: Site, item: &Item, mapping: Option<&Mapping>, action: Action) -> String {
+    let is_holder = item.cause() == Cause::Holder;
+    match action {
+        Action::Created if item.has(MapFlags::TO) => "new, ref count 1".into(),
+        Action::Created if is_holder => format!("new, ref count 1; {}", Count(item.bytes(), "byte")),
+        Action::Created => format!("new, ref count 1; {}, not initialised", Count(item.bytes(), "byte")),
+        Action::Retained { references: References::Counted(_), origin: Origin::Clause { name, .. } }
+            if mapping.is_some_and(|mapping| mapping.created_by == mapping.counted_by) =>
+        {
+            format!("part of {name}")
+        }
+        Action::Retained { references, origin } => {
+            format!("present as {}, ref count {references}", mapped(origin, site))
+        }
+        Action::Released { references: References::Counted(0) } if item.has(MapFlags::FROM) || is_holder => {
+            "ref count 0, freed".into()
+        }
+        Action::Released { references: References::Counted(0) } => {
+            "ref count 0, freed; not copied back, as it has no `from`".into()
+        }
+        Action::Released { references } => format!("ref count {references}, so it stays"),
+        Action::Absent => "not present, so nothing happens".into(),
+        Action::LookedUp { origin: Some(origin) } => {
+            format!("points into {}, so it is translated", mapped(origin, site))
+        }
+        Action::LookedUp { origin: None } => "points to nothing mapped, so it keeps its value".into(),
+        Action::Copied { direction, bytes, reason } => {
+            let why = if matches!(reason, Reason::Always) { ", because of `always`" } else { "" };
+            format!("{} copied {direction} the device{why}", Count(bytes, "byte"))
+        }
+        Action::NotCopied { direction: Direction::ToDevice } => "not copied".into(),
+        Action::NotCopied { direction: Direction::FromDevice } => "not copied back".into(),
+        Action::Attached => "pointer attached".into(),
+        Action::PassedByValue => "passed by value, never copied back".into(),
+    }
+}
+
+fn mapped(origin: Origin, from: Site) -> String {
+    match origin {
+        Origin::Clause { name, site } if site.file == from.file => format!("{name} (line {})", site.line),
+        Origin::Clause { name, site } => format!("{name} ({site})"),
+        Origin::DeclareTarget { name } => format!("{name} (declare target)"),
+        Origin::Associated => "memory given to omp_target_associate_ptr".into(),
+    }
+}
+
+/// The teams and threads that a launch got, each with the reason.
+pub fn grant(kernel: &Kernel, wishes: Wishes, shape: Shape, cap: Option<Cap>) -> String {
+    let (teams, threads) = (Count(shape.teams, "team"), Count(shape.threads, "thread"));
+    format!(
+        "{teams} ({}) of {threads} ({})",
+        why_teams(kernel, wishes, cap),
+        why_threads(kernel, wishes, shape)
+    )
+}
+
+fn why_teams(kernel: &Kernel, wishes: Wishes, cap: Option<Cap>) -> String {
+    let asked = match (kernel.teams, wishes.num_teams, wishes.iterations) {
+        (Teams::One, ..) => "no teams construct".into(),
+        (_, Some(teams), _) => format!("num_teams asks for {teams}"),
+        (Teams::Preferred(teams), ..) if kernel.causes.teams_by_option => format!("--teams asks for {teams}"),
+        (Teams::Preferred(_), ..) => "ferry's choice".into(),
+        (_, _, Some(iterations)) => format!("for {}", Count(iterations, "iteration")),
+        (_, _, None) => "the host cannot count the iterations".into(),
+    };
+    asked
+        + match cap {
+            None => "",
+            Some(Cap::Resident) => "; no more run at once",
+            Some(Cap::Slab) => "; global memory has room for no more teams' variables",
+            Some(Cap::LaunchThreads) => "; a launch cannot have more threads",
+        }
+}
+
+fn why_threads(kernel: &Kernel, wishes: Wishes, Shape { threads, .. }: Shape) -> String {
+    match (kernel.causes.threads, wishes.thread_limit) {
+        (ThreadsCause::NoParallelRegion, _) => "no parallel region".into(),
+        (_, Some(limit)) => {
+            let lowered = match kernel.threads {
+                _ if limit <= threads.into() => "",
+                _ if threads == MAX_THREADS => "; a team cannot have more",
+                Threads::AtMost(_) => "; the kernel's registers allow no more",
+                Threads::Exactly(_) => "; the kernel is compiled for no more",
+            };
+            format!("thread_limit allows {limit}{lowered}")
+        }
+        (ThreadsCause::ThreadLimit, None) => "thread_limit".into(),
+        (ThreadsCause::NumThreads, None) if threads == MAX_THREADS => {
+            "num_threads; a team cannot have more".into()
+        }
+        (ThreadsCause::NumThreads, None) => format!("num_threads asks for {threads}"),
+        (ThreadsCause::Option, None) => format!("--threads asks for {threads}"),
+        (ThreadsCause::Compiler, None) => "ferry's choice".into(),
+    }
+}
