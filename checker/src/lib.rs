@@ -1,6 +1,8 @@
 //! Finds mistakes in a running program.
 
 pub mod log;
+pub mod race;
+mod sync;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,0 +1,152 @@
+//! Vector clocks over a whole grid.
+//!
+//! When 100,000 teams each pass a counter, each gets a clock that differs little from the last one's. So a clock
+//! is a tree that shares what it does not change, and a join skips what the two have in common.
+
+use std::sync::Arc;
+
+use ferry_simulator::LANES;
+
+const BRANCHES: u64 = 4;
+/// A team has a row of times for each of its 32 warps, and one for what holds for all its threads.
+const ROWS_PER_TEAM: u64 = 33;
+
+/// For each thread, a time before which its accesses are ordered before those of the clock's owner.
+#[derive(Clone, Default)]
+pub struct Clock(Option<Arc<Node>>);
+
+/// A row's number spells the path to it.
+#[derive(Default)]
+struct Node {
+    times: Option<Arc<[u32; LANES]>>,
+    children: [Clock; BRANCHES as usize],
+}
+
+fn team_row(team: u32) -> u64 {
+    u64::from(team) * ROWS_PER_TEAM
+}
+
+fn warp_row(team: u32, warp: usize) -> u64 {
+    team_row(team) + 1 + warp as u64
+}
+
+/// The child that leads to a row, and the row's number below it.
+fn descend(row: u64) -> Option<(usize, u64)> {
+    row.checked_sub(1).map(|rest| ((rest % BRANCHES) as usize, rest / BRANCHES))
+}
+
+fn same<T>(a: &Option<Arc<T>>, b: &Option<Arc<T>>) -> bool {
+    a.as_ref().map(Arc::as_ptr) == b.as_ref().map(Arc::as_ptr)
+}
+
+impl Clock {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Whether the two are one tree, which is quicker to tell than whether they are equal.
+    pub fn is(&self, other: &Self) -> bool {
+        same(&self.0, &other.0)
+    }
+
+    pub fn has_passed(&self, team: u32, thread: u32, time: u32) -> bool {
+        let (warp, lane) = (thread as usize / LANES, thread as usize % LANES);
+        self.row(team_row(team)).is_some_and(|times| time < times[0])
+            || self.row(warp_row(team, warp)).is_some_and(|times| time < times[lane])
+    }
+
+    fn row(&self, row: u64) -> Option<&[u32; LANES]> {
+        let node = self.0.as_ref()?;
+        descend(row).map_or(node.times.as_deref(), |(child, row)| node.children[child].row(row))
+    }
+
+    pub fn with_team(&self, team: u32, time: u32) -> Self {
+        let mut times = [0; LANES];
+        times[0] = time;
+        self.with_row(team_row(team), times)
+    }
+
+    pub fn with_warp(&self, team: u32, warp: usize, times: [u32; LANES]) -> Self {
+        self.with_row(warp_row(team, warp), times)
+    }
+
+    fn with_row(&self, row: u64, times: [u32; LANES]) -> Self {
+        if is_within(&times, self.row(row).unwrap_or(&[0; LANES])) {
+            return self.clone();
+        }
+        self.raised(row, times)
+    }
+
+    fn raised(&self, row: u64, times: [u32; LANES]) -> Self {
+        let copy = |node: &Arc<Node>| Node { times: node.times.clone(), children: node.children.clone() };
+        let mut node = self.0.as_ref().map(copy).unwrap_or_default();
+        match descend(row) {
+            Some((child, row)) => node.children[child] = node.children[child].raised(row, times),
+            None => node.times = later(&node.times, &Some(Arc::new(times))),
+        }
+        Self(Some(Arc::new(node)))
+    }
+
+    /// The later time for each thread. If that is what either has, the result is that one.
+    pub fn join(&self, other: &Self) -> Self {
+        let (Some(a), Some(b)) = (&self.0, &other.0) else { return Self(self.0.clone().or(other.0.clone())) };
+        if Arc::ptr_eq(a, b) {
+            return self.clone();
+        }
+        let children = std::array::from_fn(|child| a.children[child].join(&b.children[child]));
+        let node = Node { times: later(&a.times, &b.times), children };
+        let equal = |old: &&Arc<Node>| {
+            same(&old.times, &node.times) && old.children.iter().zip(&node.children).all(|(a, b)| a.is(b))
+        };
+        Self(Some([b, a].into_iter().find(equal).cloned().unwrap_or_else(|| Arc::new(node))))
+    }
+}
+
+fn is_within(times: &[u32; LANES], bounds: &[u32; LANES]) -> bool {
+    times.iter().zip(bounds).fold(true, |within, (time, bound)| within & (time <= bound))
+}
+
+fn later(a: &Option<Arc<[u32; LANES]>>, b: &Option<Arc<[u32; LANES]>>) -> Option<Arc<[u32; LANES]>> {
+    match (a, b) {
+        (Some(x), Some(y)) if is_within(x, y) => b.clone(),
+        (Some(x), Some(y)) if !is_within(y, x) => Some(Arc::new(std::array::from_fn(|at| x[at].max(y[at])))),
+        (None, _) => b.clone(),
+        _ => a.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn a_clock_agrees_with_a_table_of_times() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut clocks = vec![(Clock::default(), HashMap::new()); 6];
+        for _ in 0..300 {
+            let (to, from) = (random.usize(..6), random.usize(..6));
+            let (other, their_table) = clocks[from].clone();
+            let (clock, table) = &mut clocks[to];
+            let (team, thread, time) = (random.u32(..5) * 9973, random.u32(..4) * 301, random.u32(1..99));
+            let mut times = [0; LANES];
+            times[thread as usize % LANES] = time;
+            *clock = clock.join(&other).with_warp(team, thread as usize / LANES, times);
+            for (key, time) in their_table.into_iter().chain([((team, thread), time)]) {
+                table.entry(key).and_modify(|known: &mut u32| *known = time.max(*known)).or_insert(time);
+            }
+            for (&(team, thread), &time) in table.iter() {
+                assert!(clock.has_passed(team, thread, time - 1) && !clock.has_passed(team, thread, time));
+            }
+        }
+    }
+
+    #[test]
+    fn a_join_with_an_older_clock_makes_nothing_new() {
+        let older = Clock::default().with_team(70_000, 3);
+        let newer = older.with_team(5, 1).with_team(70_000, 4);
+        assert!(older.join(&newer).is(&newer) && newer.join(&older).is(&newer));
+        assert!(newer.has_passed(70_000, 1023, 3) && !older.has_passed(70_000, 1023, 3));
+    }
+}

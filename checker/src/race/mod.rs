@@ -1,0 +1,201 @@
+//! Finds data races by OpenMP's happens-before order, whatever order the simulator ran the threads in.
+//!
+//! Each object has a [`History`], which keeps a few [records](record) of accesses for each 32 bytes. A new access
+//! races with a record if they conflict, hold no lock in common, and the team's [`Order`] does not put the record
+//! first. Every record is of a real access, so forgetting one can lose a race but never invent one.
+
+mod clock;
+mod found;
+mod history;
+mod judge;
+mod locks;
+mod order;
+mod record;
+mod runs;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use ferry_abi::check::{Byte, Division, Fact, LockScope, Probe, Site};
+use ferry_simulator::{Fault, LANES, lanes_of};
+
+use self::found::Races;
+pub use self::history::History;
+use self::locks::Lock;
+use self::order::Order;
+use self::record::{Kind, Record};
+use self::runs::Run;
+use crate::{lock, sync};
+
+/// One launch of a kernel. Launches are ordered, so nothing outlives it.
+pub struct Launch {
+    generation: u64,
+    teams: u32,
+    threads: u32,
+    order: Arc<order::Shared>,
+    found: Mutex<(Races, sync::Found)>,
+}
+
+/// The upper half of a [`history::Cursor`]'s generation.
+fn new_generation() -> u64 {
+    static LAST: AtomicU32 = AtomicU32::new(1);
+    u64::from(LAST.fetch_add(1, Relaxed)) << 32
+}
+
+impl Launch {
+    pub fn new(teams: u32, threads: u32) -> Self {
+        Self { generation: new_generation(), teams, threads, order: Arc::default(), found: Mutex::default() }
+    }
+
+    /// Each fact with its count, in a fixed order. Every [`Team`] must have been dropped.
+    pub fn findings(&self, fault: Option<&Fault>) -> Vec<(Fact, u64)> {
+        let (races, others) = std::mem::take(&mut *lock(&self.found));
+        races.facts().chain(others.facts(self.teams, self.threads, fault)).collect()
+    }
+}
+
+/// The object that an access falls in.
+pub struct Target<'a> {
+    pub history: &'a History,
+    pub range: Range<u64>,
+    /// No other team can reach it.
+    pub is_team_local: bool,
+    pub name: &'a dyn Fn(u64) -> Byte,
+}
+
+/// Some threads of one warp.
+#[derive(Clone, Copy)]
+pub struct Threads {
+    pub first: u32,
+    pub lanes: u32,
+}
+
+impl Threads {
+    pub fn warp(self) -> usize {
+        self.first as usize / LANES
+    }
+
+    pub fn each(self) -> impl Iterator<Item = u32> {
+        lanes_of(self.lanes).map(move |lane| self.first + lane as u32)
+    }
+}
+
+/// Follows one team at a time.
+pub struct Team {
+    launch: Arc<Launch>,
+    generation: u64,
+    order: Order,
+    progress: sync::Progress,
+    races: Races,
+}
+
+impl Team {
+    pub fn new(launch: Arc<Launch>) -> Self {
+        Self {
+            generation: 0,
+            order: Order::new(Arc::clone(&launch.order), launch.threads),
+            progress: sync::Progress::default(),
+            races: Races::default(),
+            launch,
+        }
+    }
+
+    pub fn begin(&mut self, team: u32) {
+        self.generation = new_generation();
+        self.order.begin(team);
+        self.progress.begin(team);
+    }
+
+    pub fn end(&mut self) {
+        self.progress.end(self.order.holders());
+    }
+
+    /// An access of `bytes` at each lane's address, all within the target.
+    pub fn access(
+        &mut self,
+        target: &Target,
+        probe: Probe,
+        site: Site,
+        threads: Threads,
+        addresses: &[u64; LANES],
+        bytes: u64,
+    ) {
+        self.resume(threads);
+        let Some(kind) = Kind::of(probe).filter(|_| bytes > 0 && !self.progress.is_broken()) else { return };
+        // A barrier orders all that came before in memory that one team has to itself.
+        let is_local = target.is_team_local || self.launch.teams == 1;
+        let generation = match is_local {
+            true => self.generation | u64::from(self.order.phase()),
+            false => self.launch.generation,
+        };
+        let like = Record::new(self.order.team(), self.order.now(), site, kind, !self.progress.in_region());
+        let singular = self.order.singular(threads);
+        let mut cursor = target.history.cursor(&target.range, generation);
+        let mut judge =
+            judge::Judge { order: &mut self.order, races: &mut self.races, target, bytes, is_local };
+        let usual = Threads { lanes: threads.lanes & !singular, ..threads };
+        runs::split(usual, addresses, bytes, kind != Kind::Write, |run| judge.run(&mut cursor, like, run));
+        for lane in lanes_of(singular) {
+            judge.run(&mut cursor, like, Run::of_one(threads.first + lane as u32, addresses[lane], bytes));
+        }
+        drop(cursor);
+        self.order.communicate(kind, threads, addresses, bytes, is_local);
+    }
+
+    /// Any probe of the device's that is not an access.
+    pub fn synchronise(&mut self, probe: Probe, site: Site, threads: Threads, arguments: [&[u64; LANES]; 3]) {
+        self.resume(threads);
+        let [addresses, counts, others] = arguments;
+        match probe {
+            Probe::ReleaseFlush => self.order.release_flush(threads),
+            Probe::AcquireFlush => self.order.acquire_flush(threads),
+            Probe::Lock | Probe::Unlock => {
+                for (lane, thread) in lanes_of(threads.lanes).zip(threads.each()) {
+                    let Some(scope) = LockScope::from_number(others[lane]) else { continue };
+                    let lock = Lock { scope, address: addresses[lane] };
+                    match probe {
+                        Probe::Lock => self.order.lock(thread, lock, site),
+                        _ => self.order.unlock(thread, lock),
+                    }
+                }
+            }
+            Probe::Fork => {
+                self.progress.fork(site);
+                self.order.meet();
+            }
+            Probe::Enter => self.progress.enter(threads),
+            Probe::Barrier => self.progress.arrive(threads, Some(site)),
+            Probe::Leave => self.progress.arrive(threads, None),
+            Probe::Join => self.progress.join(),
+            Probe::Loop => {
+                let lane = threads.lanes.trailing_zeros() as usize;
+                if let Some(division) = Division::from_number(others[lane]) {
+                    self.progress.note_loop(site, division, counts[lane]);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// No probe says that a barrier has opened, but the first thread to go on shows it.
+    #[inline]
+    fn resume(&mut self, threads: Threads) {
+        if self.progress.was_waiting(threads) {
+            self.progress.open_barrier();
+            self.order.meet();
+        }
+    }
+}
+
+impl Drop for Team {
+    fn drop(&mut self) {
+        let others = self.progress.finish(self.order.holders());
+        let (all_races, all_others) = &mut *lock(&self.launch.found);
+        all_races.absorb(std::mem::take(&mut self.races));
+        all_others.absorb(others);
+    }
+}

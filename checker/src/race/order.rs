@@ -1,0 +1,437 @@
+//! What happens before what, as one team sees it (OpenMP 5.2, 1.4.5 and 1.4.6).
+//!
+//! A team's run is cut into phases by its barriers and by the beginnings and ends of its regions. For most
+//! kernels that is all: an access follows those of its own thread, and its team's in earlier phases.
+//!
+//! Any other order travels as a [`Clock`], through a mailbox that one thread posts to and another collects from:
+//!
+//! - An atomic write posts what its thread last released. An atomic read collects it for the next acquire flush.
+//! - A lock orders nothing by itself, since another schedule could pass it the other way. But unlocking posts to
+//!   the bytes written under the lock, and a thread that reads them under that lock acquires.
+//! - A lock that was held across a barrier or a release flush is a signal, and so is `ordered`. Unlocking posts
+//!   to the lock itself, and every later owner acquires.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
+
+use ferry_abi::check::{LockScope, Site};
+use ferry_simulator::{LANES, lanes_of};
+use rustc_hash::FxHashMap;
+
+use super::Threads;
+use super::clock::Clock;
+use super::locks::{Exclusion, Lock, LockSetId, LockSets};
+use super::record::{Kind, Record, sectors};
+use crate::lock;
+
+/// What the teams of a launch have in common.
+#[derive(Default)]
+pub struct Shared {
+    lock_sets: Mutex<LockSets>,
+    mail: Mutex<Mail>,
+    has_mail: AtomicBool,
+}
+
+/// Clocks only accumulate: a probe is not one step with its access, so a reader may have got an older value.
+#[derive(Default)]
+struct Mail(FxHashMap<Mailbox, Vec<(u32, Clock)>>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Mailbox {
+    /// None, for atomics.
+    lock: Option<Lock>,
+    /// None, for the lock itself.
+    sector: Option<u64>,
+    /// It is kept by the team, not by the launch.
+    is_local: bool,
+}
+
+impl Mailbox {
+    fn of_lock(lock: Lock) -> Self {
+        Self { lock: Some(lock), sector: None, is_local: lock.is_team_local() }
+    }
+
+    fn of_bytes(lock: Option<Lock>, sector: u64, is_local: bool) -> Self {
+        Self { lock, sector: Some(sector), is_local: is_local || lock.is_some_and(Lock::is_team_local) }
+    }
+}
+
+impl Mail {
+    fn post(&mut self, mailbox: Mailbox, bytes: u32, clock: &Clock) {
+        let letters = self.0.entry(mailbox).or_insert_with(|| Vec::with_capacity(1));
+        match letters.iter_mut().find(|(theirs, _)| *theirs == bytes) {
+            Some((_, earlier)) => *earlier = earlier.join(clock),
+            None => letters.push((bytes, clock.clone())),
+        }
+    }
+
+    fn collect(&self, mailbox: Mailbox, bytes: u32) -> Clock {
+        let letters = self.0.get(&mailbox).into_iter().flatten().filter(|(theirs, _)| theirs & bytes != 0);
+        letters.fold(Clock::default(), |all, (_, clock)| all.join(clock))
+    }
+}
+
+/// A thread's own clocks, or those that a barrier has pooled for the whole team.
+#[derive(Clone, Default)]
+struct Clocks {
+    acquired: Clock,
+    /// Collected by atomic reads, and not yet acquired.
+    pending: Clock,
+    /// What the last release flush passes on, beside the flushing thread's own accesses.
+    released: Clock,
+}
+
+#[derive(Clone, Default)]
+struct Thread {
+    clocks: Clocks,
+    /// The time of its last release flush in this phase, or zero.
+    released_at: u32,
+    held: Vec<Held>,
+    locks: LockSetId,
+}
+
+#[derive(Clone)]
+struct Held {
+    lock: Lock,
+    site: Site,
+    depth: u32,
+    since: u32,
+    /// The bytes written under it.
+    written: FxHashMap<Mailbox, u32>,
+}
+
+pub struct Order {
+    shared: Arc<Shared>,
+    team: u32,
+    now: u32,
+    phase: u32,
+    pooled: Clocks,
+    /// Empty until some thread flushes, locks or collects.
+    threads: Vec<Thread>,
+    thread_count: usize,
+    /// For each warp, the lanes that hold a lock or have acquired something of their own.
+    singular: [u32; LANES],
+    /// Some thread has clocks that the next barrier must pool.
+    has_unpooled: bool,
+    mail: Mail,
+}
+
+impl Order {
+    pub fn new(shared: Arc<Shared>, threads: u32) -> Self {
+        Self {
+            shared,
+            team: 0,
+            now: 0,
+            phase: 0,
+            pooled: Clocks::default(),
+            threads: Vec::new(),
+            thread_count: threads as usize,
+            singular: [0; _],
+            has_unpooled: false,
+            mail: Mail::default(),
+        }
+    }
+
+    pub fn begin(&mut self, team: u32) {
+        *self = Self { team, ..Self::new(Arc::clone(&self.shared), self.thread_count as u32) };
+    }
+
+    pub fn team(&self) -> u32 {
+        self.team
+    }
+
+    /// The team's time, which advances with each phase and each release.
+    pub fn now(&self) -> u32 {
+        self.now
+    }
+
+    /// The time at which this phase began.
+    pub fn phase(&self) -> u32 {
+        self.phase
+    }
+
+    fn tick(&mut self) -> u32 {
+        self.now = self.now.saturating_add(1);
+        self.now
+    }
+
+    fn thread(&mut self, thread: u32) -> &mut Thread {
+        self.has_unpooled = true;
+        self.threads.resize_with(self.thread_count, Thread::default);
+        &mut self.threads[thread as usize]
+    }
+
+    /// Those of these lanes that must be judged one at a time.
+    #[inline]
+    pub fn singular(&self, threads: Threads) -> u32 {
+        self.singular[threads.warp()] & threads.lanes
+    }
+
+    fn classify(&mut self, thread: u32) {
+        let state = &self.threads[thread as usize];
+        let is_singular = !state.held.is_empty() || !state.clocks.acquired.is_empty();
+        let (mask, lane) = (&mut self.singular[thread as usize / LANES], thread as usize % LANES);
+        *mask = *mask & !(1 << lane) | u32::from(is_singular) << lane;
+    }
+
+    #[inline]
+    pub fn has_acquired(&self, thread: u32) -> bool {
+        !self.pooled.acquired.is_empty()
+            || self.threads.get(thread as usize).is_some_and(|it| !it.clocks.acquired.is_empty())
+    }
+
+    #[inline]
+    pub fn locks_of(&self, thread: u32) -> LockSetId {
+        self.threads.get(thread as usize).map_or(LockSetId::NONE, |it| it.locks)
+    }
+
+    /// Each lock that is held, by its owner and where it was taken.
+    pub fn holders(&self) -> impl Iterator<Item = (u32, Site)> {
+        (0..).zip(&self.threads).flat_map(|(thread, it)| it.held.iter().map(move |held| (thread, held.site)))
+    }
+
+    /// Those of `bytes` where `old` happens before `new`, an access of this team's in this phase.
+    #[inline]
+    pub fn precedes(&self, old: &Record, new: &Record, bytes: u32, has_acquired: bool) -> u32 {
+        let plainly = match old.team == self.team {
+            true if old.time < self.phase => return bytes,
+            true => old.same_thread(new, bytes),
+            false => 0,
+        };
+        if has_acquired { plainly | self.is_acquired(old, new, bytes & !plainly) } else { plainly }
+    }
+
+    #[inline(never)]
+    fn is_acquired(&self, old: &Record, new: &Record, bytes: u32) -> u32 {
+        old.threads_where(new, bytes, |theirs, mine| {
+            let own = self.threads.get(mine as usize).map(|it| &it.clocks);
+            own.into_iter().chain([&self.pooled]).any(|it| it.acquired.has_passed(old.team, theirs, old.time))
+        })
+    }
+
+    pub fn exclusion(&self, old: &Record, new: &Record) -> Exclusion {
+        match (old.locks(), new.locks(), old.team == new.team) {
+            (LockSetId::NONE, ..) | (_, LockSetId::NONE, _) => Exclusion::None,
+            (a, b, true) if a == b => Exclusion::Mutual,
+            (a, b, same_team) => lock(&self.shared.lock_sets).exclusion(a, b, same_team),
+        }
+    }
+
+    /// A barrier: what any thread has done or learnt, all now know.
+    pub fn meet(&mut self) {
+        self.phase = self.tick();
+        if !std::mem::take(&mut self.has_unpooled) {
+            return;
+        }
+        for first in (0..self.thread_count as u32).step_by(LANES) {
+            let lanes = u32::MAX >> LANES.saturating_sub(self.thread_count - first as usize);
+            self.pooled.released = self.released_by(Threads { first, lanes });
+        }
+        let mut previous = Clocks::default();
+        for thread in 0..self.thread_count {
+            let own = std::mem::take(&mut self.threads[thread].clocks);
+            if !own.acquired.is(&previous.acquired) || !own.pending.is(&previous.pending) {
+                self.pooled.acquired = self.pooled.acquired.join(&own.acquired);
+                self.pooled.pending = self.pooled.pending.join(&own.pending);
+                previous = own;
+            }
+            self.threads[thread].released_at = 0;
+            self.classify(thread as u32);
+        }
+    }
+
+    /// What a thread with this clock of its own knows, but for its own accesses in this phase.
+    fn known_with(&self, acquired: &Clock) -> Clock {
+        self.pooled.acquired.join(acquired).with_team(self.team, self.phase)
+    }
+
+    pub fn release_flush(&mut self, threads: Threads) {
+        let (now, mut last) = (self.tick(), Memo::default());
+        for thread in threads.each() {
+            let acquired = self.thread(thread).clocks.acquired.clone();
+            let released = last.get([&acquired], || self.known_with(&acquired));
+            let state = self.thread(thread);
+            (state.clocks.released, state.released_at) = (released, now);
+        }
+    }
+
+    pub fn acquire_flush(&mut self, threads: Threads) {
+        if self.threads.is_empty() {
+            return;
+        }
+        let (pooled, mut last) = (self.pooled.pending.clone(), Memo::default());
+        for thread in threads.each() {
+            let Clocks { acquired, pending, .. } = &mut self.thread(thread).clocks;
+            *acquired = last.get([acquired, pending], || acquired.join(pending).join(&pooled));
+            self.classify(thread);
+        }
+    }
+
+    /// What an atomic write by these threads passes on.
+    fn released_by(&self, threads: Threads) -> Clock {
+        let (mut clock, mut times, mut previous) =
+            (self.pooled.released.clone(), [0; LANES], &Clock::default());
+        for lane in lanes_of(threads.lanes) {
+            let state = &self.threads[threads.first as usize + lane];
+            if !state.clocks.released.is(previous) {
+                previous = &state.clocks.released;
+                clock = clock.join(previous);
+            }
+            times[lane] = state.released_at;
+        }
+        clock.with_warp(self.team, threads.warp(), times)
+    }
+
+    fn post(&mut self, mailbox: Mailbox, bytes: u32, clock: &Clock) {
+        if mailbox.is_local {
+            self.mail.post(mailbox, bytes, clock);
+        } else {
+            lock(&self.shared.mail).post(mailbox, bytes, clock);
+            self.shared.has_mail.store(true, SeqCst);
+        }
+    }
+
+    fn collect(&self, mailbox: Mailbox, bytes: u32) -> Clock {
+        match mailbox.is_local {
+            true => self.mail.collect(mailbox, bytes),
+            false if self.shared.has_mail.load(SeqCst) => lock(&self.shared.mail).collect(mailbox, bytes),
+            false => Clock::default(),
+        }
+    }
+
+    fn acquire(&mut self, thread: u32, clock: &Clock) {
+        if !clock.is_empty() {
+            let acquired = &mut self.thread(thread).clocks.acquired;
+            *acquired = acquired.join(clock);
+        }
+    }
+
+    /// Posts or collects what an access carries, after it has been judged: a read cannot excuse itself.
+    #[inline]
+    pub fn communicate(
+        &mut self,
+        kind: Kind,
+        threads: Threads,
+        addresses: &[u64; LANES],
+        bytes: u64,
+        is_local: bool,
+    ) {
+        let carries = match kind {
+            Kind::AtomicWrite => !self.threads.is_empty(),
+            Kind::AtomicRead => !self.threads.is_empty() || self.shared.has_mail.load(SeqCst),
+            _ => false,
+        };
+        let mut left = if carries { threads.lanes } else { 0 };
+        while left != 0 {
+            let address = addresses[left.trailing_zeros() as usize];
+            let lanes =
+                lanes_of(left).fold(0, |all, lane| all | u32::from(addresses[lane] == address) << lane);
+            left &= !lanes;
+            for (sector, bytes) in sectors(address, address + bytes) {
+                self.atomic(
+                    kind,
+                    Threads { lanes, ..threads },
+                    Mailbox::of_bytes(None, sector, is_local),
+                    bytes,
+                );
+            }
+        }
+        for lane in lanes_of(self.singular(threads)) {
+            for (sector, bytes) in sectors(addresses[lane], addresses[lane] + bytes) {
+                self.under_locks(kind, threads.first + lane as u32, sector, bytes, is_local);
+            }
+        }
+    }
+
+    fn atomic(&mut self, kind: Kind, threads: Threads, mailbox: Mailbox, bytes: u32) {
+        let clock = if kind.writes() { self.released_by(threads) } else { self.collect(mailbox, bytes) };
+        if clock.is_empty() {
+            return;
+        } else if kind.writes() {
+            return self.post(mailbox, bytes, &clock);
+        }
+        let mut last = Memo::default();
+        for thread in threads.each() {
+            let pending = &mut self.thread(thread).clocks.pending;
+            *pending = last.get([pending], || pending.join(&clock));
+        }
+    }
+
+    fn under_locks(&mut self, kind: Kind, thread: u32, sector: u64, bytes: u32, is_local: bool) {
+        for index in 0..self.threads[thread as usize].held.len() {
+            let held = &mut self.threads[thread as usize].held[index];
+            let mailbox = Mailbox::of_bytes(Some(held.lock), sector, is_local);
+            match held.lock.scope {
+                // The compiler's lock stands for atomics, and `ordered` has handed over all there is.
+                LockScope::Device | LockScope::Ordered => {}
+                _ if kind.writes() => *held.written.entry(mailbox).or_default() |= bytes,
+                _ => self.acquire(thread, &self.collect(mailbox, bytes)),
+            }
+        }
+    }
+
+    pub fn lock(&mut self, thread: u32, lock: Lock, site: Site) {
+        let since = self.now;
+        let held = &mut self.thread(thread).held;
+        if let Some(nested) = held.iter_mut().find(|held| held.lock == lock) {
+            nested.depth += 1;
+            return;
+        }
+        held.push(Held { lock, site, depth: 1, since, written: FxHashMap::default() });
+        self.acquire(thread, &self.collect(Mailbox::of_lock(lock), u32::MAX));
+        self.count_locks(thread);
+    }
+
+    pub fn unlock(&mut self, thread: u32, lock: Lock) {
+        // It is wrong to release another thread's lock, but it works as a signal.
+        let holds = |it: &Thread| it.held.iter().position(|held| held.lock == lock);
+        let own = holds(self.thread(thread)).map(|index| (thread, index));
+        let owner = own.or_else(|| (0..).zip(&self.threads).find_map(|(at, it)| Some((at, holds(it)?))));
+        let (mut is_signal, mut written) = (own.is_none() || lock.scope == LockScope::Ordered, None);
+        if let Some((owner, index)) = owner {
+            let state = &mut self.threads[owner as usize];
+            state.held[index].depth -= 1;
+            if state.held[index].depth > 0 {
+                return;
+            }
+            let held = state.held.remove(index);
+            is_signal |= held.since < self.phase.max(state.released_at) && lock.scope != LockScope::Device;
+            written = Some(held.written);
+            self.count_locks(owner);
+        }
+        let signal = is_signal.then_some((Mailbox::of_lock(lock), u32::MAX));
+        let mut mailboxes = written.into_iter().flatten().chain(signal).peekable();
+        if mailboxes.peek().is_some() {
+            let mut times = [0; LANES];
+            times[thread as usize % LANES] = self.tick();
+            let known = self.known_with(&self.threads[thread as usize].clocks.acquired);
+            let clock = known.with_warp(self.team, thread as usize / LANES, times);
+            mailboxes.for_each(|(mailbox, bytes)| self.post(mailbox, bytes, &clock));
+        }
+    }
+
+    fn count_locks(&mut self, thread: u32) {
+        let state = &mut self.threads[thread as usize];
+        let locks: Vec<Lock> = state.held.iter().map(|held| held.lock).collect();
+        state.locks =
+            if locks.is_empty() { LockSetId::NONE } else { lock(&self.shared.lock_sets).number(&locks) };
+        self.classify(thread);
+    }
+}
+
+/// The lanes of a warp mostly have the same clocks, and should go on sharing them.
+struct Memo<const N: usize>(Option<([Clock; N], Clock)>);
+
+impl<const N: usize> Default for Memo<N> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<const N: usize> Memo<N> {
+    fn get(&mut self, inputs: [&Clock; N], compute: impl FnOnce() -> Clock) -> Clock {
+        self.0.take_if(|(last, _)| !last.iter().zip(inputs).all(|(a, b)| a.is(b)));
+        self.0.get_or_insert_with(|| (inputs.map(Clock::clone), compute())).1.clone()
+    }
+}
