@@ -6,3 +6,4 @@
 pub mod call;
 pub mod check;
 pub mod manifest;
+pub mod record;

@@ -1,12 +1,12 @@
 //! The simulated device, as a driver sees it.
 
 use crate::decode::decode;
-use crate::execute::{Launch, hook::Watcher, library::Heap, run_grid};
+use crate::execute::{Launch, hook::Watcher, library::Heap, profile::Profiler, run_grid};
 use crate::fault::{Fault, FaultKind, MemoryError, ParseError, Space};
 use crate::memory::{Memory, invert, lock};
 use crate::module::{Kernel, Module};
 use crate::syntax::parse;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// The most local memory that one thread can have.
@@ -24,6 +24,7 @@ pub struct Config {
     pub time_limit: Option<Duration>,
     /// An external `void (uint32_t, uint64_t, uint64_t, uint64_t)` that modules may call. See [`Watcher`].
     pub hook: Option<&'static str>,
+    pub profiler: Option<Arc<Profiler>>,
 }
 
 impl Default for Config {
@@ -34,6 +35,7 @@ impl Default for Config {
             schedule_seed: None,
             time_limit: None,
             hook: None,
+            profiler: None,
         }
     }
 }

@@ -103,7 +103,7 @@ pub struct Block {
     pub exit: Exit,
     pub exit_origin: Origin,
     /// The PTX instructions that the block stands for.
-    pub instructions: u32,
+    pub instructions: Vec<Origin>,
 }
 
 #[derive(Default)]

@@ -232,7 +232,7 @@ impl<'a> Decoder<'a, '_, '_> {
         let mut parts = instruction.mnemonic.split('.');
         let name = parts.next().unwrap_or_default();
         self.modifiers = Modifiers(parts.collect());
-        self.function.blocks[self.current as usize].instructions += 1;
+        self.function.blocks[self.current as usize].instructions.push(self.origin);
         if let Some((guard, negated)) = instruction.guard {
             let predicate = self.source(&Argument::Name(guard), Type::PREDICATE)?;
             let branch = |yes, no| {

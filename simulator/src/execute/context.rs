@@ -3,6 +3,7 @@
 use super::hook::{TeamWatcher, Watcher};
 use super::lanes::{Registers, Word, blend};
 use super::library::Heap;
+use super::profile::Recorder;
 use super::stack::Stack;
 use crate::address;
 use crate::device::{Config, Counts, Output};
@@ -66,6 +67,7 @@ pub struct TeamState {
     /// Where each lane's access goes, if it is a fault that the watcher forgives.
     pub sinks: [u128; LANES],
     pub counts: Counts,
+    pub recorder: Option<Box<Recorder>>,
     /// The team may have changed something that other teams can see, or has seen the time.
     pub wrote_global: bool,
 }

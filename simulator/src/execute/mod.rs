@@ -12,6 +12,7 @@ pub mod hook;
 pub mod lanes;
 pub mod library;
 mod printf;
+pub mod profile;
 pub mod stack;
 mod taint;
 mod team;

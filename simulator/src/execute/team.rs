@@ -43,9 +43,14 @@ impl<'a> Team<'a> {
     pub fn new(launch: &'a Launch<'a>) -> Team<'a> {
         let warps: Vec<_> =
             (0..launch.threads_per_team()).step_by(LANES).map(|first| Warp::new(launch, first)).collect();
+        let recorder = launch.config.profiler.as_ref().map(|profiler| profiler.recorder(&launch.kernel.name));
         Team {
             launch,
-            state: TeamState { shared: vec![0; launch.kernel.shared_words], ..TeamState::default() },
+            state: TeamState {
+                shared: vec![0; launch.kernel.shared_words],
+                recorder,
+                ..TeamState::default()
+            },
             order: (0..warps.len()).collect(),
             warps,
             live_warps: 0,
@@ -65,6 +70,7 @@ impl<'a> Team<'a> {
         self.warps.iter_mut().for_each(Warp::start);
         self.live_warps = self.warps.len() as u32;
         self.barriers.clear();
+        self.state.recorder.iter_mut().for_each(|recorder| recorder.start_team(number, self.warps.len()));
         self.random = self.launch.config.schedule_seed.map(|seed| Random(Random(seed).next() ^ number));
         self.samples_per_turn = SAMPLES_IN_FIRST_TURN;
     }
@@ -125,8 +131,15 @@ impl<'a> Team<'a> {
                 }
                 None => {
                     self.live_warps -= u32::from(warp.live == 0);
+                    let arrivals = self.state.counts.barriers;
                     self.barriers.arrive(warp, &mut self.state)?;
+                    if let Some(recorder) = &mut self.state.recorder {
+                        recorder.stopped(warp, self.state.counts.barriers - arrivals);
+                    }
                     self.barriers.open(&mut self.warps, self.live_warps);
+                    if let Some(recorder) = &mut self.state.recorder {
+                        recorder.resumed(&self.warps, self.order[position]);
+                    }
                 }
             }
         }

@@ -12,11 +12,12 @@ use super::collective::Meeting;
 use super::context::{Extent, TeamState, WarpState, unflatten};
 use super::frames::{FrameId, Frames, Group};
 use super::lanes::{blend, first_lane, lanes_of};
+use super::profile::run_profiled;
 use super::taint::Taint;
 use super::{Context, Launch, Step, Stop};
 use crate::address;
 use crate::fault::{Fault, FaultKind, WaitReason, Waiter};
-use crate::program::{Barrier, Block, BlockId, Call, Exit, Function, LANES, Operand, Origin, Slot};
+use crate::program::{Barrier, Block, BlockId, Call, Exit, Function, LANES, Op, Operand, Origin, Slot};
 use std::hash::{Hash, Hasher};
 
 /// What a recursive call costs beyond its variables: a return address and a few saved registers.
@@ -94,12 +95,21 @@ impl<'a> Warp<'a> {
 
     /// Runs until every lane has ended, waits or has stepped aside. A group gets `slice` loop turns and calls.
     pub fn run(&mut self, team: &mut TeamState, slice: u32) -> Outcome<Option<Pause>> {
+        if team.recorder.is_none() {
+            self.run_as::<false>(team, slice)
+        } else {
+            self.run_as::<true>(team, slice)
+        }
+    }
+
+    /// It is compiled twice, so that a run without a profile has no code for one.
+    fn run_as<const PROFILED: bool>(&mut self, team: &mut TeamState, slice: u32) -> Outcome<Option<Pause>> {
         while let Some(group) = self.spinning.pop().or_else(|| self.preempted.pop()) {
             self.enqueue(group);
         }
         self.fuel = slice;
         while let Some(group) = self.ready.pop() {
-            self.advance(group, team)?;
+            self.advance::<PROFILED>(group, team)?;
             if self.fuel == 0 {
                 self.fuel = slice;
             }
@@ -141,7 +151,7 @@ impl<'a> Warp<'a> {
 
     /// Runs a group for as long as it stays whole, in its frame and ahead of the others.
     #[inline(always)]
-    fn advance(&mut self, mut group: Group, team: &mut TeamState) -> Outcome {
+    fn advance<const PROFILED: bool>(&mut self, mut group: Group, team: &mut TeamState) -> Outcome {
         let horizon = self.horizon(&group);
         let frame = &self.frames[group.frame];
         let (blocks, alone, extent) = (&frame.function.blocks, frame.live == group.lanes, frame.extent);
@@ -156,8 +166,8 @@ impl<'a> Warp<'a> {
         };
         let (stop, origin) = loop {
             let block = &blocks[group.block as usize];
-            context.team.counts.warp_instructions += u64::from(block.instructions);
-            if let Err(stopped) = run_ops(block, &mut context, &mut self.taint, group.frame) {
+            context.team.counts.warp_instructions += block.instructions.len() as u64;
+            if let Err(stopped) = run_ops::<PROFILED>(block, &mut context, &mut self.taint, group.frame) {
                 break stopped;
             }
             group.block = match block.exit {
@@ -368,22 +378,27 @@ impl<'a> Warp<'a> {
     }
 }
 
-/// The choice between these two loops is where a watcher of ops fits: the first knows nothing of it.
+/// The usual loop knows nothing of what may watch the ops.
 #[inline(always)]
-fn run_ops(
+fn run_ops<const PROFILED: bool>(
     block: &Block,
     context: &mut Context,
     taint: &mut Taint,
     frame: FrameId,
 ) -> Result<(), (Box<Stop>, Origin)> {
-    if taint.is_empty() {
-        block.ops.iter().try_for_each(|op| (op.run)(context, op).map_err(|stop| (stop, op.origin)))
+    if !PROFILED && taint.is_empty() {
+        return block.ops.iter().try_for_each(|op| (op.run)(context, op).map_err(|stop| (stop, op.origin)));
+    }
+    let is_tainted = !taint.is_empty();
+    let mut run = |context: &mut Context, op: &Op| {
+        if is_tainted {
+            taint.follow(context, frame, op)?;
+        }
+        (op.run)(context, op)
+    };
+    if PROFILED {
+        run_profiled(block, context, run)
     } else {
-        block.ops.iter().try_for_each(|op| {
-            taint
-                .follow(context, frame, op)
-                .and_then(|()| (op.run)(context, op))
-                .map_err(|stop| (stop, op.origin))
-        })
+        block.ops.iter().try_for_each(|op| run(context, op).map_err(|stop| (stop, op.origin)))
     }
 }

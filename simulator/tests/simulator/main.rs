@@ -8,5 +8,6 @@ mod harness;
 mod hook;
 mod instructions;
 mod loading;
+mod profiles;
 mod scheduling;
 mod twins;

@@ -1,0 +1,117 @@
+//! The record of a run on the simulator, which the runtime writes for `ferry report`.
+//!
+//! The file has one [`Entry`] on each line, as JSON. Steps are written as they happen, so they outlast a
+//! crash on the host.
+
+use serde::{Deserialize, Serialize};
+
+/// The environment variable that names the file.
+pub const VARIABLE: &str = "FERRY_RECORD";
+
+/// Only this much of a mapping is compared between host and device.
+pub const COMPARED_BYTES: u64 = 1 << 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Step(Step),
+    Profile(Profile),
+    /// The last entry, unless the program crashed.
+    End {
+        events: u64,
+        skipped: u64,
+    },
+}
+
+/// Something that happened to memory, and the mappings after it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub kind: StepKind,
+    /// The directive, or for a kernel its name.
+    pub title: String,
+    pub file: String,
+    pub line: u32,
+    /// The constructs since the last step that were left out of the record.
+    pub skipped: u64,
+    pub actions: Vec<ItemAction>,
+    pub mappings: Vec<MappingState>,
+    /// Those present beyond `mappings`.
+    pub more_mappings: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StepKind {
+    /// The host's code has changed mapped memory, on its way to this directive.
+    Host,
+    Enter,
+    Exit,
+    Update,
+    Kernel,
+    /// The kernel did not finish.
+    Fault,
+    /// The construct failed before it could finish mapping.
+    Failure,
+    OnHost,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ItemAction {
+    /// Empty where the action is no item's.
+    pub item: String,
+    pub what: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct MappingState {
+    /// The item that created it, and where.
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+    pub device: usize,
+    pub bytes: u64,
+    /// `None` if infinite. With zero, this step removes it.
+    pub references: Option<u64>,
+    pub copied_to: u64,
+    pub copied_from: u64,
+    /// A [`Freshness`] letter for each of a few equal parts.
+    pub parts: String,
+    /// Its start, and then the first place beyond that where the two sides differ.
+    pub windows: Vec<Window>,
+}
+
+/// How the two copies of some bytes stand. Where a part has several of these, the greatest shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Freshness {
+    Same = b'=',
+    /// Nothing has been copied or written there since the device allocated it.
+    DeviceUnset = b'?',
+    DeviceStale = b'd',
+    HostStale = b'h',
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Window {
+    pub offset: u64,
+    /// In hexadecimal. The host's is empty if the program has freed that memory.
+    pub host: String,
+    pub device: String,
+    /// A [`Freshness`] letter for each word of eight bytes.
+    pub words: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Profile {
+    /// The kernel's symbol.
+    pub symbol: String,
+    pub lines: Vec<(u32, LineCounts)>,
+    /// For each warp of one team: a line of PTX, the active lanes, and for how many instructions.
+    /// A warp without active lanes waits at a barrier.
+    pub warps: Vec<Vec<(u32, u32, u64)>>,
+    pub is_folded: bool,
+    pub is_cut: bool,
+}
+
+/// Warp instructions, thread instructions, global sectors, barriers and atomics.
+pub type LineCounts = [u64; 5];
