@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::image::{self, Program};
 use crate::lock;
 use crate::mapping::{Mapper, Mapping, Origin, Table};
+use crate::observe::check;
 use crate::platform::PLATFORM;
 
 pub struct Device {
@@ -86,7 +87,9 @@ impl Device {
                 .help("the device code of only one executable or shared library can use a variable"));
             }
             let origin = Origin::DeclareTarget { name: &variable.name };
-            table.insert(Mapping::permanent(host, module.variable_address(&variable.symbol)?, origin));
+            let address = module.variable_address(&variable.symbol)?;
+            check::device(self.number).inspect(|it| it.loaded(&variable.name, host.clone(), address));
+            table.insert(Mapping::permanent(host, address, origin));
         }
         if program.manifest.asks_device_number {
             let numbers = [self.number as i32, PLATFORM.host_number() as i32];

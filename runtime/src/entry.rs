@@ -7,7 +7,7 @@ use ferry_abi::call::{HOST_DEVICE, Image, Launch, MapFlags, MapItem, Request};
 use crate::construct::{Construct, Directive, Item, Site};
 use crate::device::Device;
 use crate::error::Result;
-use crate::observe::{Event, emit};
+use crate::observe::{Event, check, emit};
 use crate::platform::{self, PLATFORM, Place};
 use crate::process::{self, or_exit};
 use crate::shape::Wishes;
@@ -88,9 +88,15 @@ pub unsafe extern "C" fn __ferry_update(request: &Request) {
     unsafe { offload(request, Directive::Update, Device::update) };
 }
 
-/// See [`ferry_abi::check::PROBE`].
+/// # Safety
+/// The call must be as [`ferry_abi::check::PROBE`] describes it.
 #[unsafe(no_mangle)]
-pub extern "C" fn __ferry_probe(_tag: u32, _address: u64, _bytes: u64, _other: u64) {}
+pub unsafe extern "C" fn __ferry_probe(tag: u32, address: u64, bytes: u64, other: u64) {
+    if let Some(checker) = check::checker() {
+        // SAFETY: the caller's promise.
+        unsafe { checker.probe(tag, address, bytes, other) };
+    }
+}
 
 /// Prints the driver and its GPUs, or why there are none. Returns 0 if a GPU is usable, else 1.
 #[unsafe(no_mangle)]
@@ -111,9 +117,11 @@ unsafe fn offload<T>(
 ) -> Option<T> {
     // SAFETY: the caller's promise.
     let site = unsafe { Site::of(request) };
+    check::checker().inspect(|checker| checker.meet_construct());
     let Place::Device(device) = at(site, PLATFORM.place_of_construct(request.device)) else { return None };
     // SAFETY: the caller's promise.
     let mut construct = Construct { site, items: at(site, unsafe { all_items(request) }) };
+    check::fit(&mut construct);
     if directive == Directive::Target {
         at(site, host_blocks::map_pointed_blocks(device, &mut construct));
     }

@@ -33,6 +33,10 @@ impl Error {
         self
     }
 
+    pub fn place(&self) -> Option<(&Path, u32)> {
+        self.place.as_ref().map(|(file, line)| (&**file, *line))
+    }
+
     pub fn message(&self) -> &str {
         &self.message
     }

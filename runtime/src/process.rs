@@ -6,7 +6,7 @@ use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
 use std::sync::Mutex;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::observe;
 
 #[used]
@@ -39,16 +39,18 @@ extern "C" fn finish() {
 
 /// The value, or else the end of the program, with the error on stderr and status 1.
 pub fn or_exit<T>(result: Result<T>) -> T {
-    result.unwrap_or_else(|error| end(&error.to_string()))
+    result.unwrap_or_else(|error| end(&error))
 }
 
-fn end(message: &str) -> ! {
+fn end(error: &Error) -> ! {
     // When several threads fail at once, the first speaks and the others wait for the end.
     static ENDING: Mutex<()> = Mutex::new(());
     let _first = ENDING.lock();
     flush_stdio();
     observe::emit(observe::Event::Failing);
-    to_stderr(message);
+    if !observe::check::explains(error) {
+        to_stderr(&error.to_string());
+    }
     if let Err(error) = observe::finish() {
         to_stderr(&error.to_string());
     }

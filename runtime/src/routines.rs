@@ -11,7 +11,7 @@ use std::time::Instant;
 use crate::backend::Alignment;
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, Origin};
-use crate::observe::{Direction, Event, emit};
+use crate::observe::{Direction, Event, check, emit};
 use crate::platform::{PLATFORM, Place};
 use crate::process::or_exit;
 use crate::{host_blocks, libgomp};
@@ -61,6 +61,7 @@ pub extern "C" fn omp_target_alloc(bytes: usize, device: c_int) -> *mut c_void {
         Some(Place::Device(device)) => {
             let address =
                 within("omp_target_alloc", device.backend.allocate(bytes as u64, Alignment::DEFAULT));
+            check::device(device.number).zip(address).inspect(|(it, at)| it.allocated(*at, bytes as u64));
             address.unwrap_or(0) as *mut c_void
         }
     }
@@ -75,7 +76,10 @@ pub unsafe extern "C" fn omp_target_free(pointer: *mut c_void, device: c_int) {
         None => within("omp_target_free", Err(Error::new(format!("there is no device {device}")))),
         // SAFETY: the caller's promise.
         Some(Place::Host) => unsafe { host_blocks::free(pointer) },
-        Some(Place::Device(device)) => within("omp_target_free", device.backend.free(pointer as u64)),
+        Some(Place::Device(device)) => {
+            check::device(device.number).inspect(|it| it.freed(pointer as u64));
+            within("omp_target_free", device.backend.free(pointer as u64));
+        }
     }
 }
 
@@ -118,6 +122,7 @@ pub extern "C" fn omp_target_associate_ptr(
         let is_same = existing.host.start == range.start && existing.device == address;
         return if is_same { SUCCESS } else { INVALID };
     }
+    check::device(device.number).inspect(|it| it.associated(range.clone(), address));
     table.insert(Mapping::permanent(range, address, Origin::Associated));
     SUCCESS
 }
@@ -127,7 +132,11 @@ pub extern "C" fn omp_target_disassociate_ptr(host: *const c_void, device: c_int
     let Some(Place::Device(device)) = place(device) else { return INVALID };
     let table = &mut or_exit(device.state()).table;
     let is_associated = table.holding(host as u64).is_some_and(|it| matches!(it.origin, Origin::Associated));
-    if is_associated && table.remove(host as u64).is_some() { SUCCESS } else { INVALID }
+    if !is_associated || table.remove(host as u64).is_none() {
+        return INVALID;
+    }
+    check::device(device.number).inspect(|it| it.disassociated(host as u64));
+    SUCCESS
 }
 
 /// # Safety
@@ -248,6 +257,7 @@ unsafe fn copy_rows(
     for (destination, source) in rows {
         // SAFETY: the caller's promise.
         unsafe { copy_row(to, destination, from, source, bytes)? };
+        check::copied(to, destination, from, source..source + bytes as u64);
         total += bytes as u64;
     }
     for (place, direction) in [(from, Direction::FromDevice), (to, Direction::ToDevice)] {

@@ -80,6 +80,10 @@ pub trait Backend: Memory + Send + Sync {
 
     /// The most memory to spend on one launch's slab, if fewer teams would do.
     fn slab_budget(&self) -> u64;
+
+    fn simulator(&self) -> Option<&ferry_simulator::Device> {
+        None
+    }
 }
 
 pub trait Module: Send + Sync {

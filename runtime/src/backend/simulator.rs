@@ -3,11 +3,13 @@
 
 use std::ffi::CStr;
 
+use ferry_abi::check::PROBE;
 use ferry_abi::manifest::{Kernel, MAX_THREADS};
 use ferry_simulator::{Config, Device, LARGEST_STACK, MemoryError};
 
 use super::{Alignment, Backend, Function, Memory, Module, Outcome};
 use crate::error::{Error, Result};
+use crate::observe::check;
 use crate::process;
 use crate::shape::Shape;
 
@@ -25,7 +27,8 @@ pub struct Simulator {
 
 impl Simulator {
     pub fn new(schedule_seed: Option<u64>) -> Self {
-        let device = Device::new(Config { schedule_seed, ..Config::default() }, process::to_stdout);
+        let device =
+            Device::new(Config { schedule_seed, hook: Some(PROBE), ..Config::default() }, process::to_stdout);
         Self { device, stack_limit: Default::default() }
     }
 
@@ -93,6 +96,10 @@ impl Backend for Simulator {
     fn slab_budget(&self) -> u64 {
         32 << 20
     }
+
+    fn simulator(&self) -> Option<&Device> {
+        Some(&self.device)
+    }
 }
 
 struct SimulatedModule {
@@ -134,7 +141,11 @@ impl Function for SimulatedFunction {
 
     fn run(&self, Shape { teams, threads }: Shape, parameters: &[u64]) -> Result<Outcome> {
         let bytes: Vec<u8> = parameters.iter().flat_map(|value| value.to_le_bytes()).collect();
-        Ok(match self.device.launch(&self.kernel, [teams, 1, 1], [threads, 1, 1], &bytes) {
+        let result = match check::device_of(self.device) {
+            Some(checked) => checked.launch(&self.kernel, teams, threads, &bytes),
+            None => self.device.launch(&self.kernel, [teams, 1, 1], [threads, 1, 1], &bytes),
+        };
+        Ok(match result {
             Ok(counts) => Outcome::Finished(Some(counts)),
             Err(fault) => Outcome::Faulted(Box::new(fault)),
         })

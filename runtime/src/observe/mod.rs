@@ -1,5 +1,6 @@
 //! What the runtime does, as events, and the observers that the environment has asked for.
 
+pub mod check;
 mod stats;
 mod timeline;
 mod trace;
@@ -181,6 +182,9 @@ static AUDIENCE: LazyLock<Option<Audience>> = LazyLock::new(|| {
     }
     if let Some(path) = variable("FERRY_STATS") {
         observers.push(Box::new(stats::StatsFile::new(path.into())));
+    }
+    if let Some(checker) = check::checker() {
+        observers.push(Box::new(check::Check(checker)));
     }
     (!observers.is_empty())
         .then(|| Audience { observers: Mutex::new(observers), process: std::process::id() })

@@ -1,0 +1,161 @@
+//! Copies that the program could do without.
+
+use ferry_abi::check::Fact;
+use rustc_hash::FxHashMap;
+
+use crate::clause::{Clause, Place};
+use crate::host::filter::{Filter, Interest, lines};
+use crate::host::memory;
+use crate::log::Log;
+use crate::ranges::{RangeMap, Span, common, length};
+
+/// Scalars, results of reductions and small structs are below this, and have to move.
+const FEWEST_BYTES: u64 = 256;
+/// A waste is worth telling if it is this large, or if it is a habit and at least a page.
+const MANY_BYTES: u64 = 64 << 10;
+const HABIT: u64 = 3;
+const SOME_BYTES: u64 = 4 << 10;
+
+/// The last copy of some host bytes. It is forgotten when either side writes them.
+struct Transfer {
+    device: usize,
+    clause: Clause,
+    fingerprint: u64,
+    /// It went to the host, which has not looked at it.
+    is_unread: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Kind {
+    RoundTrip,
+    SentAgain,
+    FetchedAgain,
+}
+
+struct Waste {
+    fact: Fact,
+    copies: u64,
+    bytes: u64,
+    copies_told: u64,
+    range: Span,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    transfers: RangeMap<Transfer>,
+    wastes: FxHashMap<(Kind, (Place, &'static str)), Waste>,
+}
+
+impl Waste {
+    fn tell(&mut self, key: (Kind, (Place, &str)), log: &Log) {
+        let is_habit = self.copies >= HABIT || key.0 == Kind::RoundTrip;
+        if self.bytes < if is_habit { SOME_BYTES } else { MANY_BYTES } {
+            return;
+        }
+        let total = |fact: &mut Fact| {
+            if let Fact::RoundTrip { bytes, .. } | Fact::UnchangedCopy { bytes, .. } = fact {
+                *bytes = self.bytes;
+            }
+        };
+        total(&mut self.fact);
+        log.amend(key, self.copies - self.copies_told, None, || self.fact.clone(), total);
+        self.copies_told = self.copies;
+    }
+}
+
+impl Ledger {
+    /// Before a clause copies these bytes to a device.
+    pub fn sending(&mut self, filter: &Filter, log: &Log, device: usize, clause: &Clause, range: &Span) {
+        if length(range) < FEWEST_BYTES {
+            return;
+        }
+        let fingerprint = memory::fingerprint(range);
+        if let Some((known, last)) = self.transfers.at(range.start)
+            && (&known, last.device, last.fingerprint) == (range, device, fingerprint)
+        {
+            let back = last.is_unread.then(|| last.clause.clone());
+            let kind = if back.is_some() { Kind::RoundTrip } else { Kind::SentAgain };
+            let fact = || match back {
+                Some(back) => Fact::RoundTrip { back: back.item(), again: clause.item(), bytes: 0 },
+                None => Fact::UnchangedCopy { item: clause.item(), to_device: true, bytes: 0 },
+            };
+            self.waste(kind, clause, range, fact).tell((kind, clause.text()), log);
+        }
+        self.record(
+            filter,
+            range,
+            Transfer { device, clause: clause.clone(), fingerprint, is_unread: false },
+        );
+    }
+
+    /// After a clause has copied these bytes to the host.
+    pub fn fetched(
+        &mut self,
+        filter: &Filter,
+        device: usize,
+        clause: &Clause,
+        range: &Span,
+        was_needed: bool,
+    ) {
+        if length(range) < FEWEST_BYTES {
+            return self.forget(range);
+        }
+        if !was_needed {
+            let fact = || Fact::UnchangedCopy { item: clause.item(), to_device: false, bytes: 0 };
+            self.waste(Kind::FetchedAgain, clause, range, fact);
+        }
+        let fingerprint = memory::fingerprint(range);
+        self.record(filter, range, Transfer { device, clause: clause.clone(), fingerprint, is_unread: true });
+    }
+
+    fn waste(
+        &mut self,
+        kind: Kind,
+        clause: &Clause,
+        range: &Span,
+        fact: impl FnOnce() -> Fact,
+    ) -> &mut Waste {
+        let new = || Waste { fact: fact(), copies: 0, bytes: 0, copies_told: 0, range: range.clone() };
+        let waste = self.wastes.entry((kind, clause.text())).or_insert_with(new);
+        waste.copies += 1;
+        waste.bytes += length(range);
+        waste
+    }
+
+    fn record(&mut self, filter: &Filter, range: &Span, transfer: Transfer) {
+        filter.watch(Interest::Write, range);
+        if transfer.is_unread {
+            filter.watch(Interest::Read, range);
+        }
+        self.transfers.insert(range.clone(), transfer);
+    }
+
+    pub fn read(&mut self, span: &Span) {
+        self.transfers.overlapping_mut(span).for_each(|transfer| transfer.is_unread = false);
+    }
+
+    pub fn forget(&mut self, span: &Span) {
+        self.transfers.remove(span);
+    }
+
+    /// The lines of a page where a write matters, and those where a read does.
+    pub fn lines(&self, page: &Span) -> (u64, u64) {
+        self.transfers.overlapping(page).fold((0, 0), |(writes, reads), (range, transfer)| {
+            let lines = lines(&common(&range, page));
+            (writes | lines, reads | if transfer.is_unread { lines } else { 0 })
+        })
+    }
+
+    /// Tells of the needless copies to the host. They wait until now, because the cure for sending the same
+    /// bytes again is their cure too.
+    pub fn finish(&mut self, log: &Log) {
+        let (mut fetches, sends): (Vec<_>, Vec<_>) =
+            self.wastes.drain().partition(|((kind, _), _)| *kind == Kind::FetchedAgain);
+        fetches.sort_by_key(|((_, (place, name)), _)| (place.file, place.line, *name));
+        for (key, mut fetch) in fetches {
+            if !sends.iter().any(|(_, send)| send.copies_told > 0 && send.range == fetch.range) {
+                fetch.tell(key, log);
+            }
+        }
+    }
+}

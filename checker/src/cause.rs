@@ -1,0 +1,207 @@
+//! Why some bytes should not be read, and what to report if they are.
+
+use std::sync::Arc;
+
+use ferry_abi::check::{Access, Agent, Fact, Site, Uncopied};
+use rustc_hash::FxHashMap;
+
+use crate::clause::Clause;
+use crate::device::link::Link;
+use crate::device::shadow::Note;
+use crate::device::storage::Storage;
+use crate::host::tasks::Task;
+use crate::log::digest;
+
+/// What is wrong with some of the host's bytes.
+#[derive(Clone)]
+pub enum Cause {
+    /// The device has written its copy.
+    Newer { link: Arc<Link>, write: Option<Site> },
+    /// The host's bytes then replaced the device's. That is a reset if a kernel follows, and otherwise
+    /// an update in the wrong direction.
+    Replaced { link: Arc<Link>, write: Option<Site>, launches: u32 },
+    /// A `nowait` construct copies them back.
+    Deferred { link: Arc<Link>, write: Option<Site>, by: Arc<Clause>, task: Arc<Task> },
+    /// They were copied back, though nothing had written them.
+    Garbage { link: Arc<Link> },
+    /// The host wrote them, and the device's older bytes were copied over them.
+    Clobbered { link: Arc<Link>, write: Site, by: Arc<Clause> },
+    /// The device wrote its firstprivate copy.
+    Lost { capture: Site, write: Site },
+    /// They are a copy of bytes that had a cause.
+    Copied(Arc<Suspicion>),
+}
+
+impl PartialEq for Cause {
+    fn eq(&self, other: &Self) -> bool {
+        use Cause::*;
+        let same_link = self.link().map(Arc::as_ptr) == other.link().map(Arc::as_ptr);
+        let same_rest = match (self, other) {
+            (Newer { .. }, Newer { .. }) | (Garbage { .. }, Garbage { .. }) => true,
+            (Replaced { launches: a, .. }, Replaced { launches: b, .. }) => a == b,
+            (Deferred { by: a, .. }, Deferred { by: b, .. })
+            | (Clobbered { by: a, .. }, Clobbered { by: b, .. }) => Arc::ptr_eq(a, b),
+            (Lost { capture: a, .. }, Lost { capture: b, .. }) => a == b,
+            (Copied(a), Copied(b)) => Arc::ptr_eq(a, b),
+            _ => false,
+        };
+        same_link && same_rest && self.write() == other.write()
+    }
+}
+
+impl Cause {
+    pub fn link(&self) -> Option<&Arc<Link>> {
+        match self {
+            Self::Newer { link, .. }
+            | Self::Replaced { link, .. }
+            | Self::Deferred { link, .. }
+            | Self::Garbage { link }
+            | Self::Clobbered { link, .. } => Some(link),
+            Self::Lost { .. } | Self::Copied(_) => None,
+        }
+    }
+
+    fn write(&self) -> Option<Site> {
+        match self {
+            Self::Newer { write, .. } | Self::Replaced { write, .. } | Self::Deferred { write, .. } => *write,
+            Self::Clobbered { write, .. } | Self::Lost { write, .. } => Some(*write),
+            Self::Garbage { .. } | Self::Copied(_) => None,
+        }
+    }
+
+    /// Whether it has ceased to hold, now that so many kernels have been launched.
+    pub fn has_lapsed(&self, launches_now: u32) -> bool {
+        match self {
+            Self::Replaced { launches, .. } => *launches != launches_now,
+            Self::Deferred { task, .. } => task.is_awaited(),
+            _ => false,
+        }
+    }
+
+    /// Whether the bytes are an old value, rather than none or somebody else's old value.
+    pub fn is_stale(&self) -> bool {
+        !matches!(self, Self::Garbage { .. } | Self::Copied(_))
+    }
+
+    /// The place of the finding, if `read` reads the bytes.
+    pub fn place(&self, read: Access) -> Place {
+        match self {
+            Self::Garbage { .. } => Place::Unwritten(read.site),
+            Self::Lost { capture, write } => Place::Lost(*capture, *write),
+            Self::Copied(suspicion) => suspicion.place(read),
+            _ => Place::Stale(read.site),
+        }
+    }
+
+    pub fn fact(&self, read: Access, address: u64) -> Fact {
+        let write = self.write();
+        match self {
+            Self::Newer { link, .. } | Self::Replaced { link, .. } => {
+                Fact::StaleOnHost { read, at: link.byte(address), write, why: link.why_uncopied(address) }
+            }
+            Self::Deferred { link, by, .. } => {
+                Fact::StaleOnHost { read, at: link.byte(address), write, why: Uncopied::Deferred(by.item()) }
+            }
+            Self::Garbage { link } => Fact::Unwritten { read, at: link.byte(address) },
+            Self::Clobbered { link, by, .. } => {
+                Fact::Clobbered { read, at: link.byte(address), write, by: by.item() }
+            }
+            &Self::Lost { capture, write } => Fact::LostWrite { capture, write, read: read.site },
+            Self::Copied(suspicion) => suspicion.fact(read),
+        }
+    }
+}
+
+/// What tells the findings about reads apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    Unwritten(Site),
+    Stale(Site),
+    Lost(Site, Site),
+}
+
+/// Stands in a suspicion's fact until the use is known.
+const LATER_USE: Access = Access { site: Site(0), agent: Agent::Host, writes: false };
+
+/// A finding that waits for copied bytes to be used. Padding and scratch members never are.
+pub struct Suspicion {
+    number: u32,
+    fact: Fact,
+    /// The place of the copy, if that was the faulty read. Otherwise the use is.
+    copy: Option<Place>,
+}
+
+impl Suspicion {
+    pub fn note(&self) -> Note {
+        if self.number < Note::LIMIT { Note::Suspicion(self.number) } else { Note::None }
+    }
+
+    pub fn place(&self, read: Access) -> Place {
+        self.copy.unwrap_or(match self.fact {
+            Fact::Unwritten { .. } => Place::Unwritten(read.site),
+            _ => Place::Stale(read.site),
+        })
+    }
+
+    pub fn fact(&self, access: Access) -> Fact {
+        let mut fact = self.fact.clone();
+        if let Fact::Unwritten { read, .. } | Fact::StaleOnHost { read, .. } | Fact::Clobbered { read, .. } =
+            &mut fact
+            && self.copy.is_none()
+        {
+            *read = access;
+        }
+        fact
+    }
+}
+
+/// There is one for each way that the program's text can give rise to one, so they need never be freed.
+#[derive(Default)]
+pub struct Suspicions {
+    by_origin: FxHashMap<u64, Arc<Suspicion>>,
+    all: Vec<Arc<Suspicion>>,
+}
+
+impl Suspicions {
+    pub fn numbered(&self, number: u32) -> Arc<Suspicion> {
+        self.all[number as usize].clone()
+    }
+
+    /// For a copy of host bytes, which is the program's own unless a construct or routine makes it.
+    pub fn of(&mut self, cause: &Cause, address: u64, copy: Option<Access>) -> Arc<Suspicion> {
+        if let Cause::Copied(suspicion) = cause {
+            return suspicion.clone();
+        }
+        // Copying bytes that have no value is no mistake.
+        let copy = copy.filter(|_| cause.is_stale());
+        let object = cause.link().map(|link| link.clause().map(Clause::text).ok_or(link.host.start));
+        let origin = digest((std::mem::discriminant(cause), object, cause.write(), copy.map(|it| it.site)));
+        let read = copy.unwrap_or(LATER_USE);
+        self.intern(origin, copy.map(|copy| cause.place(copy)), || cause.fact(read, address))
+    }
+
+    /// For a copy that the device makes of its outdated bytes.
+    pub fn of_device_copy(
+        &mut self,
+        copy: Site,
+        write: Option<Site>,
+        fact: impl FnOnce() -> Fact,
+    ) -> Arc<Suspicion> {
+        self.intern(digest((copy, write)), Some(Place::Stale(copy)), fact)
+    }
+
+    /// For a copy that a routine makes of unwritten device bytes.
+    pub fn of_unwritten(&mut self, storage: &Storage, address: u64) -> Arc<Suspicion> {
+        let at = storage.byte(address);
+        self.intern(digest(&at.object), None, || Fact::Unwritten { read: LATER_USE, at })
+    }
+
+    fn intern(&mut self, origin: u64, copy: Option<Place>, fact: impl FnOnce() -> Fact) -> Arc<Suspicion> {
+        let new = || {
+            let suspicion = Arc::new(Suspicion { number: self.all.len() as u32, fact: fact(), copy });
+            self.all.push(suspicion.clone());
+            suspicion
+        };
+        self.by_origin.entry(origin).or_insert_with(new).clone()
+    }
+}

@@ -1,0 +1,273 @@
+//! What copies between the host and a device do to the shadows and the marks.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferry_abi::call::MapFlags;
+
+use super::Device;
+use super::link::Link;
+use super::shadow::{Note, State, Status};
+use super::storage::{CHUNK, Storage};
+use crate::cause::Cause;
+use crate::clause::Clause;
+use crate::host::filter::Interest;
+use crate::host::marks::Run;
+use crate::host::memory::{self, PAGE};
+use crate::host::{Host, Mapping, thread};
+use crate::ranges::{Span, common, covers, indices, length, moved, parts_where, pieces, span};
+use crate::{Checker, POISON, lock};
+
+/// A copy to the host that is under way.
+pub struct Fetch {
+    mapping: Mapping,
+    clause: Arc<Clause>,
+    range: Span,
+    was_needed: bool,
+}
+
+/// Both sides' bytes, for a piece of one host page.
+struct Sides {
+    host: Span,
+    buffers: [[u8; PAGE as usize]; 2],
+}
+
+impl Sides {
+    fn new() -> Self {
+        Self { host: 0..0, buffers: [[0; PAGE as usize]; 2] }
+    }
+
+    /// Reads them, and returns the device's and the host's.
+    fn load(&mut self, device: &Device, link: &Link, host: &Span) -> [&mut [u8]; 2] {
+        self.host = host.clone();
+        let [ours, theirs] = self.buffers.each_mut().map(|buffer| &mut buffer[..length(host) as usize]);
+        memory::read(host.start, theirs);
+        // An associated block may have been freed.
+        if device.simulator.read(link.on_device(host).start, ours).is_err() {
+            ours.copy_from_slice(theirs);
+        }
+        // No copy moves an attached pointer.
+        link.attached_in(host, |at, _| ours[at.clone()].copy_from_slice(&theirs[at]));
+        [ours, theirs]
+    }
+
+    fn on_device(&self, host: &Span) -> &[u8] {
+        &self.buffers[0][indices(host, self.host.start)]
+    }
+
+    fn on_host(&self, host: &Span) -> &[u8] {
+        &self.buffers[1][indices(host, self.host.start)]
+    }
+}
+
+impl Device {
+    /// Before a clause copies these host bytes to their mapping.
+    pub fn sending(&self, clause: &Clause, range: &Span) {
+        let Some(Mapping { link, storage }) = self.mapping(range.start) else { return };
+        let checker = self.checker;
+        let mut host = lock(&checker.host);
+        link.is_orphan.store(false, Relaxed);
+        host.ledger.sending(&checker.filter, &checker.log, self.number, clause, range);
+        storage.shadow.set(&link.on_device(range), Status::AGREED);
+        checker.filter.watch(Interest::Write, range);
+
+        let launches = checker.launches.load(Relaxed);
+        for piece in pieces(range, PAGE) {
+            for run in host.marks.runs(&piece, launches) {
+                match (&run.cause, run.cause.link()) {
+                    (&Cause::Newer { write, .. }, Some(source)) if Arc::ptr_eq(source, &link) => {
+                        host.marks.clear(&run.span);
+                        if run.alarms {
+                            let cause = Cause::Replaced { link: link.clone(), write, launches };
+                            checker.mark_as_at(&mut host, &run.span, &cause, run.span.start);
+                        }
+                    }
+                    // A construct that works on its input in place, and runs again from the start.
+                    (Cause::Newer { .. }, Some(source))
+                        if source.clause().map(Clause::text) == Some(clause.text()) => {}
+                    _ => {
+                        checker.suspect(&run, |status| storage.shadow.set(&link.on_device(&run.span), status))
+                    }
+                }
+            }
+        }
+    }
+
+    /// Before a clause copies these host bytes from their mapping.
+    pub fn fetching(&self, clause: &Clause, range: &Span) {
+        let Some(mapping) = self.mapping(range.start) else { return };
+        let mut turn = lock(&self.turn);
+        let mut fetch =
+            Fetch { mapping, clause: Arc::new(clause.clone()), range: range.clone(), was_needed: false };
+        let (mut host, mut sides) = (lock(&self.checker.host), Sides::new());
+        for piece in pieces(range, PAGE) {
+            fetch.was_needed |= self.mark_fetched(&mut host, &fetch, &piece, &mut sides);
+        }
+        turn.fetches.push(fetch);
+    }
+
+    /// Returns whether the copy of this piece does anything.
+    fn mark_fetched(&self, host: &mut Host, fetch: &Fetch, piece: &Span, sides: &mut Sides) -> bool {
+        let (Mapping { link, storage }, filter) = (&fetch.mapping, &self.checker.filter);
+        let mirror = storage.mirror().expect("a mapping's storage is mirrored");
+        let (task, went_astray) = thread::with(|it| (it.task.clone(), it.went_astray));
+        // The end of a region may undo the host's writes by oversight. Any other copy does so by design.
+        let may_clobber = fetch.clause.flags.contains(MapFlags::STRUCTURED | MapFlags::TO);
+        let mut is_needed = went_astray;
+        for (part, status) in storage.shadow.runs(&link.on_device(piece)) {
+            let run = link.on_host(&part);
+            if (status.state != State::Changed || task.is_some()) && sides.host != *piece {
+                sides.load(self, link, piece);
+            }
+            let mark = |host: &mut Host, span: &Span, cause, others| {
+                host.marks.set(filter, span, &cause, sides.on_device(span), others);
+            };
+            match (status.state, status.note) {
+                (State::Changed, note) => {
+                    host.overwrite(&run, None, Some(link));
+                    if let Some(task) = task.clone() {
+                        let (link, by) = (link.clone(), fetch.clause.clone());
+                        let cause = Cause::Deferred { link, write: note.site(), by, task };
+                        mark(host, &run, cause, Some(sides.on_host(&run)));
+                    }
+                }
+                (State::Unwritten, _) if went_astray || storage.is_blamed() => host.marks.clear(&run),
+                (State::Unwritten, _) => {
+                    host.marks.clear(&run);
+                    for garbage in parts_where(&run, |address| sides.on_device(&span(address, 1)) == [POISON])
+                    {
+                        mark(host, &garbage, Cause::Garbage { link: link.clone() }, None);
+                    }
+                }
+                (_, Note::Suspicion(number)) => {
+                    mark(host, &run, Cause::Copied(lock(&self.checker.suspicions).numbered(number)), None);
+                }
+                _ if sides.on_device(&run) == sides.on_host(&run) => continue,
+                (_, Note::Site(write)) if may_clobber && !storage.was_written_near(mirror, &part) => {
+                    let cause = Cause::Clobbered { link: link.clone(), write, by: fetch.clause.clone() };
+                    mark(host, &run, cause, Some(sides.on_host(&run)));
+                }
+                _ => host.overwrite(&run, None, Some(link)),
+            }
+            is_needed = true;
+        }
+        is_needed
+    }
+
+    /// The shadow waits for the copy, lest another thread's kernel find that the sides differ.
+    pub(super) fn fetched(&self, host: &mut Host, Fetch { mapping, clause, range, was_needed }: &Fetch) {
+        let Mapping { link, storage } = mapping;
+        for (run, status) in storage.shadow.runs(&link.on_device(range)) {
+            if status.state == State::Changed || status.follows_host() && status != Status::AGREED {
+                storage.shadow.set(&run, Status::AGREED);
+            }
+        }
+        self.checker.filter.watch(Interest::Write, range);
+        host.ledger.fetched(&self.checker.filter, self.number, clause, range, *was_needed);
+    }
+
+    /// Marks the host's copy of what the device has written. The caller has the turn.
+    pub(super) fn publish(&self, host: &mut Host, storage: &Storage, serial: u32) {
+        let Some(mirror) = storage.mirror() else { return };
+        let mut sides = Sides::new();
+        for chunk in mirror.take_dirty() {
+            let chunk = common(&span(chunk, CHUNK), &storage.range);
+            mirror.each_link(&chunk, |link, part| {
+                for piece in pieces(&link.on_host(&part), PAGE) {
+                    let news =
+                        storage.shadow.runs(&link.on_device(&piece)).filter(|(_, status)| status.is_news);
+                    let mut news = news.peekable();
+                    if news.peek().is_none() || !link.is_readable(serial) {
+                        continue;
+                    }
+                    host.ledger.forget(&piece);
+                    let [ours, theirs] = sides.load(self, link, &piece);
+                    link.translate_pointers(&piece, ours, theirs);
+                    for (run, status) in news {
+                        let (run, write) = (link.on_host(&run), status.note.site());
+                        let (cause, filter) =
+                            (Cause::Newer { link: link.clone(), write }, &self.checker.filter);
+                        host.marks.set(
+                            filter,
+                            &run,
+                            &cause,
+                            sides.on_host(&run),
+                            Some(sides.on_device(&run)),
+                        );
+                    }
+                }
+            });
+            storage.published(mirror, &chunk);
+        }
+    }
+
+    /// The flaws in some bytes, which go along when they are copied.
+    fn flaws(&self, range: &Span) -> Vec<(Span, Status)> {
+        let Some(storage) = self.storage(range.start).filter(|it| covers(&it.range, range)) else {
+            return Vec::new();
+        };
+        storage
+            .shadow
+            .runs(range)
+            .filter(|(_, status)| status.is_flawed() && !status.follows_host())
+            .collect()
+    }
+}
+
+impl Checker {
+    /// Gives `set` the status for a device's copy of marked host bytes, if reading that is a mistake too.
+    fn suspect(&self, run: &Run, set: impl FnOnce(Status)) {
+        let is_harmless = match run.cause {
+            Cause::Lost { .. } | Cause::Replaced { .. } => true,
+            // Dependences may order the two tasks.
+            Cause::Deferred { .. } => thread::with(|it| it.task.is_some()),
+            _ => !run.alarms,
+        };
+        if !is_harmless {
+            set(Status::new(
+                State::Outdated,
+                lock(&self.suspicions).of(&run.cause, run.span.start, None).note(),
+            ));
+        }
+    }
+
+    /// After `omp_target_memcpy` has copied `source`. A side without a device is the host.
+    pub fn copied(&self, to: Option<&Device>, address: u64, from: Option<&Device>, source: Span) {
+        let destination = moved(&source, source.start, address);
+        let _turn = to.map(|device| lock(&device.turn));
+        let mut host = lock(&self.host);
+        let mut flaws = from.map_or_else(Vec::new, |device| device.flaws(&source));
+        if from.is_none() {
+            host.ledger.read(&source);
+            for piece in pieces(&source, PAGE) {
+                for run in host.marks.runs(&piece, self.launches.load(Relaxed)) {
+                    self.suspect(&run, |status| flaws.push((run.span.clone(), status)));
+                }
+            }
+        }
+        let arrival = |run: &Span| moved(run, source.start, address);
+        if let Some(device) = to {
+            let Some(storage) = device.storage(address).filter(|it| covers(&it.range, &destination)) else {
+                return;
+            };
+            device.store(&storage, &destination, Status::written_at(None));
+            flaws.iter().for_each(|(run, status)| storage.shadow.set(&arrival(run), *status));
+            return device.publish(&mut host, &storage, self.next_serial());
+        }
+        host.ledger.forget(&destination);
+        host.overwrite(&destination, None, None);
+        for (run, status) in flaws {
+            let (arrived, mut suspicions) = (arrival(&run), lock(&self.suspicions));
+            let suspicion = match (status.note, from.and_then(|device| device.storage(run.start))) {
+                (Note::Suspicion(number), _) => suspicions.numbered(number),
+                (_, Some(storage)) if !storage.is_blamed() => suspicions.of_unwritten(&storage, run.start),
+                _ => continue,
+            };
+            let mut values = vec![0; length(&arrived) as usize];
+            memory::read(arrived.start, &mut values);
+            if status.state != State::Unwritten || values.iter().all(|&value| value == POISON) {
+                host.marks.set(&self.filter, &arrived, &Cause::Copied(suspicion), &values, None);
+            }
+        }
+    }
+}

@@ -1,0 +1,261 @@
+//! One simulated device: its objects, and what the runtime does to them.
+//!
+//! The runtime holds its table's lock from a construct's first step to [`Device::settle`]. The locks here
+//! are taken in the order of the device's turn, the host's knowledge, and any other. Kernels take only the last kind.
+
+mod copies;
+pub(crate) mod link;
+pub(crate) mod shadow;
+pub(crate) mod storage;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, RwLock};
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::check::{Fact, Object};
+use ferry_simulator::global_slot;
+use rustc_hash::FxHashMap;
+
+use self::link::{Link, Origin, POINTER_BYTES};
+use self::shadow::{State, Status};
+use self::storage::{Mirror, Storage};
+use crate::clause::{Clause, Construct, Place};
+use crate::host::filter::Interest;
+use crate::host::{Mapping, memory, thread};
+use crate::ranges::{Span, covers, length, overlap, span};
+use crate::{Checker, lock, read, write};
+
+pub struct Device {
+    pub(crate) checker: &'static Checker,
+    pub(crate) simulator: &'static ferry_simulator::Device,
+    number: usize,
+    /// By the simulator's slots.
+    objects: RwLock<FxHashMap<usize, Entry>>,
+    /// The objects with changes that the host has not heard of.
+    dirty: Mutex<Vec<Arc<Storage>>>,
+    /// Held while a kernel runs, and while the device's memory is looked at.
+    pub(crate) turn: Mutex<Unsettled>,
+}
+
+enum Entry {
+    Live(Arc<Storage>),
+    Unmapped(Arc<Link>),
+    Freed(Object),
+}
+
+/// What waits for the end of a construct's copies.
+#[derive(Default)]
+pub(crate) struct Unsettled {
+    fetches: Vec<copies::Fetch>,
+    removals: Vec<Mapping>,
+}
+
+/// What `whole` has outside all of `parts`.
+fn gaps(whole: &Span, mut parts: Vec<Span>) -> Vec<Span> {
+    parts.sort_by_key(|part| part.start);
+    let (mut gaps, mut reached) = (Vec::new(), whole.start);
+    for part in parts {
+        gaps.push(reached..part.start);
+        reached = reached.max(part.end);
+    }
+    gaps.push(reached..whole.end);
+    gaps.retain(|gap| !gap.is_empty());
+    gaps
+}
+
+impl Device {
+    pub fn new(checker: &'static Checker, simulator: &'static ferry_simulator::Device) -> Self {
+        let mappings = &mut lock(&checker.host).mappings;
+        mappings.push(Default::default());
+        let (objects, dirty, turn) = Default::default();
+        Self { checker, simulator, number: mappings.len() - 1, objects, dirty, turn }
+    }
+
+    pub fn runs_on(&self, simulator: &ferry_simulator::Device) -> bool {
+        std::ptr::eq(self.simulator, simulator)
+    }
+
+    /// The object whose slot holds `address`.
+    pub(crate) fn storage(&self, address: u64) -> Option<Arc<Storage>> {
+        match read(&self.objects).get(&global_slot(address)?)? {
+            Entry::Live(storage) => Some(storage.clone()),
+            _ => None,
+        }
+    }
+
+    /// What was in the slot that holds `address`.
+    pub(crate) fn former_object(&self, address: u64) -> Object {
+        let objects = read(&self.objects);
+        match global_slot(address).and_then(|slot| objects.get(&slot)) {
+            Some(Entry::Unmapped(link)) => link.byte(link.host_address(address)).object,
+            Some(Entry::Freed(object)) => object.clone(),
+            _ => Object::Unknown,
+        }
+    }
+
+    fn enter(&self, address: u64, entry: Entry) {
+        if let Some(slot) = global_slot(address) {
+            write(&self.objects).insert(slot, entry);
+        }
+    }
+
+    pub(crate) fn add(&self, storage: Storage) -> Arc<Storage> {
+        let storage = Arc::new(storage);
+        self.enter(storage.range.start, Entry::Live(storage.clone()));
+        storage
+    }
+
+    /// Sets the status of bytes that the device writes.
+    #[inline]
+    pub(crate) fn store(&self, storage: &Storage, span: &Span, status: Status) {
+        if storage.store(span, status) {
+            lock(&self.dirty).extend(self.storage(storage.range.start));
+        }
+    }
+
+    fn mapping(&self, host: u64) -> Option<Mapping> {
+        lock(&self.checker.host).mappings[self.number].at(host).map(|(_, mapping)| mapping.clone())
+    }
+
+    fn link(&self, link: Link, storage: Arc<Storage>) {
+        let (link, mut host) = (Arc::new(link), lock(&self.checker.host));
+        storage.mirror().inspect(|mirror| mirror.link(link.clone()));
+        self.checker.filter.watch(Interest::Write, &link.host);
+        self.checker.filter.watch(Interest::Lifetime, &link.host);
+        host.mappings[self.number].insert(link.host.clone(), Mapping { link, storage });
+    }
+
+    /// The calling thread begins a construct on this device.
+    pub fn begin(&self, place: Place, is_update: bool, clauses: Vec<Clause>) {
+        let serial = self.checker.next_serial();
+        thread::with(|thread| {
+            thread.construct = Some(Arc::new(Construct { serial, place, is_update, clauses }))
+        });
+    }
+
+    /// A clause gets storage at `address`.
+    pub fn created(&self, clause: &Clause, address: u64) {
+        let construct = thread::construct();
+        let mut link = Link::new(clause.range.clone(), address, Origin::Clause(clause.clone()));
+        link.extent = self.checker.extents.of_section(clause.base, &clause.range).map(|(extent, _)| extent);
+        if let Some(asked) =
+            thread::with(|it| it.shortened.iter().find(|it| overlap(it, &clause.range)).cloned())
+        {
+            link.asked = asked;
+        }
+        let is_member = |it: &&Clause| {
+            !it.is_holder() && !it.flags.contains(MapFlags::FIRSTPRIVATE) && overlap(&it.range, &clause.range)
+        };
+        let members: Vec<_> =
+            construct.clauses.iter().filter(|it| clause.is_holder() && is_member(it)).collect();
+        members.iter().for_each(|member| link.add_member(member));
+        let range = link.on_device(&link.host);
+        let gaps = match members.is_empty() {
+            true => Vec::new(),
+            false => gaps(&range, members.iter().map(|member| link.on_device(&member.range)).collect()),
+        };
+        // Starting with what is about to be so leaves the shadow of an input unallocated.
+        let initial = if clause.flags.contains(MapFlags::TO) { Status::AGREED } else { Status::UNWRITTEN };
+        self.link(link, self.add(Storage::mirrored(range, initial, Mirror::new(construct.serial, gaps))));
+    }
+
+    /// A clause names, or points into, the mapping that starts at `host`.
+    pub fn named(&self, clause: &Clause, host: u64) {
+        let Some(Mapping { link, storage }) = self.mapping(host) else { return };
+        if clause.range.is_empty() {
+            thread::with(|thread| thread.translated.push(clause.base));
+        }
+        // If the host's object has ended, the program takes its successor for it.
+        link.is_orphan.store(false, Relaxed);
+        let has_gaps = storage.mirror().is_some_and(|mirror| !mirror.gaps.is_empty());
+        let is_written = !clause.is_holder() && !clause.flags.contains(MapFlags::IMPLICIT);
+        if has_gaps && is_written && !clause.range.is_empty() {
+            link.add_member(clause);
+        }
+    }
+
+    /// A clause asks for a copy that is not made, because its mapping at `host` stays present.
+    pub fn skipped(&self, clause: &Clause, host: u64, to_device: bool) {
+        self.mapping(host).inspect(|mapping| mapping.link.skip(clause, to_device));
+    }
+
+    /// The device's copy of the pointer at `pointer` now corresponds to the host's.
+    pub fn attached(&self, pointer: u64) {
+        let Some(Mapping { link, storage }) = self.mapping(pointer) else { return };
+        let mut value = [0; POINTER_BYTES as usize];
+        memory::read(pointer, &mut value);
+        link.attach(pointer, u64::from_ne_bytes(value));
+        storage.shadow.set(&link.on_device(&span(pointer, POINTER_BYTES)), Status::AGREED);
+    }
+
+    /// A clause leaves the mapping at `host` without references.
+    pub fn released(&self, clause: &Clause, host: u64) {
+        let Some(mapping) = self.mapping(host) else { return };
+        let is_first = !mapping.link.is_removed();
+        mapping.link.remove_by(clause);
+        lock(&self.turn).removals.extend(is_first.then_some(mapping));
+    }
+
+    /// A clause names data that is not present.
+    pub fn absent(&self, clause: &Clause) {
+        if !thread::construct().is_update {
+            return;
+        }
+        self.checker
+            .log
+            .note(("absent", clause.text()), 1, None, || Fact::UpdateOfAbsent { item: clause.item() });
+    }
+
+    /// A construct's copies are complete, and its mappings that have no references are about to go.
+    pub fn settle(&self) {
+        let mut turn = lock(&self.turn);
+        let dirty = std::mem::take(&mut *lock(&self.dirty));
+        if turn.fetches.is_empty() && turn.removals.is_empty() && dirty.is_empty() {
+            return;
+        }
+        let mut host = lock(&self.checker.host);
+        turn.fetches.drain(..).for_each(|fetch| self.fetched(&mut host, &fetch));
+        dirty.iter().for_each(|storage| self.publish(&mut host, storage, thread::construct().serial));
+        for Mapping { link, .. } in turn.removals.drain(..) {
+            host.mappings[self.number].remove(&link.host);
+            self.enter(link.device, Entry::Unmapped(link));
+        }
+    }
+
+    /// A `declare target` variable is loaded, with its initial value.
+    pub fn loaded(&self, name: &'static str, host: Span, address: u64) {
+        let storage = Storage::mirrored(span(address, length(&host)), Status::AGREED, Mirror::default());
+        self.link(Link::new(host, address, Origin::Variable(name)), self.add(storage));
+    }
+
+    /// `omp_target_alloc`.
+    pub fn allocated(&self, address: u64, bytes: u64) {
+        self.add(Storage::mirrored(span(address, bytes), Status::UNWRITTEN, Mirror::default()));
+    }
+
+    /// `omp_target_free`, or the device's `free`.
+    pub fn freed(&self, address: u64) {
+        let Some(storage) = self.storage(address).filter(|storage| storage.range.start == address) else {
+            return;
+        };
+        self.enter(address, Entry::Freed(storage.byte(address).object));
+    }
+
+    /// `omp_target_associate_ptr`.
+    pub fn associated(&self, host: Span, address: u64) {
+        let part = span(address, length(&host));
+        if let Some(storage) = self.storage(address).filter(|storage| covers(&storage.range, &part)) {
+            self.link(Link::new(host, address, Origin::Associated { block: storage.range.clone() }), storage);
+        }
+    }
+
+    /// `omp_target_disassociate_ptr`. The block keeps its values, which are now its own.
+    pub fn disassociated(&self, host: u64) {
+        let Some(Mapping { link, storage }) = self.mapping(host) else { return };
+        lock(&self.checker.host).mappings[self.number].remove(&link.host);
+        storage.mirror().inspect(|mirror| mirror.unlink(&link));
+        for (run, _) in storage.shadow.runs(&link.on_device(&link.host)).filter(|(_, it)| it.follows_host()) {
+            storage.shadow.set(&run, Status::new(State::Changed, shadow::Note::None));
+        }
+    }
+}

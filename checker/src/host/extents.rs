@@ -1,0 +1,101 @@
+//! Where the host's variables and heap blocks lie.
+
+use std::hash::BuildHasher;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferry_abi::check::{Byte, Object, Site};
+use rustc_hash::FxBuildHasher;
+
+use crate::lock;
+use crate::ranges::{RangeMap, Span, length, overlap};
+
+const RECENT: usize = 1024;
+
+pub struct Extents {
+    objects: Mutex<RangeMap<Site>>,
+    /// Fingerprints of some of the objects. A function declares the same variable at each call, and
+    /// this spares it the lock.
+    recent: [AtomicU64; RECENT],
+}
+
+impl Default for Extents {
+    fn default() -> Self {
+        Self { objects: Mutex::default(), recent: [const { AtomicU64::new(0) }; RECENT] }
+    }
+}
+
+impl Extents {
+    fn recent(&self, start: u64) -> &AtomicU64 {
+        &self.recent[FxBuildHasher.hash_one(start) as usize % RECENT]
+    }
+
+    pub fn declare(&self, span: &Span, site: Site) {
+        let fingerprint = FxBuildHasher.hash_one((span, site));
+        if self.recent(span.start).load(Relaxed) != fingerprint {
+            let mut objects = lock(&self.objects);
+            objects.overlapping(span).for_each(|(ended, _)| self.recent(ended.start).store(0, Relaxed));
+            objects.insert(span.clone(), site);
+            self.recent(span.start).store(fingerprint, Relaxed);
+        }
+    }
+
+    /// Ends the block at `address`, and returns its bytes.
+    pub fn free(&self, address: u64) -> Option<Span> {
+        let mut objects = lock(&self.objects);
+        let (block, _) = objects.at(address)?;
+        objects.remove(&block);
+        self.recent(block.start).store(0, Relaxed);
+        Some(block)
+    }
+
+    pub fn at(&self, address: u64) -> Option<(Span, Site)> {
+        lock(&self.objects).at(address).map(|(span, site)| (span, *site))
+    }
+
+    /// The object that a section is meant to lie in. A base need not, as for an array that is indexed from 1.
+    pub fn of_section(&self, base: u64, section: &Span) -> Option<(Span, Site)> {
+        let by_start = self.at(section.start);
+        if by_start.as_ref().is_some_and(|(object, _)| section.end <= object.end) {
+            return by_start;
+        }
+        let is_near = |(object, _): &(Span, Site)| overlap(object, section) || object.end == section.start;
+        self.at(base).filter(is_near).or(by_start)
+    }
+
+    pub fn byte(&self, address: u64) -> Option<Byte> {
+        let (span, site) = self.at(address)?;
+        Some(Byte {
+            object: Object::Declared { site, bytes: length(&span) },
+            offset: (address - span.start) as i64,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_variable_that_was_replaced_can_be_declared_again() {
+        let extents = Extents::default();
+        extents.declare(&(100..200), Site(1));
+        extents.declare(&(150..160), Site(2));
+        assert_eq!(extents.at(100), None);
+        extents.declare(&(100..200), Site(1));
+        assert_eq!(extents.at(155), Some((100..200, Site(1))));
+    }
+
+    #[test]
+    fn a_section_belongs_to_its_base_unless_it_fits_elsewhere() {
+        let extents = Extents::default();
+        extents.declare(&(100..200), Site(1));
+        extents.declare(&(200..300), Site(2));
+        let site = |base, section| extents.of_section(base, &section).map(|(_, site)| site.0);
+        assert_eq!(site(196, 200..300), Some(2));
+        assert_eq!(site(100, 100..204), Some(1));
+        assert_eq!(site(200, 196..300), Some(2));
+        assert_eq!(site(100, 900..904), None);
+    }
+}

@@ -1,0 +1,311 @@
+//! The host's probes.
+
+pub mod extents;
+pub mod filter;
+pub mod marks;
+pub mod memory;
+pub mod tasks;
+pub mod thread;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::check::{Access, Agent, Fact, Probe, Site};
+use ferry_simulator::space_of;
+
+use self::filter::{Filter, HOST_END, Interest, LINE, lines};
+use self::marks::Marks;
+use self::memory::PAGE;
+use self::tasks::Dependence;
+use crate::advice::Ledger;
+use crate::cause::Cause;
+use crate::clause::Clause;
+use crate::device::link::Link;
+use crate::device::shadow::{Note, State, Status};
+use crate::device::storage::Storage;
+use crate::ranges::{RangeMap, Span, common, covers, length, moved, offsets, pieces, span};
+use crate::{Checker, lock};
+
+/// Every write to a mapping up to this size is noted. In a larger one, the first to a line stands for all.
+const SMALL_MAPPING: u64 = 1024;
+
+/// What is known about the host's memory. Its lock also guards changes to the filter.
+#[derive(Default)]
+pub struct Host {
+    pub marks: Marks,
+    pub ledger: Ledger,
+    /// For each device, by their host addresses.
+    pub mappings: Vec<RangeMap<Mapping>>,
+}
+
+#[derive(Clone)]
+pub struct Mapping {
+    pub link: Arc<Link>,
+    pub storage: Arc<Storage>,
+}
+
+impl Host {
+    fn mappings_over(&self, span: &Span) -> impl Iterator<Item = (Span, &Mapping)> + use<'_> {
+        let span = span.clone();
+        self.mappings.iter().flat_map(move |mappings| {
+            let span = span.clone();
+            mappings.overlapping(&span).map(move |(range, mapping)| (common(&range, &span), mapping))
+        })
+    }
+
+    /// These bytes get a value that is newer than any device's, but for the `source`'s.
+    pub fn overwrite(&mut self, span: &Span, site: Option<Site>, source: Option<&Link>) {
+        self.marks.clear(span);
+        let status = Status::new(State::Agreed, site.map_or(Note::None, Note::Site));
+        for (part, Mapping { link, storage }) in self.mappings_over(span) {
+            if source.is_none_or(|source| !std::ptr::eq(source, &**link)) && !link.is_orphan.load(Relaxed) {
+                for (run, old) in storage.shadow.runs(&link.on_device(&part)) {
+                    if old != status && matches!(old.state, State::Changed | State::Agreed) {
+                        storage.shadow.replace(&run, old.state, status);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Stops watching the lines of a page that no longer matter. `noted` have had the write that stands for all.
+    fn relax(&self, filter: &Filter, address: u64, noted: u64) {
+        let page = span(address / PAGE * PAGE, PAGE);
+        let ((marked, alarming), (copied, unread)) = (self.marks.lines(address), self.ledger.lines(&page));
+        let mapped = self.mappings_over(&page).fold(0, |all, (part, _)| all | lines(&part));
+        let unnoted = filter.watched(Interest::Write, address) & mapped & !noted;
+        filter.set(Interest::Read, address, alarming | unread);
+        filter.set(Interest::Write, address, marked | copied | unnoted);
+        filter.set(Interest::Lifetime, address, mapped);
+    }
+
+    /// The whole lines round `piece`, if one large mapping has them and the device has changed none of it.
+    fn plain_lines(&self, piece: &Span) -> Option<Span> {
+        let whole = piece.start / LINE * LINE..piece.end.next_multiple_of(LINE);
+        let is_plain = |(part, Mapping { link, storage }): (Span, &Mapping)| {
+            part == whole
+                && length(&link.host) > SMALL_MAPPING
+                && storage.shadow.runs(&link.on_device(&part)).all(|(_, it)| it.state != State::Changed)
+        };
+        let is_marked = self.marks.lines(piece.start).0 & lines(piece) != 0;
+        (!is_marked && self.mappings_over(&whole).all(is_plain)).then_some(whole)
+    }
+}
+
+fn host_access(site: Site, writes: bool) -> Access {
+    Access { site, agent: Agent::Host, writes }
+}
+
+impl Checker {
+    /// Takes a call of [`ferry_abi::check::PROBE`] on the host.
+    ///
+    /// # Safety
+    /// The call must be as the ABI describes it.
+    #[inline]
+    pub unsafe fn probe(&self, tag: u32, address: u64, bytes: u64, other: u64) {
+        let interest = match tag as u8 {
+            kind if kind == Probe::Read as u8 => Interest::Read,
+            kind if kind == Probe::Write as u8 => Interest::Write,
+            _ => return self.dispatch(tag, address, bytes, other),
+        };
+        if address >= HOST_END || bytes == 0 || self.filter.matches(interest, address, bytes) {
+            self.dispatch(tag, address, bytes, other);
+        }
+    }
+
+    #[inline(never)]
+    fn dispatch(&self, tag: u32, address: u64, bytes: u64, other: u64) {
+        let Some((probe, site)) = Probe::from_tag(tag) else { return };
+        let span = span(address, bytes);
+        match probe {
+            Probe::Read | Probe::Write if bytes == 0 => self.exposed(address, probe == Probe::Write),
+            Probe::Read | Probe::AtomicRead => self.host_reads(&span, host_access(site, false)),
+            Probe::Write | Probe::AtomicWrite => self.host_writes(&span, site),
+            Probe::AtomicUpdate | Probe::Combine => {
+                self.host_reads(&span, host_access(site, false));
+                self.host_writes(&span, site);
+            }
+            Probe::Copy if bytes > 0 => self.host_copies(address, other, bytes, site),
+            Probe::Declare if address != 0 => {
+                self.extents.declare(&span, site);
+                self.object_ends(&span);
+            }
+            Probe::Free => self.extents.free(address).iter().for_each(|block| self.object_ends(block)),
+            Probe::Original => self.original(&span, site),
+            Probe::Depend => {
+                thread::with(|it| it.dependences.push(Dependence { address, writes: other != 0 }))
+            }
+            Probe::Defer => thread::with(|it| {
+                it.next_task = Some(lock(&self.tasks).defer(std::mem::take(&mut it.dependences)));
+            }),
+            Probe::Wait => lock(&self.tasks).wait(&thread::with(|it| std::mem::take(&mut it.dependences))),
+            _ => {}
+        }
+    }
+
+    /// Whether an access needs a closer look. One that follows a device pointer is reported.
+    fn concerns(&self, span: &Span, access: Access) -> bool {
+        if space_of(span.start).is_some() {
+            self.log.note(("device pointer", access.site), 1, None, || Fact::DevicePointer { access });
+        }
+        let interest = if access.writes { Interest::Write } else { Interest::Read };
+        span.start != 0 && self.filter.matches(interest, span.start, length(span))
+    }
+
+    fn host_reads(&self, span: &Span, read: Access) {
+        if self.concerns(span, read) {
+            let mut host = lock(&self.host);
+            host.ledger.read(span);
+            self.judge(&mut host, span, read, |_| true);
+        }
+    }
+
+    /// Reports a read of marked bytes, if `matters` says so.
+    fn judge(&self, host: &mut Host, span: &Span, read: Access, matters: impl Fn(&Cause) -> bool) {
+        let launches = self.launches.load(Relaxed);
+        for piece in pieces(span, PAGE) {
+            // Only a new finding is worth a look at the whole page.
+            if let Some((_, cause)) = host.marks.first_alarm(&piece)
+                && (cause.has_lapsed(launches)
+                    || !self.log.has(cause.place(read))
+                    || !host.marks.are_unchanged(&piece))
+            {
+                host.marks.verify(piece.start, launches);
+            }
+            if let Some((address, cause)) = host.marks.first_alarm(&piece).filter(|(_, it)| matters(it)) {
+                return self.log.note(cause.place(read), 1, None, || cause.fact(read, address));
+            }
+            if host.marks.lines(piece.start).1 & lines(&piece) == 0 {
+                host.relax(&self.filter, piece.start, 0);
+            }
+        }
+    }
+
+    fn host_writes(&self, span: &Span, site: Site) {
+        if self.concerns(span, host_access(site, true)) {
+            self.note_write(&mut lock(&self.host), span, site);
+        }
+    }
+
+    fn note_write(&self, host: &mut Host, span: &Span, site: Site) {
+        host.ledger.forget(span);
+        for piece in
+            pieces(span, PAGE).filter(|it| self.filter.watched(Interest::Write, it.start) & lines(it) != 0)
+        {
+            let plain = host.plain_lines(&piece);
+            host.overwrite(plain.as_ref().unwrap_or(&piece), Some(site), None);
+            if host.marks.lines(piece.start).0 & lines(&piece) == 0 {
+                host.relax(&self.filter, piece.start, plain.as_ref().map_or(0, lines));
+            }
+        }
+    }
+
+    /// A copy of nothing but stale bytes is a stale read. Any other takes its marks along, since it may be
+    /// of a struct whose marked members nobody uses.
+    fn host_copies(&self, to: u64, from: u64, bytes: u64, site: Site) {
+        let (source, destination, read) = (span(from, bytes), span(to, bytes), host_access(site, false));
+        let reads = self.concerns(&source, read);
+        if !self.concerns(&destination, host_access(site, true)) && !reads {
+            return;
+        }
+        let mut host = lock(&self.host);
+        let mut runs = Vec::new();
+        if reads {
+            host.ledger.read(&source);
+            for piece in pieces(&source, PAGE) {
+                runs.extend(host.marks.runs(&piece, self.launches.load(Relaxed)));
+                host.relax(&self.filter, piece.start, 0);
+            }
+            if runs.iter().filter(|run| run.cause.is_stale()).map(|run| length(&run.span)).sum::<u64>()
+                == bytes
+            {
+                self.judge(&mut host, &source, read, |_| true);
+                runs.clear();
+            }
+        }
+        if to == 0 || destination.end > HOST_END {
+            return;
+        }
+        self.note_write(&mut host, &destination, site);
+        for run in runs.iter().filter(|run| run.alarms) {
+            let cause = Cause::Copied(lock(&self.suspicions).of(&run.cause, run.span.start, Some(read)));
+            self.mark_as_at(&mut host, &moved(&run.span, from, to), &cause, run.span.start);
+        }
+    }
+
+    /// Marks bytes that have, or are about to get, the values at `source`.
+    pub(crate) fn mark_as_at(&self, host: &mut Host, span: &Span, cause: &Cause, source: u64) {
+        let mut values = vec![0; length(span) as usize];
+        memory::read(source, &mut values);
+        host.marks.set(&self.filter, span, cause, &values, None);
+    }
+
+    /// Code without probes gets a pointer, and may use the rest of its object.
+    fn exposed(&self, address: u64, may_write: bool) {
+        if !self.filter.matches(Interest::Write, address, 1) {
+            return;
+        }
+        let span = address..self.extents.at(address).map_or(address + 1, |(object, _)| object.end);
+        let mut host = lock(&self.host);
+        host.ledger.read(&span);
+        if may_write {
+            host.marks.clear(&span);
+        }
+    }
+
+    fn object_ends(&self, span: &Span) {
+        let matches = |interest| self.filter.matches(interest, span.start, length(span));
+        if span.is_empty() || !(matches(Interest::Write) || matches(Interest::Lifetime)) {
+            return;
+        }
+        let mut host = lock(&self.host);
+        host.overwrite(span, None, None);
+        host.ledger.forget(span);
+        host.mappings_over(span).for_each(|(_, mapping)| mapping.link.is_orphan.store(true, Relaxed));
+        pieces(span, PAGE).for_each(|piece| host.relax(&self.filter, piece.start, 0));
+    }
+
+    /// What the last region did with its firstprivate copy, it did with the value that the host has here.
+    fn original(&self, original: &Span, capture: Site) {
+        let (used, is_deferred) = thread::with(|it| (it.captures.remove(&capture), it.task.is_some()));
+        let Some(used) = used else { return };
+        let mut host = lock(&self.host);
+        if let Some((read, bytes)) = used.read {
+            let matters = |cause: &Cause| match cause {
+                Cause::Lost { .. } => false,
+                Cause::Deferred { .. } => !is_deferred,
+                _ => true,
+            };
+            self.judge(&mut host, &common(&moved(&bytes, 0, original.start), original), read, matters);
+        }
+        if let Some((write, bytes)) = used.write {
+            let lost = common(&moved(&bytes, 0, original.start), original);
+            self.mark_as_at(&mut host, &lost, &Cause::Lost { capture, write }, lost.start);
+        }
+    }
+
+    /// The part of a section that lies in the host's object. If that is not all, it is reported.
+    pub fn fit(&self, clause: &Clause) -> Span {
+        let object = self.extents.of_section(clause.base, &clause.range);
+        let Some((object, declared)) =
+            object.filter(|(it, _)| !clause.range.is_empty() && !covers(it, &clause.range))
+        else {
+            return clause.range.clone();
+        };
+        let inside = common(&clause.range, &object);
+        // A holder is as long as its members, and no one wrote an implicit item's length.
+        if !clause.is_holder() && !clause.flags.contains(MapFlags::IMPLICIT) {
+            let fact = || Fact::LongSection {
+                item: clause.item(),
+                declared,
+                host_extent: offsets(&object, clause.base),
+            };
+            self.log.note(("long section", declared, clause.name), 1, None, fact);
+        } else if clause.flags.contains(MapFlags::IMPLICIT) {
+            return clause.range.clone();
+        }
+        thread::with(|it| it.shortened.push(clause.range.clone()));
+        inside
+    }
+}

@@ -1,0 +1,52 @@
+//! What one host thread is in the middle of.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
+
+use ferry_abi::check::{Access, Site};
+use rustc_hash::FxHashMap;
+
+use super::tasks::{Dependence, Task};
+use crate::clause::Construct;
+use crate::ranges::Span;
+
+#[derive(Default)]
+pub struct Thread {
+    /// Of the next task or wait.
+    pub dependences: Vec<Dependence>,
+    pub next_task: Option<Arc<Task>>,
+    /// The rest is about its latest construct. This is set if that has `nowait`.
+    pub task: Option<Arc<Task>>,
+    pub construct: Option<Arc<Construct>>,
+    /// Its sections that were cut to fit their objects, as they were.
+    pub shortened: Vec<Span>,
+    /// Its pointers that point into a mapping.
+    pub translated: Vec<u64>,
+    pub captures: FxHashMap<Site, Capture>,
+    /// Its kernel made accesses that had to be dropped, so its results mean little.
+    pub went_astray: bool,
+    /// Its kernel faulted, and a finding says why.
+    pub is_explained: bool,
+}
+
+/// What a kernel first did with a firstprivate copy, and to which of its bytes.
+#[derive(Default)]
+pub struct Capture {
+    /// Of the value that it started with.
+    pub read: Option<(Access, Span)>,
+    pub write: Option<(Site, Span)>,
+}
+
+thread_local! {
+    /// It is never dropped, because `atexit` handlers run constructs after a thread's destructors.
+    static THREAD: RefCell<ManuallyDrop<Thread>> = RefCell::default();
+}
+
+pub fn with<T>(action: impl FnOnce(&mut Thread) -> T) -> T {
+    THREAD.with_borrow_mut(|thread| action(thread))
+}
+
+pub fn construct() -> Arc<Construct> {
+    with(|thread| thread.construct.clone()).expect("a construct's events follow its beginning")
+}

@@ -1,0 +1,385 @@
+//! Decides whether a device access is a mistake, and reports it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::check::{Access, Agent, Byte, Fact, Object, Probe, Site};
+use ferry_simulator::{FaultKind, HookCall, lanes_of};
+
+use super::Launch;
+use super::lanes::Group;
+use super::objects::{Objects, is_on_stack};
+use crate::cause::Place;
+use crate::device::shadow::{Note, State, Status};
+use crate::device::storage::Storage;
+use crate::ranges::{Span, covers, length, moved, overlap, pieces};
+use crate::{POISON, lock, race};
+
+/// Offsets from a null pointer, or from one that is all poison, land below this.
+const NULL_REACH: u64 = 1 << 22;
+/// A copy is of stale bytes alone if each part of this size has one that differs.
+const WIDEST_SCALAR: u64 = 8;
+
+/// One probe of an access.
+pub struct Touch<'a> {
+    pub call: &'a HookCall<'a>,
+    pub probe: Probe,
+    pub site: Site,
+}
+
+impl Touch<'_> {
+    #[inline]
+    pub fn thread(&self, lane: usize) -> u32 {
+        self.call.first_thread + lane as u32
+    }
+
+    fn reads(&self) -> bool {
+        !matches!(self.probe, Probe::Write | Probe::AtomicWrite)
+    }
+
+    fn writes(&self) -> bool {
+        !matches!(self.probe, Probe::Read | Probe::AtomicRead)
+    }
+}
+
+pub struct Judge {
+    launch: Arc<Launch>,
+    pub races: race::Team,
+    team: u32,
+    in_region: bool,
+    /// An access of this team has missed the memory that is open to it.
+    pub went_astray: bool,
+    /// The team has loaded a value that means nothing.
+    is_misled: bool,
+    /// The firstprivate copies whose read or write the launch knows of, with whether it is the write.
+    told: Vec<(Site, bool)>,
+}
+
+impl Judge {
+    pub fn new(launch: Arc<Launch>) -> Self {
+        let races = race::Team::new(launch.races.clone());
+        Self {
+            launch,
+            races,
+            team: 0,
+            in_region: false,
+            went_astray: false,
+            is_misled: false,
+            told: Vec::new(),
+        }
+    }
+
+    pub fn begin(&mut self, team: u32) {
+        (self.team, self.in_region, self.went_astray, self.is_misled) = (team, false, false, false);
+        self.races.begin(team);
+    }
+
+    pub fn synchronise(&mut self, call: &HookCall, probe: Probe, site: Site) {
+        let threads = race::Threads { first: call.first_thread, lanes: call.lanes };
+        self.races.synchronise(probe, site, threads, call.arguments);
+        match probe {
+            Probe::Fork => self.in_region = true,
+            Probe::Join => self.in_region = false,
+            _ => {}
+        }
+    }
+
+    fn access_by(&self, touch: &Touch, lane: usize, writes: bool) -> Access {
+        let (team, thread) = (self.team, touch.thread(lane));
+        let agent = if self.in_region { Agent::Thread { team, thread } } else { Agent::Leader { team } };
+        Access { site: touch.site, agent, writes }
+    }
+
+    fn note(&self, place: impl std::hash::Hash, fact: impl FnOnce() -> Fact) {
+        self.launch.device.checker.log.note(place, 1, Some(&self.launch.line), fact);
+    }
+
+    /// Another team may have freed a heap block that this one remembers.
+    #[inline]
+    pub fn exists(&self, touch: &Touch, lane: usize, storage: &Storage) -> bool {
+        storage.is_variable() || touch.call.block(lane, storage.range.start).is_ok()
+    }
+
+    /// The lanes access bytes inside `storage`.
+    #[inline]
+    pub fn access(&mut self, touch: &Touch, storage: &Storage, group: &Group) {
+        if storage.mirror().is_some_and(|mirror| !mirror.gaps.is_empty()) {
+            let group = group.without(self.lanes_in_gaps(touch, storage, group));
+            return self.valid_access(touch, storage, &group);
+        }
+        self.valid_access(touch, storage, group);
+    }
+
+    #[inline]
+    fn valid_access(&mut self, touch: &Touch, storage: &Storage, group: &Group) {
+        if touch.reads() && self.prepare_read(touch, storage, group) {
+            lanes_of(group.lanes).for_each(|lane| self.flawed_read(touch, lane, storage, &group.span(lane)));
+        }
+        if touch.writes() {
+            if let Some(capture) = storage.capture() {
+                self.use_capture(touch, capture, storage, group, true);
+            }
+            let status = Status::written_at(Some(touch.site));
+            group.each_span(|span| self.launch.device.store(storage, span, status));
+        }
+        self.look_for_races(touch, storage, group);
+    }
+
+    #[inline]
+    fn look_for_races(&mut self, touch: &Touch, storage: &Storage, group: &Group) {
+        if group.lanes == 0 || is_on_stack(storage.range.start) {
+            return;
+        }
+        let target = race::Target {
+            history: &storage.history,
+            range: storage.range.clone(),
+            is_team_local: storage.is_team_local(),
+            name: &|address| storage.byte(address),
+        };
+        let threads = race::Threads { first: touch.call.first_thread, lanes: group.lanes };
+        self.races.access(&target, touch.probe, touch.site, threads, group.addresses, group.bytes);
+    }
+
+    /// Returns whether any of the bytes should not be read.
+    #[inline]
+    fn prepare_read(&mut self, touch: &Touch, storage: &Storage, group: &Group) -> bool {
+        let serial = self.launch.construct.serial;
+        if storage.may_lag(serial) {
+            let fetch = |address, bytes: &mut [u8]| touch.call.read(0, address, bytes);
+            group.each_span(|span| storage.catch_up(span, serial, &fetch));
+        }
+        if let Some(capture) = storage.capture() {
+            self.use_capture(touch, capture, storage, group, false);
+        }
+        let mut is_flawed = false;
+        if storage.shadow.may_have_flaws() {
+            group.each_span(|span| is_flawed |= storage.shadow.has_flaw(span));
+        }
+        is_flawed
+    }
+
+    fn use_capture(&mut self, touch: &Touch, capture: Site, storage: &Storage, group: &Group, writes: bool) {
+        if self.told.contains(&(capture, writes)) {
+            return;
+        }
+        let lane = group.lanes.trailing_zeros() as usize;
+        if !writes && storage.shadow.runs(&group.span(lane)).any(|(_, status)| status.state != State::Agreed)
+        {
+            return;
+        }
+        self.told.push((capture, writes));
+        let bytes = moved(&group.span(lane), storage.range.start, 0);
+        let mut captures = lock(&self.launch.captures);
+        let used = captures.entry(capture).or_default();
+        if writes {
+            used.write.get_or_insert((touch.site, bytes));
+        } else {
+            used.read.get_or_insert((self.access_by(touch, lane, false), bytes));
+        }
+    }
+
+    #[cold]
+    fn flawed_read(&mut self, touch: &Touch, lane: usize, storage: &Storage, span: &Span) {
+        let read = self.access_by(touch, lane, false);
+        for (run, status) in storage.shadow.runs(span).filter(|(_, status)| status.is_flawed()) {
+            match (status.state, status.note) {
+                (State::Unwritten, _) if !self.is_unwritten(touch, lane, storage, &run) => {
+                    storage.shadow.replace(&run, State::Unwritten, Status::new(State::Changed, Note::None));
+                    continue;
+                }
+                (State::Unwritten, _) => {
+                    self.is_misled = true;
+                    storage.mirror().inspect(|mirror| mirror.is_blamed.store(true, Relaxed));
+                    self.note(Place::Unwritten(read.site), || Fact::Unwritten {
+                        read,
+                        at: storage.byte(run.start),
+                    });
+                }
+                (_, Note::Suspicion(number)) => {
+                    let suspicion = lock(&self.launch.device.checker.suspicions).numbered(number);
+                    self.is_misled = true;
+                    self.note(suspicion.place(read), || suspicion.fact(read));
+                }
+                (_, note) => {
+                    self.note(Place::Stale(read.site), || stale(read, storage, run.start, note.site()))
+                }
+            }
+            return;
+        }
+    }
+
+    /// Code without probes may have written the bytes, or a variable that has ended may have left its record.
+    /// So they must still be poison, unless the access names its variable, which may lie where another did.
+    fn is_unwritten(&self, touch: &Touch, lane: usize, storage: &Storage, run: &Span) -> bool {
+        let is_poison = |piece: Span| {
+            let bytes = &mut [0; WIDEST_SCALAR as usize][..length(&piece) as usize];
+            touch.call.read(lane, piece.start, bytes) && bytes.iter().all(|&byte| byte == POISON)
+        };
+        let is_named = touch.probe == Probe::Read && touch.call.arguments[2][lane] == storage.range.start;
+        is_named && storage.is_variable() || pieces(run, WIDEST_SCALAR).all(is_poison)
+    }
+
+    /// Gives `carry` the flaws that each lane copies. A copy of nothing but stale bytes is a stale read.
+    pub fn copy_from(
+        &mut self,
+        touch: &Touch,
+        storage: &Storage,
+        group: &Group,
+        carry: &mut impl FnMut(usize, Span, Status),
+    ) {
+        self.look_for_races(touch, storage, group);
+        if !self.prepare_read(touch, storage, group) {
+            return;
+        }
+        let is_stale = |status: Status| status.state == State::Outdated && status.follows_host();
+        for lane in lanes_of(group.lanes) {
+            let (span, read) = (group.span(lane), self.access_by(touch, lane, false));
+            if pieces(&span, WIDEST_SCALAR)
+                .all(|piece| storage.shadow.runs(&piece).any(|(_, it)| is_stale(it)))
+            {
+                self.flawed_read(touch, lane, storage, &span);
+                continue;
+            }
+            for (run, mut status) in storage.shadow.runs(&span).filter(|(_, status)| status.is_flawed()) {
+                let (mut suspicions, write) =
+                    (lock(&self.launch.device.checker.suspicions), status.note.site());
+                if is_stale(status) {
+                    let fact = || stale(read, storage, run.start, write);
+                    status.note = suspicions.of_device_copy(read.site, write, fact).note();
+                }
+                carry(lane, run, status);
+            }
+        }
+    }
+
+    /// A struct may be copied whole though only its members are mapped, since what lies between is padding.
+    pub fn copy_to(&mut self, touch: &Touch, storage: &Storage, group: &Group) {
+        self.valid_access(touch, storage, group);
+    }
+
+    /// Reports the lanes that access a member that is not mapped, between two that are, and returns them.
+    #[cold]
+    fn lanes_in_gaps(&mut self, touch: &Touch, storage: &Storage, group: &Group) -> u32 {
+        let gaps = storage.mirror().map_or(&[][..], |mirror| &mirror.gaps);
+        let mut strays = 0;
+        for lane in lanes_of(group.lanes) {
+            let span = group.span(lane);
+            if gaps.iter().any(|gap| overlap(gap, &span))
+                && storage.link_near(span.start).is_some_and(|link| !link.has_member(&link.on_host(&span)))
+            {
+                strays |= 1 << lane;
+                self.is_misled = true;
+                self.outside(touch, lane, &span, storage);
+            }
+        }
+        strays
+    }
+
+    /// A lane accesses bytes that are not inside any object. `near` is the one that it misses.
+    pub fn elsewhere(
+        &mut self,
+        touch: &Touch,
+        lane: usize,
+        span: &Span,
+        near: Option<&Storage>,
+        objects: &Objects,
+    ) {
+        let block = touch.call.block(lane, span.start);
+        let is_open = block.as_ref().is_ok_and(|block| block.holds(span.start, length(span)));
+        if is_open && near.is_none() {
+            return;
+        }
+        let was_misled = self.is_misled;
+        if !is_open {
+            (self.went_astray, self.is_misled) = (true, true);
+            self.launch.went_astray.store(true, Relaxed);
+        }
+        let (access, thread) = (self.access_by(touch, lane, touch.writes()), touch.thread(lane));
+        match (block, near) {
+            (Err(FaultKind::UseAfterFree { .. }), _) => {
+                let object = || self.launch.device.former_object(span.start);
+                self.note(("dangling", access.site), || Fact::Dangling { access, object: object() });
+            }
+            (_, Some(storage)) => self.outside(touch, lane, span, storage),
+            (Ok(block), None) => match objects.variable(thread, block.base) {
+                Some(storage) if !is_on_stack(block.base) => self.outside(touch, lane, span, storage),
+                _ => {
+                    let at =
+                        Byte { object: Object::Unknown, offset: span.start.wrapping_sub(block.base) as i64 };
+                    self.out_of_bounds(access, at, length(span), None);
+                }
+            },
+            (Err(FaultKind::ForeignStack { team, thread: owner }), None) => {
+                let variable = objects.variable(owner, span.start);
+                let object = variable.map_or(Object::Unknown, |storage| storage.byte(span.start).object);
+                self.note(("foreign", access.site), || Fact::ForeignStack {
+                    access,
+                    owner: (team as u32, owner),
+                    object,
+                });
+            }
+            // The pointer came from an access that has been reported.
+            (Err(_), None) if was_misled && span.start.wrapping_add(1) < NULL_REACH => {}
+            (Err(_), None) => {
+                self.note(("host pointer", access.site), || self.host_pointer(access, span.start))
+            }
+        }
+    }
+
+    fn outside(&self, touch: &Touch, lane: usize, span: &Span, storage: &Storage) {
+        let link = storage.link_near(span.start);
+        // The section was reported as too long, and cut short.
+        if link.as_ref().is_some_and(|it| it.asked != it.host && covers(&it.asked, &it.on_host(span))) {
+            return;
+        }
+        let host_extent = link.and_then(|link| link.extent_round(link.host_address(span.start)));
+        let access = self.access_by(touch, lane, touch.writes());
+        self.out_of_bounds(access, storage.byte(span.start), length(span), host_extent);
+    }
+
+    fn out_of_bounds(&self, access: Access, at: Byte, bytes: u64, host_extent: Option<std::ops::Range<i64>>) {
+        let these = at.offset..at.offset.saturating_add_unsigned(bytes);
+        let fact = || Fact::OutOfBounds { access, at: at.clone(), strays: these.clone(), host_extent };
+        let widen = |fact: &mut Fact| {
+            if let Fact::OutOfBounds { at: first, strays, .. } = fact
+                && first.object == at.object
+            {
+                *strays = strays.start.min(these.start)..strays.end.max(these.end);
+            }
+        };
+        self.launch.device.checker.log.amend(
+            ("outside", access.site),
+            1,
+            Some(&self.launch.line),
+            fact,
+            widen,
+        );
+    }
+
+    fn host_pointer(&self, access: Access, address: u64) -> Fact {
+        let extents = &self.launch.device.checker.extents;
+        let object = extents.at(address).map(|(object, _)| object);
+        // A null pointer is no argument's fault unless that is null. Any other must lead to the same object.
+        let leads_here = |base: u64| match (&object, extents.at(base)) {
+            (Some(object), _) => object.contains(&base),
+            (None, Some((_, _))) => base <= address,
+            (None, None) => base <= address && (base == 0) == (address < NULL_REACH),
+        };
+        let pointers = self.launch.construct.clauses.iter().filter(|clause| {
+            clause.range.is_empty()
+                && !clause.flags.contains(MapFlags::FIRSTPRIVATE)
+                && !self.launch.translated.contains(&clause.base)
+                && leads_here(clause.base)
+        });
+        let argument =
+            pointers.min_by_key(|clause| address.wrapping_sub(clause.base)).map(|clause| clause.item());
+        Fact::HostPointer { access, address, pointee: extents.byte(address), argument }
+    }
+}
+
+fn stale(read: Access, storage: &Storage, address: u64, write: Option<Site>) -> Fact {
+    let skipped =
+        storage.link_near(address).and_then(|link| link.last_skipped(link.host_address(address), true));
+    Fact::StaleOnDevice { read, at: storage.byte(address), write, skipped }
+}

@@ -1,0 +1,101 @@
+//! The device's probes, for one launch.
+
+mod judge;
+mod lanes;
+mod objects;
+mod team;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+
+use ferry_abi::check::{Fact, Line, Site};
+use ferry_simulator::{Counts, Fault, FaultKind, Kernel, TeamWatcher, Watcher};
+use rustc_hash::FxHashMap;
+
+use crate::clause::Construct;
+use crate::device::Device;
+use crate::device::storage::Storage;
+use crate::host::thread::{self, Capture};
+use crate::log::digest;
+use crate::{lock, race};
+
+/// What all teams share.
+struct Launch {
+    device: &'static Device,
+    construct: Arc<Construct>,
+    line: Line,
+    /// The host's values of the pointers that were given device addresses.
+    translated: Vec<u64>,
+    races: Arc<race::Launch>,
+    /// The firstprivate copies in global memory, which each team declares, by address.
+    shared_copies: Mutex<FxHashMap<(u64, Site), Arc<Storage>>>,
+    captures: Mutex<FxHashMap<Site, Capture>>,
+    /// An access missed the memory that is open to it.
+    went_astray: AtomicBool,
+}
+
+struct Watchers(Arc<Launch>);
+
+impl Watcher for Watchers {
+    fn for_teams(&self) -> Box<dyn TeamWatcher> {
+        Box::new(team::Team::new(self.0.clone()))
+    }
+}
+
+impl Device {
+    /// Runs the kernel of the construct that the calling thread has begun.
+    pub fn launch(
+        &'static self,
+        kernel: &Kernel,
+        teams: u32,
+        threads: u32,
+        params: &[u8],
+    ) -> Result<Counts, Fault> {
+        let _turn = lock(&self.turn);
+        self.checker.launches.fetch_add(1, Relaxed);
+        let construct = thread::construct();
+        let launch = Arc::new(Launch {
+            device: self,
+            line: construct.place.line(),
+            construct,
+            translated: thread::with(|thread| std::mem::take(&mut thread.translated)),
+            races: Arc::new(race::Launch::new(teams, threads)),
+            shared_copies: Mutex::default(),
+            captures: Mutex::default(),
+            went_astray: false.into(),
+        });
+        let watchers = Watchers(launch.clone());
+        let result = self.simulator.launch_watched(kernel, [teams, 1, 1], [threads, 1, 1], params, &watchers);
+
+        let went_astray = launch.went_astray.load(Relaxed);
+        let mut is_stuck = false;
+        for (fact, count) in launch.races.findings(result.as_ref().err()) {
+            is_stuck |= matches!(fact, Fact::Deadlock { .. } | Fact::DivergedBarrier { .. });
+            self.checker.log.note(place(&fact, &launch.line), count, Some(&launch.line), || fact);
+        }
+        let is_explained = result.as_ref().is_err_and(|fault| match fault.kind {
+            // It may follow from a dropped access too, but it tells the user more.
+            FaultKind::Assertion { .. } => false,
+            FaultKind::Deadlock { .. }
+            | FaultKind::DivergedBarrier { .. }
+            | FaultKind::MismatchedBarrier { .. } => is_stuck || went_astray,
+            _ => went_astray,
+        });
+        let captures = std::mem::take(&mut *lock(&launch.captures));
+        thread::with(|it| {
+            (it.captures, it.went_astray, it.is_explained) = (captures, went_astray, is_explained)
+        });
+        result
+    }
+}
+
+/// What makes a fact about a whole launch the same as another launch's.
+fn place(fact: &Fact, kernel: &Line) -> u64 {
+    let kind = std::mem::discriminant(fact);
+    match fact {
+        Fact::Race { accesses, .. } => digest((kind, accesses.map(|access| access.site))),
+        Fact::DivergedBarrier { region: site, .. } | Fact::PoorlyDivided { site, .. } => digest((kind, site)),
+        _ => digest((kind, kernel)),
+    }
+}

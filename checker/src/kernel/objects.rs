@@ -1,0 +1,104 @@
+//! The objects that one team can reach.
+
+use std::sync::Arc;
+
+use ferry_abi::check::{Declared, RED_ZONE, Site};
+use ferry_simulator::{Space, global_slot, space_of};
+
+use super::Launch;
+use crate::device::storage::Storage;
+use crate::lock;
+use crate::ranges::{RangeMap, Span};
+
+const CACHED: usize = 64;
+
+pub struct Objects {
+    launch: Arc<Launch>,
+    /// What the device's table has for a slot, so that teams need not share its lock.
+    cache: [(Option<usize>, Option<Arc<Storage>>); CACHED],
+    /// The variables in shared memory and in the slab, each with its red zone.
+    variables: RangeMap<Arc<Storage>>,
+    /// Those on each thread's stack.
+    stacks: Vec<RangeMap<Storage>>,
+}
+
+pub fn is_on_stack(address: u64) -> bool {
+    space_of(address) == Some(Space::Local)
+}
+
+impl Objects {
+    pub fn new(launch: Arc<Launch>) -> Self {
+        Self {
+            launch,
+            cache: [const { (None, None) }; CACHED],
+            variables: RangeMap::default(),
+            stacks: Vec::new(),
+        }
+    }
+
+    /// Another team begins.
+    pub fn forget_variables(&mut self) {
+        self.variables.clear();
+        self.stacks.iter_mut().for_each(RangeMap::clear);
+    }
+
+    pub fn declare(&mut self, thread: u32, range: Span, site: Site, flags: Declared) {
+        let storage = Storage::declared(range.clone(), site, flags);
+        if flags.contains(Declared::HEAP) {
+            self.launch.device.add(storage);
+            return self.uncache(range.start);
+        }
+        let reach = range.start..range.end.saturating_add(if flags.contains(Declared::PADDED) {
+            RED_ZONE
+        } else {
+            0
+        });
+        if is_on_stack(range.start) {
+            self.stacks.resize_with(self.stacks.len().max(thread as usize + 1), RangeMap::default);
+            self.stacks[thread as usize].insert(reach, storage);
+        } else if storage.is_team_local() {
+            self.variables.insert(reach, Arc::new(storage));
+        } else {
+            let mut copies = lock(&self.launch.shared_copies);
+            self.variables.insert(
+                reach,
+                copies.entry((range.start, site)).or_insert_with(|| Arc::new(storage)).clone(),
+            );
+        }
+    }
+
+    pub fn free(&mut self, address: u64) {
+        self.launch.device.freed(address);
+        self.uncache(address);
+    }
+
+    fn uncache(&mut self, address: u64) {
+        if let Some(slot) = global_slot(address) {
+            self.cache[slot % CACHED] = (None, None);
+        }
+    }
+
+    /// Must come before [`Objects::near`].
+    #[inline]
+    pub fn look_up(&mut self, address: u64) {
+        if let Some(slot) = global_slot(address)
+            && self.cache[slot % CACHED].0 != Some(slot)
+        {
+            self.cache[slot % CACHED] = (Some(slot), self.launch.device.storage(address));
+        }
+    }
+
+    /// The allocation whose slot holds the address, or the variable that it or whose red zone it is in.
+    #[inline]
+    pub fn near(&self, thread: u32, address: u64) -> Option<&Storage> {
+        let allocation = global_slot(address).and_then(|slot| self.cache[slot % CACHED].1.as_deref());
+        allocation.or_else(|| self.variable(thread, address))
+    }
+
+    pub fn variable(&self, thread: u32, address: u64) -> Option<&Storage> {
+        match is_on_stack(address) {
+            true => self.stacks.get(thread as usize)?.at(address).map(|(_, storage)| storage),
+            false => self.variables.at(address).map(|(_, storage)| &**storage),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Takes one team's probes, and finds the object that each access is about.
+
+use std::sync::Arc;
+
+use ferry_abi::check::{Declared, Probe, Site};
+use ferry_simulator::{FaultKind, HookCall, LANES, TeamWatcher, lanes_of};
+
+use super::Launch;
+use super::judge::{Judge, Touch};
+use super::lanes::Group;
+use super::objects::{Objects, is_on_stack};
+use crate::device::shadow::Status;
+use crate::device::storage::Storage;
+use crate::ranges::{Span, covers, moved, span};
+
+/// A loop may never end on the zeroes that forgiven loads give it.
+const MOST_FORGIVEN: u32 = 1 << 22;
+
+pub struct Team {
+    objects: Objects,
+    judge: Judge,
+    forgiven: u32,
+}
+
+impl Team {
+    pub fn new(launch: Arc<Launch>) -> Self {
+        Self { objects: Objects::new(launch.clone()), judge: Judge::new(launch), forgiven: 0 }
+    }
+
+    /// Calls `visit` with each object that lanes access, and reports those that miss theirs. `bases` holds the
+    /// addresses of the variables that they mean to access, or zeroes.
+    #[inline]
+    fn resolve(
+        &mut self,
+        touch: &Touch,
+        mut lanes: u32,
+        (addresses, bases): (&[u64; LANES], &[u64; LANES]),
+        mut visit: impl FnMut(&mut Judge, &Storage, &Group),
+    ) {
+        let sizes = touch.call.arguments[1];
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            let (thread, wanted) = (touch.thread(lane), span(addresses[lane], sizes[lane]));
+            self.objects.look_up(wanted.start);
+            let mut object = self.objects.near(thread, wanted.start);
+            // An access that misses its variable may land in another.
+            if bases[lane] != 0 && object.is_none_or(|it| it.is_variable() && it.range.start != bases[lane]) {
+                object = self
+                    .objects
+                    .variable(thread, bases[lane])
+                    .filter(|it| it.range.start == bases[lane])
+                    .or(object);
+            }
+            match object {
+                _ if wanted.is_empty() => {}
+                Some(storage)
+                    if covers(&storage.range, &wanted) && self.judge.exists(touch, lane, storage) =>
+                {
+                    let peers = if is_on_stack(wanted.start) { 1 << lane } else { lanes };
+                    let group = Group::gather(peers, [addresses, sizes], &storage.range);
+                    lanes &= !group.lanes;
+                    visit(&mut self.judge, storage, &group);
+                }
+                _ => self.judge.elsewhere(touch, lane, &wanted, object, &self.objects),
+            }
+            lanes &= !(1 << lane);
+        }
+    }
+
+    fn access(&mut self, touch: &Touch) {
+        let [addresses, _, bases] = touch.call.arguments;
+        self.resolve(touch, touch.call.lanes, (addresses, bases), |judge, storage, group| {
+            judge.access(touch, storage, group);
+        });
+    }
+
+    fn copy(&mut self, call: &HookCall, site: Site) {
+        let [destinations, _, sources] = call.arguments;
+        let given = |addresses: &[u64; LANES]| {
+            lanes_of(call.lanes).fold(0, |mask, lane| mask | u32::from(addresses[lane] != 0) << lane)
+        };
+        let mut flaws: Vec<(usize, Span, Status)> = Vec::new();
+        let read = Touch { call, probe: Probe::Read, site };
+        self.resolve(&read, given(sources), (sources, &[0; LANES]), |judge, storage, group| {
+            judge.copy_from(&read, storage, group, &mut |lane, run, status| {
+                flaws.push((lane, moved(&run, sources[lane], destinations[lane]), status));
+            });
+        });
+        let write = Touch { call, probe: Probe::Write, site };
+        self.resolve(&write, given(destinations), (destinations, &[0; LANES]), |judge, storage, group| {
+            judge.copy_to(&write, storage, group);
+            for (_, run, status) in flaws.iter().filter(|(lane, ..)| group.lanes >> lane & 1 != 0) {
+                storage.shadow.set(run, *status);
+            }
+        });
+    }
+
+    fn declare(&mut self, call: &HookCall, site: Site) {
+        let [addresses, sizes, flags] = call.arguments;
+        for lane in lanes_of(call.lanes).filter(|&lane| addresses[lane] != 0) {
+            let (range, flags) =
+                (span(addresses[lane], sizes[lane]), Declared::from_bits_truncate(flags[lane]));
+            self.objects.declare(call.first_thread + lane as u32, range, site, flags);
+        }
+    }
+}
+
+impl TeamWatcher for Team {
+    fn begin(&mut self, team: u64) {
+        self.objects.forget_variables();
+        self.judge.begin(team as u32);
+        self.forgiven = 0;
+    }
+
+    fn call(&mut self, call: &HookCall) {
+        let Some((probe, site)) = Probe::from_tag(call.tag) else { return };
+        match probe {
+            Probe::Read | Probe::Write => self.access(&Touch { call, probe, site }),
+            Probe::AtomicRead | Probe::AtomicWrite | Probe::AtomicUpdate | Probe::Combine => {
+                let (touch, addresses) = (Touch { call, probe, site }, call.arguments[0]);
+                self.resolve(&touch, call.lanes, (addresses, &[0; LANES]), |judge, storage, group| {
+                    judge.access(&touch, storage, group);
+                });
+            }
+            Probe::Copy => self.copy(call, site),
+            Probe::Declare => self.declare(call, site),
+            Probe::Free => lanes_of(call.lanes).for_each(|lane| self.objects.free(call.arguments[0][lane])),
+            _ => self.judge.synchronise(call, probe, site),
+        }
+    }
+
+    fn end(&mut self) {
+        self.judge.races.end();
+    }
+
+    fn forgives(&mut self, _: u32, _: u64, _: &FaultKind) -> bool {
+        self.forgiven += 1;
+        self.judge.went_astray && self.forgiven <= MOST_FORGIVEN
+    }
+}

@@ -1,0 +1,140 @@
+//! Tells the checker what the runtime does, when `ferry check` has turned it on.
+//!
+//! Most of that comes as events. The functions here are for what no other observer cares about, and for
+//! where the checker has a say.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use ferry_abi::check::{FINDINGS_VARIABLE, Line};
+use ferry_checker::{Checker, Clause, Place};
+
+use super::{Action, Direction, Event, Observer, Reason};
+use crate::construct::{Construct, Directive, Item, Site};
+use crate::error::{Error, Result};
+use crate::mapping::{Mapping, References};
+use crate::platform::{self, PLATFORM};
+
+static CHECKER: LazyLock<Option<Checker>> = LazyLock::new(|| {
+    std::env::var_os(FINDINGS_VARIABLE).filter(|path| !path.is_empty()).map(|path| Checker::new(path.into()))
+});
+
+/// By their numbers. The checker knows nothing of GPUs.
+static DEVICES: LazyLock<Vec<ferry_checker::Device>> = LazyLock::new(|| {
+    let checked = |device: &crate::device::Device| {
+        Some(ferry_checker::Device::new(checker()?, device.backend.simulator()?))
+    };
+    PLATFORM.devices.iter().map_while(checked).collect()
+});
+
+#[inline]
+pub fn checker() -> Option<&'static Checker> {
+    CHECKER.as_ref()
+}
+
+pub fn device(number: usize) -> Option<&'static ferry_checker::Device> {
+    checker().and_then(|_| DEVICES.get(number))
+}
+
+pub fn device_of(simulator: &ferry_simulator::Device) -> Option<&'static ferry_checker::Device> {
+    checker().and_then(|_| DEVICES.iter().find(|device| device.runs_on(simulator)))
+}
+
+fn place(Site { file, line }: Site) -> Place {
+    Place { file, line }
+}
+
+fn clause(site: Site, item: &Item) -> Clause {
+    Clause {
+        place: place(site),
+        name: item.name,
+        flags: item.flags,
+        base: item.base,
+        range: item.range.clone(),
+    }
+}
+
+/// Cuts each section down to the host's object, so that the run can go on after that is reported.
+pub fn fit(construct: &mut Construct) {
+    let Some(checker) = checker() else { return };
+    for item in construct.items.iter_mut().filter(|item| item.is_mapped()) {
+        item.range = checker.fit(&clause(construct.site, item));
+    }
+}
+
+/// After a routine has copied `source` to `destination`.
+pub fn copied(to: platform::Place, destination: u64, from: platform::Place, source: Range<u64>) {
+    let Some(checker) = checker() else { return };
+    let side = |place| match place {
+        platform::Place::Host => Some(None),
+        platform::Place::Device(it) => device(it.number).map(Some),
+    };
+    if let (Some(to), Some(from)) = (side(to), side(from)) {
+        checker.copied(to, destination, from, source);
+    }
+}
+
+/// Whether a finding says why the program ends with this error. Otherwise the error becomes one.
+pub fn explains(error: &Error) -> bool {
+    let at = error.place().map(|(file, line)| Line { file: file.to_string_lossy().into_owned(), line });
+    checker().is_some_and(|checker| !checker.fail(error.message(), at))
+}
+
+pub struct Check(pub &'static Checker);
+
+impl Observer for Check {
+    fn observe(&mut self, event: &Event) {
+        let (Event::Began { device: number, .. }
+        | Event::Data { device: number, .. }
+        | Event::Settled { device: number, .. }) = *event
+        else {
+            return;
+        };
+        let Some(device) = device(number) else { return };
+        match *event {
+            Event::Began { site, directive, items, .. } => {
+                let is_update = directive == Directive::Update;
+                device.begin(place(site), is_update, items.iter().map(|item| clause(site, item)).collect());
+            }
+            Event::Data { site, item, mapping, action, .. } => {
+                act(device, &clause(site, item), item, mapping, action)
+            }
+            _ => device.settle(),
+        }
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        self.0.finish().map_err(|error| Error::new(format!("cannot write the findings: {error}")))
+    }
+}
+
+fn act(
+    device: &ferry_checker::Device,
+    clause: &Clause,
+    item: &Item,
+    mapping: Option<&Mapping>,
+    action: Action,
+) {
+    if let (Action::Attached, Some(pointer)) = (action, item.base_pointer) {
+        return device.attached(pointer);
+    }
+    let Some(Mapping { host, device: address, .. }) = mapping else {
+        if matches!(action, Action::Absent) {
+            device.absent(clause);
+        }
+        return;
+    };
+    let part = item.range.start.max(host.start)..item.range.end.min(host.end);
+    match action {
+        Action::Created => device.created(clause, *address),
+        Action::Retained { .. } | Action::LookedUp { .. } => device.named(clause, host.start),
+        Action::Released { references: References::Counted(0) } => device.released(clause, host.start),
+        Action::Copied { reason: Reason::Firstprivate, .. } => {}
+        Action::Copied { direction: Direction::ToDevice, .. } => device.sending(clause, &part),
+        Action::Copied { direction: Direction::FromDevice, .. } => device.fetching(clause, &part),
+        Action::NotCopied { direction } => {
+            device.skipped(clause, host.start, direction == Direction::ToDevice)
+        }
+        _ => {}
+    }
+}
