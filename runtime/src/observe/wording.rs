@@ -79,7 +79,12 @@ pub fn action(site: Site, item: &Item, mapping: Option<&Mapping>, action: Action
         Action::Retained { references: References::Counted(_), origin: Origin::Clause { name, .. } }
             if mapping.is_some_and(|mapping| mapping.created_by == mapping.counted_by) =>
         {
-            format!("part of {name}")
+            let is_whole = name == item.name && mapping.is_some_and(|mapping| mapping.host == item.range);
+            if is_whole {
+                self::action(site, item, mapping, Action::Created)
+            } else {
+                format!("part of {name}")
+            }
         }
         Action::Retained { references, origin } => {
             format!("present as {}, ref count {references}", mapped(origin, site))

@@ -1,8 +1,9 @@
 //! One run of one construct, as lines of the trace: a heading, then a line for each item on the way
 //! in, the launch, and a line for each item on the way out.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
+use std::ops::Range;
 
 use crate::construct::{Cause, Directive, Item, Site};
 use crate::mapping::Mapping;
@@ -15,6 +16,8 @@ pub struct Entry {
     site: Site,
     directive: Directive,
     has_launched: bool,
+    /// The names and bytes of the items that do more than hold others.
+    listed: HashSet<(&'static str, Range<u64>)>,
     /// The lines that are complete.
     text: String,
     /// The others, by the address of their item, which is in the construct's order.
@@ -22,17 +25,22 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn new(device: usize, site: Site, directive: Directive) -> Self {
+    pub fn new(device: usize, site: Site, directive: Directive, items: &[Item]) -> Self {
+        let listed = items.iter().filter(|item| item.cause() != Cause::Holder);
+        let listed = listed.map(|item| (item.name, item.range.clone())).collect();
         let device = if device == 0 { String::new() } else { format!(" on device {device}") };
         let text = format!("{site}: {directive}{device}\n");
-        Self { site, directive, has_launched: false, text, open: BTreeMap::new() }
+        Self { site, directive, has_launched: false, listed, text, open: BTreeMap::new() }
     }
 
     pub fn act(&mut self, item: &Item, mapping: Option<&Mapping>, action: Action) {
         let says_nothing = match item.cause() {
             Cause::Temporary => matches!(action, Action::PassedByValue),
-            // Room that is already there.
-            Cause::Holder => mapping.is_some_and(|mapping| mapping.host != item.range),
+            // Another line tells of this room.
+            Cause::Holder => {
+                mapping.is_some_and(|mapping| mapping.host != item.range)
+                    || self.listed.contains(&(item.name, item.range.clone()))
+            }
             _ => false,
         };
         if says_nothing {

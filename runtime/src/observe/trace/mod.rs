@@ -139,9 +139,11 @@ impl Observer for Trace {
             Event::Chosen { kind: DeviceKind::Host } => {
                 say("ferry: target regions run on the host, where nothing is mapped or copied\n");
             }
-            Event::Began { device, site, directive, .. } => {
-                self.running
-                    .insert(thread, Running { entry: Entry::new(device, site, directive), started: None });
+            Event::Began { device, site, directive, items } => {
+                self.running.insert(
+                    thread,
+                    Running { entry: Entry::new(device, site, directive, items), started: None },
+                );
             }
             Event::Data { item, mapping, action, .. } => {
                 if let Some(running) = self.running.get_mut(&thread) {
