@@ -30,7 +30,7 @@ pub enum Command {
     Run(Run),
     /// Compile a program to an executable, or show one stage of its compilation
     Build(Build),
-    /// Say what each kernel does with each variable, and why
+    /// Say what each kernel does with each variable, and why; or what a diagnostic means
     Explain(Explain),
     /// Build and run a suite of programs, and say which pass
     Test(crate::command::Test),
@@ -76,6 +76,9 @@ pub struct Explain {
     /// Write JSON
     #[arg(long)]
     pub json: bool,
+    /// Instead, explain the diagnostic that shows CODE in brackets; without CODE, list the codes
+    #[arg(long, exclusive = true, num_args = 0..=1, default_missing_value = "")]
+    pub code: Option<String>,
     #[command(flatten)]
     pub compilation: Compilation,
 }

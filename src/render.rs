@@ -19,6 +19,12 @@ pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
     for diagnostic in diagnostics {
         to_stderr(&renderer.render(diagnostic));
     }
+    let first = diagnostics.iter().find(|it| it.is_fatal()).or(diagnostics.first());
+    first.inspect(|diagnostic| point_to_explanation(diagnostic.code));
+}
+
+pub fn point_to_explanation(code: &str) {
+    to_stderr(&format!("ferry: note: `ferry explain --code {code}` says more, with an example\n"));
 }
 
 /// A message that has no place in the source.

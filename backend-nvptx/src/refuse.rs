@@ -103,7 +103,7 @@ fn check_use(name: &str, global: &Global, span: Span) -> Result<()> {
 }
 
 fn undefined(name: &str, span: Span) -> Error {
-    Diagnostic::error("undefined-on-device", span, format!("`{name}` has no definition on the device")).into()
+    Diagnostic::error("not-on-device", span, format!("`{name}` has no definition on the device")).into()
 }
 
 /// PTX has no registers in which a caller and its callee could happen to agree: it checks their types.

@@ -9,7 +9,7 @@ mod dump;
 mod parse;
 pub mod preprocess;
 mod real;
-mod suggest;
+pub mod suggest;
 mod syntax;
 pub mod token;
 mod vocabulary;

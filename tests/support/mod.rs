@@ -53,6 +53,17 @@ pub fn ferry() -> Command {
     ferry
 }
 
+/// A line of the shell, typed in `folder` by a user who has `ferry` on the PATH.
+pub fn shell(line: &str, folder: &Path) -> Command {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders =
+        Path::new(FERRY).parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&path));
+    let mut shell = command("sh");
+    shell.args(["-c", line]).current_dir(folder).env("CUDA_HOME", toolkit());
+    shell.env("PATH", std::env::join_paths(folders).expect("the target folder's name has no colon"));
+    shell
+}
+
 /// NVIDIA's tools, which `scripts/setup test` installs.
 pub fn toolkit() -> PathBuf {
     let named =

@@ -1,5 +1,6 @@
 //! `ferry explain`: shows the record that the device passes kept of their decisions.
 
+mod codes;
 mod json;
 mod text;
 
@@ -12,7 +13,10 @@ use crate::compile::Compiler;
 use crate::failure::Result;
 use crate::{output, render};
 
-pub fn explain(Explain { json, compilation }: &Explain) -> Result<()> {
+pub fn explain(Explain { json, code, compilation }: &Explain) -> Result<()> {
+    if let Some(code) = code.as_deref().or_else(|| codes::given_as_file(&compilation.files)) {
+        return codes::explain(code);
+    }
     let mut compiler = Compiler::new(compilation)?;
     let device = compiler.compile()?.device;
     let (device, arch) = device.map(|device| (device.program, device.options.arch)).unwrap_or_default();
