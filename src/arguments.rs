@@ -32,6 +32,8 @@ pub enum Command {
     Build(Build),
     /// Say what each kernel does with each variable, and why; or what a diagnostic means
     Explain(Explain),
+    /// Run a program on the simulator, and report its mistakes with offloading
+    Check(crate::command::Check),
     /// Build and run a suite of programs, and say which pass
     Test(crate::command::Test),
     /// Say which tools and devices were found, and how to get the missing ones

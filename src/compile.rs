@@ -12,6 +12,7 @@ use ferry_middle::device::{self, DeviceProgram, DeviceUnit};
 use ferry_middle::ir::{Construct, Lowered, Module, Nested};
 
 use crate::arguments::Compilation;
+use crate::check::silence::is_silenced;
 use crate::failure::{Failure, Result};
 use crate::render;
 use crate::settings::{Code, Settings};
@@ -79,8 +80,13 @@ impl Compiler {
     pub fn lower_files(&mut self) -> Result<Vec<Module<Construct>>> {
         all(self.source_files.clone().iter().map(|file| {
             let unit = self.parse_file(file)?;
-            self.lower(&unit, &self.settings.code)
+            self.lower_and_warn(&unit)
         }))
+    }
+
+    /// For a checked run, which shows the mistakes itself.
+    pub fn lower_without_warnings(&self, units: &[TranslationUnit]) -> Result<Vec<Module<Construct>>> {
+        all(units.iter().map(|unit| self.lower(unit, &self.settings.code)))
     }
 
     pub fn split_files(&mut self) -> Result<Vec<Unit>> {
@@ -104,7 +110,7 @@ impl Compiler {
     pub fn compile_separately(&mut self, file: &Path) -> Result<(Module<Lowered>, String)> {
         let tokens = self.preprocess_file(file)?;
         let packed = stored::pack(&tokens, &self.sources, &self.settings.code.flags);
-        let module = self.lower(&self.parse(tokens)?, &self.settings.code)?;
+        let module = self.lower_and_warn(&self.parse(tokens)?)?;
         let Unit { host, device } = self.split_one(module, packed.id())?;
         Ok((host, packed.assembly(device.offloads())))
     }
@@ -168,6 +174,13 @@ impl Compiler {
         let (unit, diagnostics) = ferry_frontend::parse(tokens, &self.sources);
         self.report(&diagnostics)?;
         unit.ok_or_else(|| Failure::Bug("the parser gave neither a tree nor an error".into()))
+    }
+
+    fn lower_and_warn(&self, unit: &TranslationUnit) -> Result<Module<Construct>> {
+        let module = self.lower(unit, &self.settings.code)?;
+        let mut warnings = ferry_middle::check::certain_mistakes(&module);
+        warnings.retain(|warning| !is_silenced(warning, &self.sources));
+        self.report(&warnings).map(|()| module)
     }
 
     fn lower(&self, unit: &TranslationUnit, code: &Code) -> Result<Module<Construct>> {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod cc;
+mod check;
 mod command;
 mod compile;
 mod executable;
@@ -44,6 +45,7 @@ fn execute(command: Command) -> Result<u8> {
         Command::Run(run) => command::run(&run),
         Command::Build(build) => command::build(&build).map(|()| 0),
         Command::Explain(explain) => command::explain(&explain).map(|()| 0),
+        Command::Check(check) => command::check(&check),
         Command::Test(test) => command::test(&test),
         Command::Doctor => command::doctor(),
     }

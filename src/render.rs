@@ -84,6 +84,7 @@ impl<'a> Renderer<'a> {
             Severity::Error => ("error", Color::Red),
             Severity::Unsupported => ("unsupported", Color::Magenta),
             Severity::Warning => ("warning", Color::Yellow),
+            Severity::Advice => ("advice", Color::Green),
         };
         let kind = kind.fg(self.in_colour.then_some(colour));
         let code = if *severity == Severity::Unsupported { String::new() } else { format!(" [{code}]") };

@@ -1,6 +1,7 @@
 //! The C functions that the CUDA driver serves, through the system calls of the PTX Writer's Guide to
 //! Interoperability, and the GPU's clock.
 
+use ferry_abi::check::PROBE;
 use ferry_backend_llvm::{Body, Part, Result, Value};
 use ferry_middle::ir::{Call, Global, Lowered, Module, Operand, Operation, Scalar, Signature};
 use inkwell::module::Linkage;
@@ -23,6 +24,8 @@ pub enum Service {
     AssertFail,
     WallTime,
     WallTick,
+    /// Only the simulator has it.
+    Probe,
 }
 
 impl Service {
@@ -34,6 +37,7 @@ impl Service {
             "__assert_fail" => Some(Self::AssertFail),
             "omp_get_wtime" => Some(Self::WallTime),
             "omp_get_wtick" => Some(Self::WallTick),
+            PROBE => Some(Self::Probe),
             _ => None,
         }
     }
@@ -46,6 +50,7 @@ impl Service {
                 | (Self::Malloc, [I64], Some(Pointer))
                 | (Self::Free, [Pointer], None)
                 | (Self::AssertFail, [Pointer, Pointer, I32, Pointer], None)
+                | (Self::Probe, [I32, Pointer, I64, Pointer], None)
                 | (Self::WallTime | Self::WallTick, [], Some(Scalar::F64))
         )
     }
@@ -66,6 +71,7 @@ impl Service {
                 arguments = printf_arguments(body, &call.arguments)?;
                 ("vprintf", Signature::of_scalars(Some(I32), [Pointer, Pointer]))
             }
+            Self::Probe => (PROBE, Signature::clone(&call.signature)),
             Self::Malloc => ("malloc", Signature::of_scalars(Some(Pointer), [I64])),
             Self::Free => ("free", Signature::of_scalars(None, [Pointer])),
             Self::AssertFail => {

@@ -2,6 +2,8 @@ use crate::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
+    /// The program is right, and could be faster.
+    Advice,
     Warning,
     /// The program is wrong.
     Error,
@@ -40,6 +42,10 @@ impl Diagnostic {
         Self::new(Severity::Warning, code, span, message.into())
     }
 
+    pub fn advice(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+        Self::new(Severity::Advice, code, span, message.into())
+    }
+
     /// Refuses `feature`, a noun phrase such as "the `detach` clause", by name.
     pub fn unsupported(span: Span, feature: impl std::fmt::Display) -> Self {
         Self::new(Severity::Unsupported, "unsupported", span, format!("ferry does not support {feature}"))
@@ -59,6 +65,6 @@ impl Diagnostic {
 
     /// Whether it stops the compilation.
     pub fn is_fatal(&self) -> bool {
-        self.severity != Severity::Warning
+        matches!(self.severity, Severity::Error | Severity::Unsupported)
     }
 }

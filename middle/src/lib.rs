@@ -1,5 +1,6 @@
 //! ferry's IR, its analyses and its passes. This crate knows neither LLVM nor CUDA.
 
+pub mod check;
 pub mod device;
 mod expand;
 mod host;

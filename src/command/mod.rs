@@ -1,12 +1,14 @@
 //! One file for each subcommand.
 
 mod build;
+mod check;
 mod doctor;
 mod explain;
 mod run;
 mod test;
 
 pub use build::build;
+pub use check::{Check, check};
 pub use doctor::doctor;
 pub use explain::explain;
 pub use run::run;

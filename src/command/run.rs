@@ -1,11 +1,12 @@
 //! `ferry run`.
 
+use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus};
 
 use clap::ValueEnum;
 
-use crate::arguments::Run;
+use crate::arguments::{Compilation, Run};
 use crate::compile::Compiler;
 use crate::executable::Executable;
 use crate::failure::{Failure, Result};
@@ -18,18 +19,27 @@ pub fn run(Run { device, stats, trace, trace_json, compilation, arguments }: &Ru
     }
     let executable = Executable::build(&mut compiler)?;
 
-    let mut command = Command::new(executable.path());
-    command.arg0(compilation.files[0].with_extension("")).args(arguments);
+    let mut command = program(&executable, compilation, arguments);
     let device = device.and_then(|device| device.to_possible_value());
     command.envs(device.as_ref().map(|device| ("FERRY_DEVICE", device.get_name())));
     command.envs(stats.as_ref().map(|path| ("FERRY_STATS", path)));
     command.envs(trace.then_some(("FERRY_TRACE", "1")));
     command.envs(trace_json.as_ref().map(|path| ("FERRY_TRACE_JSON", path)));
-    end_with_ferry(&mut command);
-    let mut child = command.spawn().map_err(Failure::cannot("start the program (TMPDIR must allow that)"))?;
+    let mut child = start(&mut command)?;
     // The running program needs its file no longer, and now an interrupt leaves nothing behind.
     drop((executable, compiler));
     child.wait().map(exit_status).map_err(Failure::cannot("wait for the program"))
+}
+
+pub(super) fn program(executable: &Executable, compilation: &Compilation, arguments: &[OsString]) -> Command {
+    let mut command = Command::new(executable.path());
+    command.arg0(compilation.files[0].with_extension("")).args(arguments);
+    command
+}
+
+pub(super) fn start(command: &mut Command) -> Result<Child> {
+    end_with_ferry(command);
+    command.spawn().map_err(Failure::cannot("start the program (TMPDIR must allow that)"))
 }
 
 /// A script that stops ferry at a time limit must not leave the program spinning.
@@ -44,7 +54,7 @@ fn end_with_ferry(command: &mut Command) {
 }
 
 /// As a shell reports it.
-fn exit_status(status: ExitStatus) -> u8 {
+pub(super) fn exit_status(status: ExitStatus) -> u8 {
     let Some(signal) = status.signal() else { return status.code().unwrap_or(1) as u8 };
     let cause = match signal {
         libc::SIGSEGV => " (SIGSEGV): it used an invalid address on the host, or overflowed its stack",

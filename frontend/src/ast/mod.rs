@@ -7,11 +7,13 @@ mod query;
 mod spell;
 mod statement;
 mod types;
+mod walk;
 
 pub use expression::*;
 pub use openmp::*;
 pub use statement::*;
 pub use types::*;
+pub use walk::Node;
 
 use std::sync::Arc;
 

@@ -19,6 +19,13 @@ pub struct Construct {
     pub span: Span,
 }
 
+impl Construct {
+    pub fn is_device_construct(&self) -> bool {
+        use Leaf::*;
+        matches!(self.leaves[0], Target | TargetData | TargetEnterData | TargetExitData | TargetUpdate)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Leaf {
     Target,
@@ -220,6 +227,15 @@ impl Locator {
     pub fn element_type(&self) -> &Type {
         let whole = self.base.ty.pointee().filter(|_| !self.sections.is_empty()).unwrap_or(&self.base.ty);
         whole.innermost_element()
+    }
+
+    pub fn goes_through_pointer(&self) -> bool {
+        !self.sections.is_empty() && self.base.ty.is_pointer()
+    }
+
+    /// The last pointer object that is followed on the way to the item.
+    pub fn pointer(&self) -> Option<&Expression> {
+        if self.goes_through_pointer() { Some(&self.base) } else { self.base.base_pointer() }
     }
 }
 

@@ -177,6 +177,24 @@ impl Expression {
         }
     }
 
+    /// The last pointer object that is followed on the way to this object.
+    pub fn base_pointer(&self) -> Option<&Expression> {
+        match &self.kind {
+            ExpressionKind::Load(pointer) => Some(pointer),
+            _ => self.inner_part()?.base_pointer(),
+        }
+    }
+
+    /// The next expression on the way from this object or address to the variable that it starts from.
+    pub fn inner_part(&self) -> Option<&Expression> {
+        use ExpressionKind::*;
+        match &self.kind {
+            Member { object: inner, .. } | Offset { pointer: inner, .. } => Some(inner),
+            Dereference(inner) | Convert(inner) | Load(inner) | AddressOf(inner) => Some(inner),
+            _ => None,
+        }
+    }
+
     /// Whether `test` holds for it or for any expression inside it. Statements are not looked into.
     pub fn contains(&self, test: &impl Fn(&Expression) -> bool) -> bool {
         test(self) || self.operands().into_iter().any(|operand| operand.contains(test))

@@ -21,7 +21,7 @@ impl Effects {
 /// The undefined functions that are not mathematics, and what they write besides their arguments' targets.
 fn system_effect(function: &str) -> Option<Object> {
     match function {
-        "printf" | "__assert_fail" => Some(Object::Output),
+        "printf" | "__assert_fail" | ferry_abi::check::PROBE => Some(Object::Output),
         "malloc" | "free" | "omp_get_wtime" => Some(Object::Unknown),
         _ => None,
     }

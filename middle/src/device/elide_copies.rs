@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use ferry_abi::check::Probe;
 use ferry_abi::manifest::Passing;
 
 use super::points_to::{Object, PointsTo};
@@ -50,6 +51,17 @@ pub(super) fn elide_copies(code: &mut Specialised, points_to: &PointsTo) -> bool
     !found.is_empty()
 }
 
+/// Whether an operation fills `copy`, or tells the checker that it is made.
+fn makes(operation: &Operation, copy: VariableId) -> bool {
+    match operation {
+        Operation::Copy { to, .. } => *to == copy.into(),
+        Operation::Call(call) => {
+            matches!(call.as_probe(), Some((Probe::Declare | Probe::Copy, [to, ..])) if *to == copy.into())
+        }
+        _ => false,
+    }
+}
+
 fn replace(graph: &mut Graph<Region>, copy: VariableId, original: VariableId) {
     let rename = |operand: &mut Operand| {
         if *operand == Operand::Variable(copy) {
@@ -57,9 +69,7 @@ fn replace(graph: &mut Graph<Region>, copy: VariableId, original: VariableId) {
         }
     };
     for block in &mut graph.blocks {
-        block.instructions.retain(|instruction| {
-            !matches!(instruction.as_plain().map(|plain| &plain.operation), Some(Operation::Copy { to, .. }) if *to == copy.into())
-        });
+        block.instructions.retain(|it| !it.as_plain().is_some_and(|plain| makes(&plain.operation, copy)));
         for instruction in &mut block.instructions {
             match instruction {
                 Instruction::Plain(plain) => plain.operation.operands_mut().into_iter().for_each(rename),

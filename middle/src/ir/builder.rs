@@ -80,6 +80,11 @@ impl<C> Builder<C> {
         self.resume(outer)
     }
 
+    /// The instructions of code that does not branch.
+    pub fn straight(&mut self, fill: impl FnOnce(&mut Self)) -> Vec<Instruction<C>> {
+        self.nested(fill).blocks.into_iter().flat_map(|block| block.instructions).collect()
+    }
+
     pub fn new_block(&mut self) -> BlockId {
         self.graph.blocks.push(empty_block(self.span))
     }

@@ -115,6 +115,8 @@ pub enum CaptureKind {
 pub struct Request {
     pub device: Operand,
     pub items: Vec<MapItem>,
+    /// `nowait`.
+    pub is_deferred: bool,
 }
 
 /// The operands of a [`ferry_abi::call::MapItem`].
@@ -246,7 +248,7 @@ pub struct Region {
 }
 
 /// The rule that made a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sharing {
     /// A declaration in the source, or the compiler's own need.
     Declared,
@@ -371,8 +373,18 @@ impl ConstructKind {
     }
 
     pub fn is_device_construct(&self) -> bool {
-        use ConstructKind::*;
-        matches!(self, Target(_) | TargetData(..) | EnterData(_) | ExitData(_) | Update(_))
+        self.request().is_some()
+    }
+
+    pub fn request(&self) -> Option<&Request> {
+        match self {
+            Self::Target(Target { request, .. })
+            | Self::TargetData(request, _)
+            | Self::EnterData(request)
+            | Self::ExitData(request)
+            | Self::Update(request) => Some(request),
+            _ => None,
+        }
     }
 
     pub fn operands(&self) -> Vec<&Operand> {

@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use ferry_abi::check::{PROBE, Probe};
 use ferry_diagnostics::Span;
 
 use super::{BlockId, Operand, Scalar, Temp, VariableId};
@@ -144,11 +145,13 @@ pub struct Access {
     /// C lets only lvalues of this scalar type, and characters, reach the same bytes (C11 6.5).
     /// It is false for members of unions, bit-fields and the compiler's own accesses.
     pub is_typed: bool,
+    /// No expression of the program asks for it, though a clause may.
+    pub is_implied: bool,
 }
 
 impl Access {
     pub fn plain(ty: Scalar) -> Self {
-        Self { align: ty.size(), is_volatile: false, is_typed: false }
+        Self { align: ty.size(), is_volatile: false, is_typed: false, is_implied: true }
     }
 }
 
@@ -361,6 +364,18 @@ macro_rules! operands {
             Operation::Fence(_) | Operation::Allocate(_) | Operation::Release(_) => Vec::new(),
         }
     };
+}
+
+impl Call {
+    /// The probe that it is, and the operands after its tag.
+    pub fn as_probe(&self) -> Option<(Probe, &[Operand])> {
+        match (&self.callee, &self.arguments[..]) {
+            (Operand::Function(name), [Operand::Constant(tag), operands @ ..]) if **name == *PROBE => {
+                Some((Probe::from_tag(tag.bits as u32)?.0, operands))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Operation {

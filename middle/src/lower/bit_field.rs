@@ -69,7 +69,7 @@ impl Lowerer<'_> {
             if slice.width < 8 * slice.word.size() {
                 let placed = self.shift(BinaryOp::ShiftLeft, word, slice.first_in_word);
                 let own = self.builder.binary(BinaryOp::And, placed, constant(slice.mask()));
-                let old = self.load_scalar(&home, slice.word);
+                let old = self.load_to_keep(&home, slice.word);
                 let others = self.builder.binary(BinaryOp::And, old, constant(!slice.mask()));
                 word = self.builder.binary(BinaryOp::Or, others, own);
             }

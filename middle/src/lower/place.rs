@@ -175,11 +175,22 @@ impl Lowerer<'_> {
     fn access(&self, place: &Place, ty: Scalar) -> Access {
         // A character may reach the bytes of any type (C11 6.5), and so may a `may_alias` type.
         let is_typed = place.is_typed && ty != Scalar::I8 && !self.unit.puns_types;
-        Access { align: place.align.min(ty.size()), is_volatile: place.is_volatile, is_typed }
+        Access {
+            align: place.align.min(ty.size()),
+            is_volatile: place.is_volatile,
+            is_typed,
+            is_implied: false,
+        }
     }
 
     pub(super) fn load_scalar(&mut self, place: &Place, ty: Scalar) -> Operand {
         let access = self.access(place, ty);
+        self.builder.value(ty, Operation::Load { address: place.address.clone(), access })
+    }
+
+    /// Loads bits only to store them back, so they need not have a value.
+    pub(super) fn load_to_keep(&mut self, place: &Place, ty: Scalar) -> Operand {
+        let access = Access { is_implied: true, ..self.access(place, ty) };
         self.builder.value(ty, Operation::Load { address: place.address.clone(), access })
     }
 

@@ -1,5 +1,6 @@
 //! What the names in device code stand for: copies of functions, the library's builtins, and globals.
 
+use ferry_abi::check::{Division, Probe};
 use ferry_abi::manifest::COMPILER_CHECK;
 use ferry_diagnostics::{Diagnostic, Sources};
 
@@ -142,6 +143,10 @@ impl Specialiser<'_, '_> {
             self.job.code.instances[self.function].callees.push(callee);
             call.callee = Operand::Function(self.job.code.instances[callee].name.clone());
             call.signature = function.signature.clone();
+        } else if let Some((probe, operands)) = call.as_probe() {
+            if !self.keeps_probe(probe, operands) {
+                return None;
+            }
         } else if let Some(builtin) = name.strip_prefix("__ferry_") {
             return self.builtin(builtin, &call.arguments);
         } else if !SYSTEM_FUNCTIONS.contains(&&**name) && !(self.job.options.is_math_function)(name) {
@@ -153,6 +158,19 @@ impl Specialiser<'_, '_> {
             None => self.builder().effect(Operation::Call(call)),
         }
         None
+    }
+
+    /// The checker hears only of the outermost region, since those inside it have one thread.
+    fn keeps_probe(&self, probe: Probe, operands: &[Operand]) -> bool {
+        match probe {
+            Probe::Fork | Probe::Join => self.context.level == 0,
+            Probe::Enter | Probe::Barrier | Probe::Leave => self.context.is_active(),
+            Probe::Loop => {
+                let division = operands.last().and_then(Operand::as_constant).map(|it| it.bits);
+                self.context.level == u8::from(division == Some(Division::Threads as u128))
+            }
+            _ => probe.concerns_device(),
+        }
     }
 
     fn undefined(&mut self, name: &str) {

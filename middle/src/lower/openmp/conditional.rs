@@ -82,10 +82,10 @@ impl Lowerer<'_> {
                 };
                 block.instructions.push(instruction);
                 if let Some(conditional) = conditionals.iter().find(|it| Some(it.copy) == assigned) {
-                    let note = self.builder.nested(|builder| {
+                    let note = self.builder.straight(|builder| {
                         builder.assign(&Variable::of(Scalar::I64), conditional.assigned_in, iteration)
                     });
-                    block.instructions.extend(note.blocks.into_iter().flat_map(|block| block.instructions));
+                    block.instructions.extend(note);
                 }
             }
         }

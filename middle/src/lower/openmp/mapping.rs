@@ -62,7 +62,7 @@ impl Lowerer<'_> {
     pub(super) fn storage(&mut self, item: &ast::Locator) -> Storage {
         let mut ty = &item.base.ty;
         let mut origin = self.address(&item.base);
-        if goes_through_pointer(item) {
+        if item.goes_through_pointer() {
             origin = self.builder.load(Scalar::Pointer, origin);
         }
         let (mut offset, mut count) = (Operand::i64(0), Operand::i64(1));
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
 
     pub(super) fn map_item(&mut self, item: &ast::Locator, mut flags: MapFlags, maps: &mut Maps) {
         let Storage { begin, bytes, .. } = self.storage(item);
-        let pointer = item_pointer(item);
+        let pointer = item.pointer();
         if pointer.is_none() && is_const(&self.unit.variables[item.root].ty) {
             flags.remove(MapFlags::FROM);
         }
@@ -123,9 +123,9 @@ impl Lowerer<'_> {
         for clause in &directive.clauses {
             let ClauseKind::Map { items, .. } = &clause.kind else { continue };
             for item in items {
-                let mut inner = item_pointer(item);
+                let mut inner = item.pointer();
                 while let Some(pointer) = inner {
-                    inner = base_pointer(pointer);
+                    inner = pointer.base_pointer();
                     let (route, base, base_pointer) = self.anchor(item.root, inner);
                     let is_in_struct = !matches!(pointer.kind, ExpressionKind::Variable(_));
                     if inner.is_some() || is_in_struct && groups.contains_key(&route) {
@@ -189,36 +189,8 @@ impl Lowerer<'_> {
     }
 }
 
-fn goes_through_pointer(item: &ast::Locator) -> bool {
-    !item.sections.is_empty() && matches!(item.base.ty.kind, TypeKind::Pointer(_))
-}
-
-pub(super) fn item_pointer(item: &ast::Locator) -> Option<&ast::Expression> {
-    if goes_through_pointer(item) { Some(&item.base) } else { base_pointer(&item.base) }
-}
-
-/// The last pointer object that is followed on the way to an object.
-fn base_pointer(object: &ast::Expression) -> Option<&ast::Expression> {
-    match &object.kind {
-        ExpressionKind::Load(pointer) => Some(pointer),
-        _ => inner_part(object).and_then(base_pointer),
-    }
-}
-
-fn inner_part(object: &ast::Expression) -> Option<&ast::Expression> {
-    match &object.kind {
-        ExpressionKind::Member { object: inner, .. }
-        | ExpressionKind::Dereference(inner)
-        | ExpressionKind::Offset { pointer: inner, .. }
-        | ExpressionKind::Convert(inner)
-        | ExpressionKind::Load(inner)
-        | ExpressionKind::AddressOf(inner) => Some(inner),
-        _ => None,
-    }
-}
-
 fn add_steps(object: &ast::Expression, steps: &mut Vec<Step>) {
-    if let Some(inner) = inner_part(object) {
+    if let Some(inner) = object.inner_part() {
         add_steps(inner, steps);
     }
     match &object.kind {

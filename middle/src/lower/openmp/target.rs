@@ -45,7 +45,7 @@ impl Lowerer<'_> {
         let free = self.free_symbols(&body, directive);
         let (items, captures, copies) = self.capture(directive, free, &mut maps);
         copies.replace_in(&mut body.graph);
-        let request = self.request(Leaf::Target, device, items, &mut maps);
+        let request = self.request(directive, device, items, &mut maps);
         self.emit(
             ConstructKind::Target(Target { request, captures, num_teams, thread_limit, iterations }),
             Some(body.graph),
@@ -255,7 +255,14 @@ impl Lowerer<'_> {
     }
 
     /// `items`, and all that is left in `maps`.
-    fn request(&mut self, leaf: Leaf, device: Operand, mut items: Vec<MapItem>, maps: &mut Maps) -> Request {
+    fn request(
+        &mut self,
+        directive: &ast::Construct,
+        device: Operand,
+        mut items: Vec<MapItem>,
+        maps: &mut Maps,
+    ) -> Request {
+        let leaf = &directive.leaves[0];
         let allocates = !matches!(leaf, Leaf::TargetExitData | Leaf::TargetUpdate);
         for (route, group) in std::mem::take(&mut maps.groups) {
             items.extend(if allocates { self.spanned(&route, group) } else { group });
@@ -263,14 +270,14 @@ impl Lowerer<'_> {
         items.extend(maps.list.map(|list| self.list_item(list)));
         let is_structured = matches!(leaf, Leaf::Target | Leaf::TargetData);
         items.iter_mut().for_each(|item| item.flags.set(MapFlags::STRUCTURED, is_structured));
-        Request { device, items }
+        Request { device, items, is_deferred: super::clause!(directive, ClauseKind::Nowait => ()).is_some() }
     }
 
     pub(super) fn target_data(&mut self, directive: &ast::Construct) {
         let (device, mut maps, mut items) =
             (self.device(directive), self.explicit_maps(directive), Vec::new());
         let (copies, translated) = self.device_pointers(directive, &mut items);
-        let request = self.request(directive.leaves[0].clone(), device, items, &mut maps);
+        let request = self.request(directive, device, items, &mut maps);
         match directive.leaves[0] {
             Leaf::TargetEnterData => self.emit(ConstructKind::EnterData(request), None),
             Leaf::TargetExitData => self.emit(ConstructKind::ExitData(request), None),

@@ -2,7 +2,6 @@
 
 use ferry_frontend::ast::{self, ClauseKind, DefaultSharing, ImplicitMap, Leaf};
 
-use super::mapping::item_pointer;
 use super::sharing::{Copies, Wanted, listed};
 use super::target::implicit_map;
 use super::{Lowerer, NestedBody, Saved, clause};
@@ -28,8 +27,9 @@ impl Enclosing {
         for clause in &directive.clauses {
             match &clause.kind {
                 ClauseKind::Shared(_) => shared.extend(listed(&clause.kind)),
-                ClauseKind::Map { items, .. } => shared
-                    .extend(items.iter().filter(|item| item_pointer(item).is_none()).map(|item| item.root)),
+                ClauseKind::Map { items, .. } => {
+                    shared.extend(items.iter().filter(|item| item.pointer().is_none()).map(|item| item.root))
+                }
                 other => private.extend(listed(other)),
             }
         }

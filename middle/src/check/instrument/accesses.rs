@@ -1,0 +1,126 @@
+//! Probes for loads, stores, copies and atomics.
+
+use ferry_abi::check::{Declared, Probe};
+
+use super::{Instrumenter, null};
+use crate::ir::*;
+
+impl Instrumenter<'_> {
+    pub(super) fn plain(&mut self, plain: Plain) {
+        self.builder.span = plain.span;
+        let operation = plain.operation.clone();
+        let result = plain.result.map(Operand::from);
+        let size = |this: &Self, value: &Operand| Operand::size(this.builder.type_of(value).size());
+        let copy = |this: &mut Self| this.builder.push(Instruction::Plain(plain.clone()));
+        match (&operation, &result) {
+            (Operation::Load { address, access }, Some(value)) => {
+                let bytes = size(self, value);
+                if access.is_implied {
+                    self.copy(&null(), address, bytes);
+                } else {
+                    self.access(Probe::Read, address, bytes);
+                }
+                copy(self);
+            }
+            (Operation::Store { address, value, access }, _) => {
+                // Every thread that runs a `simd` loop copies its variable out, and they do not race.
+                let probe = if access.is_implied { Probe::AtomicWrite } else { Probe::Write };
+                self.access(probe, address, size(self, value));
+                copy(self);
+            }
+            (Operation::Copy { to, from, bytes, .. }, _) => {
+                self.copy(to, from, bytes.clone());
+                copy(self);
+            }
+            (Operation::Fill { to, bytes, .. }, _) => {
+                self.access(Probe::Write, to, bytes.clone());
+                copy(self);
+            }
+            (Operation::Atomic { address, operation, order }, _) => {
+                let (writes, value) = match operation {
+                    AtomicOp::Load => (None, result.as_ref()),
+                    AtomicOp::Store(value) => (Some(Probe::AtomicWrite), Some(value)),
+                    AtomicOp::Modify(_, value) | AtomicOp::CompareExchange { new: value, .. } => {
+                        (Some(Probe::AtomicUpdate), Some(value))
+                    }
+                };
+                let bytes = size(self, value.expect("an atomic load has a result"));
+                if let Some(probe) = writes {
+                    self.release(*order);
+                    self.access(probe, address, bytes.clone());
+                }
+                let is_used = plain.result.is_some_and(|old| self.usage.used_temps.contains(&old));
+                let reads = writes.is_none() || is_used || result.is_some() && acquires(*order);
+                copy(self);
+                if reads {
+                    self.access(Probe::AtomicRead, address, bytes);
+                    self.acquire(*order);
+                }
+            }
+            (Operation::Fence(order), _) => {
+                self.acquire(*order);
+                self.release(*order);
+                copy(self);
+            }
+            (Operation::Call(call), _) => {
+                self.before_library_call(call);
+                copy(self);
+                self.after_library_call(call, result.as_ref());
+            }
+            (Operation::Intrinsic(Intrinsic::Alloca, bytes), Some(block)) => {
+                copy(self);
+                self.declare_block(block, bytes[0].clone(), Declared::empty());
+            }
+            (Operation::Allocate(variable), _) => {
+                copy(self);
+                self.declare(*variable, Declared::empty());
+            }
+            // A variable is declared once for its function or region, so it must keep its bytes that long.
+            (Operation::Release(variable), _)
+                if self.builder.locals.variables[*variable].size.fixed().is_some() => {}
+            _ => copy(self),
+        }
+    }
+
+    /// Whether an access through `address` can be a mistake, or bear on one.
+    pub(super) fn is_watched_address(&self, address: &Operand) -> bool {
+        self.usage.local_root(address).is_none_or(|variable| self.is_watched(variable))
+    }
+
+    pub(super) fn access(&mut self, probe: Probe, address: &Operand, bytes: Operand) {
+        if !self.is_watched_address(address) {
+            return;
+        }
+        let origin = match self.usage.root(address) {
+            _ if !matches!(probe, Probe::Read | Probe::Write) => null(),
+            Some(Symbol::Local(variable)) if !self.builder.locals.variables[variable].is_alias => {
+                variable.into()
+            }
+            _ => null(),
+        };
+        self.probe(probe, address, bytes, origin);
+    }
+
+    fn copy(&mut self, to: &Operand, from: &Operand, bytes: Operand) {
+        let [to, from] = [to, from].map(|it| if self.is_watched_address(it) { it.clone() } else { null() });
+        if [&to, &from] != [&null(), &null()] {
+            self.probe(Probe::Copy, to, bytes, from);
+        }
+    }
+
+    fn release(&mut self, order: Order) {
+        if !matches!(order, Order::Relaxed | Order::Acquire) {
+            self.mark(Probe::ReleaseFlush);
+        }
+    }
+
+    fn acquire(&mut self, order: Order) {
+        if acquires(order) {
+            self.mark(Probe::AcquireFlush);
+        }
+    }
+}
+
+fn acquires(order: Order) -> bool {
+    !matches!(order, Order::Relaxed | Order::Release)
+}

@@ -1,0 +1,196 @@
+//! Probes for what orders accesses, and for what constructs read and write.
+//!
+//! Where OpenMP leaves a choice of team or thread, a checked program makes the one that hides least.
+
+use std::hash::{BuildHasher, BuildHasherDefault};
+
+use ferry_abi::check::{LockScope, Probe};
+use rustc_hash::FxHasher;
+
+use super::{Instrumenter, Place, emit_probe, null, number};
+use crate::check::variables::{given_to, implicit_copies};
+use crate::expand::iterations::unsigned_min;
+use crate::ir::*;
+
+/// A launch has a thread for each of at least this many iterations, and so has several teams.
+const FEWEST_ITERATIONS: i64 = 768;
+
+impl Instrumenter<'_> {
+    /// Finds the deferred constructs, and the captures whose writes may be lost.
+    pub(super) fn note_device_constructs(&mut self, body: &Graph<Construct>) {
+        body.visit(&mut |instruction| {
+            let Some(Construct { kind, body, span }) = instruction.as_construct() else { return };
+            if kind.request().is_some_and(|request| request.is_deferred) {
+                self.state.deferred.insert(*span);
+            }
+            let (ConstructKind::Target(target), Some(body)) = (kind, body) else { return };
+            let stored = self.usage.stored_in(body);
+            let loaded = self.usage.loaded_in(body);
+            for (copy, item) in implicit_copies(target, &self.builder.locals) {
+                if stored.contains(&copy) || self.usage.exposed.contains(&copy) {
+                    let variable = Some((item.name.clone(), Sharing::Firstprivate));
+                    self.state.captures.insert(copy, self.places.site(Place { span: *span, variable }));
+                    self.usage.exposed.extend([copy].into_iter().chain(item.base.as_variable()));
+                } else if loaded.contains(&copy) {
+                    self.state.inputs.insert(copy);
+                }
+            }
+        });
+    }
+
+    pub(super) fn construct(&mut self, Construct { mut kind, body, span }: Construct) {
+        self.builder.span = span;
+        self.before_construct(&mut kind, body.as_ref());
+        let body = body.map(|body| self.construct_body(&kind, body));
+        self.builder.construct(Construct { kind: kind.clone(), body, span });
+        self.after_construct(&kind);
+    }
+
+    fn before_construct(&mut self, kind: &mut ConstructKind, body: Option<&Graph<Construct>>) {
+        match kind {
+            ConstructKind::Target(target) => self.before_target(target, body.expect("a region has a body")),
+            ConstructKind::Parallel(_) => self.mark(Probe::Fork),
+            ConstructKind::Loop(nest) => {
+                self.note_divided_loop(nest, body.expect("a loop has a body"));
+                // Dealt out by thread, a short loop would be the first team's alone.
+                if let (Some(schedule), Some(_)) = (&mut nest.among_teams, &nest.among_threads) {
+                    schedule.kind = ScheduleKind::Static;
+                }
+            }
+            ConstructKind::Single => *kind = ConstructKind::Masked(self.next_single_thread()),
+            ConstructKind::Barrier | ConstructKind::Broadcast { .. } => {
+                self.mark(Probe::Wait);
+                self.mark(Probe::Barrier);
+            }
+            ConstructKind::Reduce(_, items) => {
+                for Reduction { original, count, element, .. } in items {
+                    let bytes =
+                        self.builder.binary(BinaryOp::Multiply, &*count, Operand::size(element.size()));
+                    self.access(Probe::Combine, original, bytes);
+                }
+            }
+            ConstructKind::Taskwait(dependences) => self.wait_for(dependences),
+            ConstructKind::Task(task) if !task.dependences.is_empty() => self.wait_for(&task.dependences),
+            _ => {}
+        }
+        if kind.request().is_some_and(|request| request.is_deferred) {
+            self.mark(Probe::Defer);
+        }
+    }
+
+    fn construct_body(&mut self, kind: &ConstructKind, body: Graph<Construct>) -> Graph<Construct> {
+        let given = given_to(kind);
+        let own = if kind.is_outlined() { self.take_ownership(&body) } else { Vec::new() };
+        let distributes = matches!(kind, ConstructKind::Loop(nest) if nest.among_teams.is_some());
+        let repeated = matches!(kind, ConstructKind::Teams(_)).then(|| self.repeated_loop(&body)).flatten();
+        let is_team_code = matches!(kind, ConstructKind::Target(_) | ConstructKind::Teams(_))
+            || matches!(kind, ConstructKind::Loop(nest) if distributes && nest.among_threads.is_none());
+        let body = if is_team_code { self.count_plain_loops(body) } else { body };
+        let lock = match kind {
+            ConstructKind::Critical(Exclusion::Named(name)) => {
+                Some((BuildHasherDefault::<FxHasher>::default().hash_one(name), LockScope::Team))
+            }
+            ConstructKind::Critical(_) => Some((0, LockScope::Device)),
+            ConstructKind::Ordered => Some((0, LockScope::Ordered)),
+            _ => None,
+        };
+        let turn = |this: &mut Self, probe| {
+            lock.into_iter().for_each(|(identity, scope)| this.lock(probe, number(identity), scope));
+        };
+        let is_region = matches!(kind, ConstructKind::Parallel(_));
+        let was_distributed = self.state.is_distributed;
+        self.state.is_distributed |= distributes;
+        let enter = |this: &mut Self| {
+            if is_region {
+                this.mark(Probe::Enter);
+            }
+            this.declare_all(&own, &given);
+            repeated.into_iter().for_each(|span| this.note_repeated_loop(span));
+            turn(this, Probe::Lock);
+        };
+        let body = self.graph(body, enter, |this| {
+            turn(this, Probe::Unlock);
+            if is_region {
+                this.mark(Probe::Leave);
+            }
+        });
+        self.state.is_distributed = was_distributed;
+        body
+    }
+
+    fn after_construct(&mut self, kind: &ConstructKind) {
+        match kind {
+            ConstructKind::Target(target) => {
+                let copies: Vec<_> = implicit_copies(target, &self.builder.locals)
+                    .map(|(copy, item)| (copy, item.clone()))
+                    .collect();
+                for (copy, item) in copies {
+                    if let Some(site) = self.state.captures.get(&copy) {
+                        emit_probe(
+                            &mut self.builder,
+                            Probe::Original,
+                            *site,
+                            [item.base, item.bytes, null()],
+                        );
+                    }
+                }
+            }
+            ConstructKind::Parallel(_) => {
+                self.mark(Probe::Join);
+                self.mark(Probe::Wait);
+            }
+            ConstructKind::Taskgroup => self.mark(Probe::Wait),
+            ConstructKind::Broadcast { variables, .. } => {
+                for Extent { address, bytes, .. } in variables {
+                    self.access(Probe::Write, address, bytes.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn before_target(&mut self, target: &mut Target, body: &Graph<Construct>) {
+        // A copy that the region only reads is a use of the host's value. Any other may be mere scratch.
+        let copies = implicit_copies(target, &self.builder.locals);
+        let read = copies.filter(|(copy, _)| self.state.inputs.contains(copy));
+        for item in read.map(|(_, item)| item.clone()).collect::<Vec<_>>() {
+            self.access(Probe::Read, &item.base, item.bytes);
+        }
+        let mut has_thread_for_each = false;
+        body.visit(&mut |instruction| {
+            has_thread_for_each |= matches!(
+                instruction.as_construct().map(|it| &it.kind),
+                Some(ConstructKind::Loop(Loop { among_teams: Some(_), among_threads: Some(_), .. }))
+            );
+        });
+        if let Some(iterations) = target.iterations.as_mut().filter(|_| has_thread_for_each) {
+            let fewest = Operand::i64(FEWEST_ITERATIONS);
+            let enough = unsigned_min(&mut self.builder, iterations.clone(), fewest.clone());
+            let missing = self.builder.binary(BinaryOp::Subtract, fewest, enough);
+            *iterations = self.builder.binary(BinaryOp::Add, &*iterations, missing);
+        }
+    }
+
+    /// Thread zero would hide a race with `masked`, and one thread for all would hide one between them.
+    fn next_single_thread(&mut self) -> Operand {
+        self.state.singles += 1;
+        let threads = self.builder.call_for(Scalar::I32, "omp_get_num_threads", Vec::new());
+        let thread =
+            self.builder.binary(BinaryOp::UnsignedRemainder, Operand::i32(self.state.singles), threads);
+        self.builder.resize(thread, Scalar::I64, false)
+    }
+
+    /// The dependences of a deferred construct order it, and do not hold up its thread.
+    fn wait_for(&mut self, dependences: &[Dependence]) {
+        for Dependence { address, writes } in dependences {
+            self.probe(Probe::Depend, address, Operand::i64(0), number((*writes).into()));
+        }
+        if !self.state.deferred.contains(&self.builder.span) {
+            self.mark(Probe::Wait);
+        }
+    }
+
+    pub(super) fn lock(&mut self, probe: Probe, identity: Operand, scope: LockScope) {
+        self.probe(probe, identity, Operand::i64(0), number(scope as u64));
+    }
+}

@@ -1,0 +1,56 @@
+//! Probes that tell which thread gets which iteration, and that change nothing about it.
+
+use ferry_abi::check::Probe;
+
+use super::{Places, emit_probe, null};
+use crate::ir::*;
+
+/// The site of each probe is its loop's directive.
+pub fn mark_iterations(modules: &mut [Module<Construct>]) -> Places {
+    let mut places = Places::default();
+    for function in modules.iter_mut().flat_map(|module| module.functions.values_mut()) {
+        let mut builder = Builder::new(std::mem::take(&mut function.locals), function.span);
+        mark_graph(&mut function.body, &mut builder, &mut places);
+        function.locals = builder.locals;
+    }
+    places
+}
+
+fn mark_graph(graph: &mut Graph<Construct>, builder: &mut Builder<Construct>, places: &mut Places) {
+    for block in &mut graph.blocks {
+        for mut instruction in std::mem::take(&mut block.instructions) {
+            if let Instruction::Construct(construct) = &mut instruction
+                && let Construct { kind, body: Some(body), span } = &mut **construct
+            {
+                mark_graph(body, builder, places);
+                if let ConstructKind::Loop(nest) = kind
+                    && (nest.among_teams.is_some() || nest.among_threads.is_some())
+                {
+                    // The body sees none of the temps around it.
+                    let mut trips = Vec::new();
+                    builder.span = *span;
+                    block.instructions.extend(builder.straight(|builder| {
+                        trips.extend(nest.dimensions.iter().map(|dimension| builder.spill(&dimension.trips)));
+                    }));
+                    let probe = builder.straight(|builder| {
+                        let number = iteration_number(builder, nest, &trips);
+                        emit_probe(builder, Probe::Iteration, places.at(*span), [null(), number, null()]);
+                    });
+                    body.blocks[Graph::<Construct>::ENTRY].instructions.splice(0..0, probe);
+                }
+            }
+            block.instructions.push(instruction);
+        }
+    }
+}
+
+fn iteration_number(builder: &mut Builder<Construct>, nest: &Loop, trips: &[VariableId]) -> Operand {
+    nest.dimensions.iter().zip(trips).fold(Operand::i64(0), |outer, (dimension, trips)| {
+        let [trips, index] = [*trips, dimension.index].map(|variable| {
+            let value = builder.read(variable);
+            builder.resize(value, Scalar::I64, false)
+        });
+        let before = builder.binary(BinaryOp::Multiply, outer, trips);
+        builder.binary(BinaryOp::Add, before, index)
+    })
+}

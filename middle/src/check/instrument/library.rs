@@ -1,0 +1,207 @@
+//! Probes for what the C library and OpenMP's routines do with their arguments.
+//!
+//! On the host, the checker notices a library's other writes by the values that they leave.
+
+use ferry_abi::check::{Declared, LockScope, Probe};
+
+use super::{Instrumenter, null};
+use crate::ir::*;
+
+/// How many bytes a function uses at a pointer.
+#[derive(Clone, Copy)]
+enum Length {
+    Fixed(u64),
+    Argument(usize),
+    Product(usize, usize),
+    /// That of the string at this argument, with its terminator.
+    String(usize),
+}
+
+use Length::{Argument, Fixed, Product};
+
+/// The pointer arguments that a function reads and writes, by their positions.
+fn accesses(function: &str) -> &'static [(Probe, usize, Length)] {
+    use Probe::{Read, Write};
+    match function {
+        "strlen" | "strchr" | "strrchr" | "strdup" | "puts" | "fputs" | "atoi" | "atol" | "atof" => {
+            &[(Read, 0, Length::String(0))]
+        }
+        "strcmp" => &[(Read, 0, Length::String(0)), (Read, 1, Length::String(1))],
+        "strcpy" => &[(Read, 1, Length::String(1)), (Write, 0, Length::String(1))],
+        "strcat" => &[(Read, 0, Length::String(0)), (Read, 1, Length::String(1))],
+        "strncpy" => &[(Write, 0, Argument(2))],
+        "memcmp" => &[(Read, 0, Argument(2)), (Read, 1, Argument(2))],
+        "fwrite" => &[(Read, 0, Product(1, 2))],
+        "write" => &[(Read, 1, Argument(2))],
+        "qsort" => &[(Read, 0, Product(1, 2)), (Write, 0, Product(1, 2))],
+        "frexp" | "frexpf" | "modff" | "lgamma_r" | "lgammaf_r" => &[(Write, 1, Fixed(4))],
+        "modf" => &[(Write, 1, Fixed(8))],
+        "remquo" | "remquof" => &[(Write, 2, Fixed(4))],
+        "sincos" => &[(Write, 1, Fixed(8)), (Write, 2, Fixed(8))],
+        "sincosf" => &[(Write, 1, Fixed(4)), (Write, 2, Fixed(4))],
+        "omp_init_lock" | "omp_init_lock_with_hint" => &[(Write, 0, Fixed(4))],
+        "omp_init_nest_lock" | "omp_init_nest_lock_with_hint" => &[(Write, 0, Fixed(16))],
+        // A lock that is not mapped, or was never initialised, shows here.
+        "omp_set_lock" | "omp_test_lock" | "omp_set_nest_lock" | "omp_test_nest_lock" => {
+            &[(Probe::AtomicRead, 0, Fixed(4))]
+        }
+        _ => &[],
+    }
+}
+
+/// The size of the block that a function returns, and whether that has a value.
+fn allocation(function: &str) -> Option<(Length, bool)> {
+    Some(match function {
+        "malloc" | "valloc" | "omp_alloc" => (Argument(0), false),
+        "aligned_alloc" | "memalign" | "omp_aligned_alloc" => (Argument(1), false),
+        "calloc" | "omp_calloc" => (Product(0, 1), true),
+        "realloc" | "omp_realloc" => (Argument(1), true),
+        _ => return None,
+    })
+}
+
+impl Instrumenter<'_> {
+    /// The callee's name, unless the program defines it.
+    fn library_function<'c>(&self, call: &'c Call) -> Option<&'c str> {
+        match &call.callee {
+            Operand::Function(name) if !self.program.functions.contains_key(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(super) fn before_library_call(&mut self, call: &Call) {
+        let Some(function) = self.library_function(call) else { return };
+        for (probe, argument, length) in accesses(function) {
+            self.argument_access(*probe, call, *argument, *length);
+        }
+        for argument in self.printed_strings(function, call) {
+            self.argument_access(Probe::Read, call, argument, Length::String(argument));
+        }
+        match (function, self.pointer(call, 0)) {
+            ("free" | "realloc" | "omp_free" | "omp_realloc", Some(block)) => {
+                self.probe(Probe::Free, block, Operand::i64(0), null());
+            }
+            ("omp_unset_lock" | "omp_unset_nest_lock", Some(lock)) => {
+                self.lock(Probe::Unlock, lock, LockScope::Memory)
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn after_library_call(&mut self, call: &Call, result: Option<&Operand>) {
+        let Some(function) = self.library_function(call) else { return };
+        let block = result.filter(|result| self.builder.type_of(result) == Scalar::Pointer);
+        if let (Some(block), Some((length, is_written))) = (block, allocation(function))
+            && let Some(bytes) = self.length(call, length)
+        {
+            let written = if is_written { Declared::WRITTEN } else { Declared::empty() };
+            self.declare_block(block, bytes, Declared::HEAP | written);
+        }
+        match (function, self.pointer(call, 0), result) {
+            ("strcat", ..) => self.argument_access(Probe::Write, call, 0, Length::String(0)),
+            ("omp_set_lock" | "omp_set_nest_lock", Some(lock), _) => {
+                self.lock(Probe::Lock, lock, LockScope::Memory)
+            }
+            ("omp_test_lock" | "omp_test_nest_lock", Some(lock), Some(is_taken)) => {
+                self.unless_zero(is_taken, |this| this.lock(Probe::Lock, lock, LockScope::Memory));
+            }
+            ("posix_memalign", Some(cell), Some(error)) => {
+                let (succeeded, bytes) = (self.builder.is_zero(error), self.length(call, Argument(2)));
+                let Some(bytes) = bytes else { return };
+                self.unless_zero(&succeeded, |this| {
+                    let block = this.builder.load(Scalar::Pointer, cell);
+                    this.declare_block(&block, bytes, Declared::HEAP);
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn argument_access(&mut self, probe: Probe, call: &Call, argument: usize, length: Length) {
+        let Some(address) = self.pointer(call, argument) else { return };
+        self.unless_zero(&address, |this| {
+            // Measuring the string would follow a bad pointer before any probe has seen it.
+            if let (Probe::Read, Length::String(_)) = (probe, length) {
+                this.access(probe, &address, Operand::size(1));
+            }
+            if let Some(bytes) = this.length(call, length) {
+                this.access(probe, &address, bytes);
+            }
+        });
+    }
+
+    /// A program may declare a library's function with other types, so none is taken for granted.
+    fn pointer(&self, call: &Call, argument: usize) -> Option<Operand> {
+        call.arguments.get(argument).filter(|it| self.builder.type_of(it) == Scalar::Pointer).cloned()
+    }
+
+    fn length(&mut self, call: &Call, length: Length) -> Option<Operand> {
+        Some(match length {
+            Fixed(bytes) => Operand::size(bytes),
+            Argument(index) => {
+                let count = call.arguments.get(index).filter(|it| self.builder.type_of(it).is_integer())?;
+                self.builder.resize(count, Scalar::I64, false)
+            }
+            Product(size, count) => {
+                let (size, count) = (self.length(call, Argument(size))?, self.length(call, Argument(count))?);
+                self.builder.binary(BinaryOp::Multiply, size, count)
+            }
+            Length::String(_) if self.program.functions.contains_key("strlen") => return None,
+            Length::String(index) => {
+                let characters =
+                    self.builder.call_for(Scalar::I64, "strlen", vec![self.pointer(call, index)?]);
+                self.builder.binary(BinaryOp::Add, characters, Operand::size(1))
+            }
+        })
+    }
+
+    /// The arguments that a constant format prints whole with `%s`.
+    fn printed_strings(&self, function: &str, call: &Call) -> Vec<usize> {
+        let position = match function {
+            "printf" => 0,
+            "fprintf" | "sprintf" => 1,
+            "snprintf" => 2,
+            _ => return Vec::new(),
+        };
+        let format = match call.arguments.get(position) {
+            Some(Operand::Global(name)) => self.globals.get(name).filter(|global| global.is_constant),
+            _ => None,
+        };
+        match format.and_then(|global| global.contents.as_deref()) {
+            Some([Piece { value: PieceValue::Bytes(text), .. }]) => string_conversions(text, position + 1),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// C11 7.21.6.1. A precision lets the array lack its terminator, and `$` reorders the arguments.
+fn string_conversions(format: &[u8], mut argument: usize) -> Vec<usize> {
+    let (mut found, mut rest) = (Vec::new(), format);
+    while let Some(start) = rest.iter().position(|byte| *byte == b'%') {
+        rest = &rest[start + 1..];
+        let Some(end) = rest.iter().position(|byte| !b"-+ #0123456789.*'hlLjzt".contains(byte)) else {
+            break;
+        };
+        let (modifiers, conversion) = (&rest[..end], rest[end]);
+        argument += modifiers.iter().filter(|byte| **byte == b'*').count();
+        match conversion {
+            b'$' => return Vec::new(),
+            b's' if !modifiers.contains(&b'.') && !modifiers.contains(&b'l') => found.push(argument),
+            _ => {}
+        }
+        argument += usize::from(!b"%m".contains(&conversion));
+        rest = &rest[end + 1..];
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::string_conversions;
+
+    #[test]
+    fn only_whole_strings_count() {
+        assert_eq!(string_conversions(b"%d%% %-8s %.3s %*d %s %ls%", 1), [2, 6]);
+        assert_eq!(string_conversions(b"%s %1$s", 1), []);
+    }
+}

@@ -1,0 +1,144 @@
+//! Probes for loops that may leave the device idle, or have it do the same work many times.
+
+use ferry_abi::check::{Division, Probe};
+use ferry_diagnostics::Span;
+use petgraph::graph::DiGraph;
+
+use super::{Instrumenter, Program, emit_probe, null, number};
+use crate::ir::*;
+
+bitflags::bitflags! {
+    /// What code does, itself or through its callees, that bears on how work is divided.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    pub(super) struct Work: u8 {
+        const FORKS = 1;
+        const DIVIDES_AMONG_THREADS = 1 << 1;
+        /// By `distribute`, by the team's number, or by whatever a pointer may call.
+        const TELLS_TEAMS_APART = 1 << 2;
+    }
+}
+
+impl Program {
+    pub(super) fn work_in(&self, graph: &Graph<Construct>) -> Work {
+        graph.instructions().fold(Work::empty(), |work, instruction| work | self.work_of(instruction))
+    }
+
+    fn work_of(&self, instruction: &Instruction<Construct>) -> Work {
+        let construct = match instruction {
+            Instruction::Construct(construct) => construct,
+            Instruction::Plain(plain) => {
+                return match &plain.operation {
+                    Operation::Call(Call { callee: Operand::Function(name), .. }) => match &**name {
+                        "omp_get_team_num" => Work::TELLS_TEAMS_APART,
+                        _ => self.functions.get(name).copied().unwrap_or(Work::empty()),
+                    },
+                    Operation::Call(_) => Work::FORKS | Work::TELLS_TEAMS_APART,
+                    _ => Work::empty(),
+                };
+            }
+        };
+        let own = match &construct.kind {
+            ConstructKind::Parallel(_) => Work::FORKS,
+            ConstructKind::Loop(nest) if nest.among_teams.is_some() => Work::TELLS_TEAMS_APART,
+            ConstructKind::Loop(nest) if nest.among_threads.is_some() => Work::DIVIDES_AMONG_THREADS,
+            _ => Work::empty(),
+        };
+        construct.body.iter().fold(own, |work, body| work | self.work_in(body))
+    }
+}
+
+impl Instrumenter<'_> {
+    pub(super) fn note_divided_loop(&mut self, nest: &Loop, body: &Graph<Construct>) {
+        let division = match (&nest.among_teams, &nest.among_threads) {
+            (Some(_), None) if !self.program.work_in(body).contains(Work::FORKS) => Division::Teams,
+            (None, Some(_)) if !self.state.is_distributed => Division::Threads,
+            _ => return,
+        };
+        let trips = nest.dimensions.iter().fold(Operand::i64(1), |outer, dimension| {
+            let trips = self.builder.resize(&dimension.trips, Scalar::I64, false);
+            self.builder.binary(BinaryOp::Multiply, outer, trips)
+        });
+        self.probe(Probe::Loop, null(), trips, number(division as u64));
+    }
+
+    /// The loop that every team of a league would run alike, if there is one.
+    pub(super) fn repeated_loop(&self, league: &Graph<Construct>) -> Option<Span> {
+        let work = self.program.work_in(league);
+        if work.contains(Work::TELLS_TEAMS_APART) {
+            return None;
+        }
+        let mut divided = None;
+        league.visit(&mut |instruction| {
+            if let Some(Construct { kind: ConstructKind::Loop(_), span, .. }) = instruction.as_construct() {
+                divided.get_or_insert(*span);
+            }
+        });
+        let plain = || outermost_loops(league).first().map(|blocks| league.blocks[blocks[0]].span);
+        divided.or_else(plain).or(work.contains(Work::DIVIDES_AMONG_THREADS).then_some(self.builder.span))
+    }
+
+    pub(super) fn note_repeated_loop(&mut self, span: Span) {
+        let operands = [null(), Operand::i64(0), number(Division::EveryTeam as u64)];
+        emit_probe(&mut self.builder, Probe::Loop, self.places.at(span), operands);
+    }
+
+    /// Makes each outermost loop that starts no region count its rounds, with those of the loops inside it.
+    pub(super) fn count_plain_loops(&mut self, mut graph: Graph<Construct>) -> Graph<Construct> {
+        let mut rank = index_vec::index_vec![0; graph.blocks.len()];
+        graph
+            .reverse_postorder()
+            .into_iter()
+            .enumerate()
+            .for_each(|(position, block)| rank[block] = position);
+        for blocks in outermost_loops(&graph) {
+            let mut instructions = blocks.iter().flat_map(|block| &graph.blocks[*block].instructions);
+            if instructions.any(|instruction| self.program.work_of(instruction).contains(Work::FORKS)) {
+                continue;
+            }
+            let site = self.places.at(graph.blocks[blocks[0]].span);
+            let rounds = self.builder.variable(Variable::of(Scalar::I64));
+            let reset = self.builder.straight(|builder| builder.store(rounds, Operand::i64(0)));
+            graph.blocks[Graph::<Construct>::ENTRY].instructions.splice(0..0, reset);
+            for id in blocks.iter().copied() {
+                let (mut terminator, span) = (graph.blocks[id].terminator.clone(), graph.blocks[id].span);
+                terminator.retarget(|to| {
+                    let is_inside = blocks.binary_search_by_key(&rank[to], |it| rank[*it]).is_ok();
+                    if is_inside && rank[to] > rank[id] {
+                        return to;
+                    }
+                    let instructions = self.builder.straight(|builder| {
+                        let mut count = builder.read(rounds);
+                        if is_inside {
+                            count = builder.binary(BinaryOp::Add, count, Operand::i64(1));
+                        } else {
+                            let operands = [null(), count, number(Division::Nobody as u64)];
+                            emit_probe(builder, Probe::Loop, site, operands);
+                            count = Operand::i64(0);
+                        }
+                        builder.store(rounds, count);
+                    });
+                    graph.blocks.push(Block { instructions, terminator: Terminator::Jump(to), span })
+                });
+                graph.blocks[id].terminator = terminator;
+            }
+            rank.resize(graph.blocks.len(), usize::MAX);
+        }
+        graph
+    }
+}
+
+/// The blocks of each, in reverse postorder, so that its head comes first.
+fn outermost_loops(graph: &Graph<Construct>) -> Vec<Vec<BlockId>> {
+    let order = graph.reverse_postorder();
+    let mut rank = index_vec::index_vec![0; graph.blocks.len()];
+    order.iter().enumerate().for_each(|(position, block)| rank[*block] = position);
+    let edges = order.iter().flat_map(|from| {
+        graph.blocks[*from].terminator.successors().into_iter().map(|to| (rank[*from], rank[to]))
+    });
+    let flow = DiGraph::<(), (), usize>::from_edges(edges);
+    let mut loops = petgraph::algo::kosaraju_scc(&flow);
+    loops.retain(|nodes| nodes.len() > 1);
+    loops.iter_mut().for_each(|nodes| nodes.sort());
+    loops.sort();
+    loops.into_iter().map(|nodes| nodes.into_iter().map(|node| order[node.index()]).collect()).collect()
+}

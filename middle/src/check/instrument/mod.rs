@@ -1,0 +1,192 @@
+//! Puts the checker's probes around a program's own accesses and constructs.
+//!
+//! This happens before any other pass. So no optimisation can hide an access, and what later passes add,
+//! such as barriers and the scratch of reductions, neither orders anything nor can be reported.
+
+mod accesses;
+mod constructs;
+mod iterations;
+mod library;
+mod loops;
+mod storage;
+
+use ferry_abi::check::{PROBE, Probe, Site};
+use ferry_diagnostics::Span;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use iterations::mark_iterations;
+
+use super::variables::{Usage, Variables};
+use crate::ir::*;
+
+/// What a [`Site`] stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    /// An access, a directive, or the name in a variable's declaration.
+    pub span: Span,
+    /// What a [`Probe::Declare`] declares, unless it is a heap block or the compiler's own.
+    pub variable: Option<(Name, Sharing)>,
+}
+
+#[derive(Default)]
+pub struct Places(IndexSet<Place>);
+
+impl Places {
+    pub fn get(&self, site: Site) -> Option<&Place> {
+        self.0.get_index(site.0 as usize)
+    }
+
+    /// Whether every site has a number that a probe can carry.
+    pub fn fit(&self) -> bool {
+        self.0.len() <= Site::LIMIT as usize
+    }
+
+    fn site(&mut self, place: Place) -> Site {
+        Site(self.0.insert_full(place).0 as u32)
+    }
+
+    fn at(&mut self, span: Span) -> Site {
+        self.site(Place { span, variable: None })
+    }
+}
+
+pub fn instrument(modules: &mut [Module<Construct>]) -> Places {
+    let program = Program::of(modules);
+    let mut places = Places::default();
+    for module in modules {
+        for function in module.functions.values_mut() {
+            let usage = Usage::of(function);
+            let builder = Builder::new(std::mem::take(&mut function.locals), function.span);
+            let (program, globals, places) = (&program, &module.globals, &mut places);
+            let mut pass = Instrumenter { program, globals, places, usage, builder, state: State::default() };
+            let body = std::mem::replace(&mut function.body, Graph { blocks: Default::default() });
+            function.body = pass.function(body);
+            function.locals = pass.builder.locals;
+        }
+        storage::declare_globals(module, &mut places);
+    }
+    places
+}
+
+/// What one function's probes depend on in all the others.
+struct Program {
+    /// What each function of the program does, itself or through its callees.
+    functions: FxHashMap<Name, loops::Work>,
+}
+
+impl Program {
+    fn of(modules: &[Module<Construct>]) -> Self {
+        let all = || modules.iter().flat_map(|module| &module.functions);
+        let mut program =
+            Self { functions: all().map(|(name, _)| (name.clone(), loops::Work::empty())).collect() };
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for (name, function) in all() {
+                let work = program.work_in(&function.body) | program.functions[name];
+                changed |= program.functions.insert(name.clone(), work) != Some(work);
+            }
+        }
+        program
+    }
+}
+
+struct Instrumenter<'a> {
+    program: &'a Program,
+    globals: &'a IndexMap<Name, Global>,
+    places: &'a mut Places,
+    usage: Usage,
+    builder: Builder<Construct>,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    /// The variables of the functions and regions that have begun.
+    owned: Variables,
+    /// The site of each firstprivate copy whose writes may be lost.
+    captures: FxHashMap<VariableId, Site>,
+    /// The firstprivate copies that are read and never written.
+    inputs: Variables,
+    /// The directives that have `nowait`.
+    deferred: FxHashSet<Span>,
+    /// How many `single` constructs came before.
+    singles: i32,
+    is_distributed: bool,
+}
+
+impl Instrumenter<'_> {
+    fn function(&mut self, body: Graph<Construct>) -> Graph<Construct> {
+        self.note_device_constructs(&body);
+        let own = self.take_ownership(&body);
+        let body = self.count_plain_loops(body);
+        self.graph(body, |this| this.declare_all(&own, &[]), |_| {})
+    }
+
+    /// Rebuilds a graph with its probes. `enter` adds to its start, and `leave` to each of its ends.
+    fn graph(
+        &mut self,
+        old: Graph<Construct>,
+        enter: impl FnOnce(&mut Self),
+        leave: impl Fn(&mut Self),
+    ) -> Graph<Construct> {
+        let (span, outer) = (self.builder.span, self.builder.suspend());
+        enter(self);
+        // The old blocks follow in their order, so each moves by the same distance.
+        let mut new_blocks =
+            old.blocks.iter().map(|_| self.builder.new_block()).collect::<Vec<_>>().into_iter();
+        let first = new_blocks.as_slice()[0];
+        self.builder.fall_into(first);
+        for (mut block, id) in old.blocks.into_iter().zip(&mut new_blocks) {
+            self.builder.switch_to(id);
+            for instruction in block.instructions {
+                match instruction {
+                    Instruction::Plain(plain) => self.plain(plain),
+                    Instruction::Construct(construct) => self.construct(*construct),
+                }
+            }
+            if let Terminator::Return(_) = block.terminator {
+                self.builder.span = span;
+                leave(self);
+            }
+            block.terminator.retarget(|target| first + target.index());
+            self.builder.span = block.span;
+            self.builder.leave(block.terminator);
+        }
+        self.builder.span = span;
+        self.builder.resume(outer)
+    }
+
+    /// A probe at the builder's position.
+    fn probe(&mut self, probe: Probe, address: impl Into<Operand>, bytes: Operand, other: Operand) {
+        let site = self.places.at(self.builder.span);
+        emit_probe(&mut self.builder, probe, site, [address.into(), bytes, other]);
+    }
+
+    /// One that has no operands.
+    fn mark(&mut self, probe: Probe) {
+        self.probe(probe, null(), Operand::i64(0), null());
+    }
+
+    /// Emits what `then` does, for when `value` is not zero.
+    fn unless_zero(&mut self, value: &Operand, then: impl FnOnce(&mut Self)) {
+        let (holds, after) = (self.builder.is_nonzero(value), self.builder.new_block());
+        self.builder.continue_if(holds, after);
+        then(self);
+        self.builder.fall_into(after);
+    }
+}
+
+fn null() -> Operand {
+    Operand::zero(Scalar::Pointer)
+}
+
+/// A probe's first and last operands are pointers, also where they carry a number.
+fn number(value: u64) -> Operand {
+    Operand::Constant(Constant::new(Scalar::Pointer, value.into()))
+}
+
+fn emit_probe(builder: &mut Builder<Construct>, probe: Probe, site: Site, operands: [Operand; 3]) {
+    let tag = Operand::Constant(Constant::new(Scalar::I32, probe.tag(site).into()));
+    builder.call(PROBE, [tag].into_iter().chain(operands).collect());
+}

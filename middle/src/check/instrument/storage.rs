@@ -1,0 +1,114 @@
+//! Tells the checker where each variable and block lies.
+
+use ferry_abi::check::{Declared, Probe, RED_ZONE, Site};
+
+use super::{Instrumenter, Place, Places, emit_probe, number};
+use crate::ir::*;
+
+impl Instrumenter<'_> {
+    /// A private scalar that always has a value can be no mistake, and so stays in its register.
+    pub(super) fn is_watched(&self, id: VariableId) -> bool {
+        let (variable, usage) = (&self.builder.locals.variables[id], &self.usage);
+        let is_risky = usage.contended.contains(&id) || usage.read_early.contains(&id);
+        variable.is_alias
+            || variable.scalar.is_none()
+            || usage.exposed.contains(&id)
+            || variable.source.is_some() && is_risky
+    }
+
+    /// The variables of which each run of a function or an outlined construct has its own.
+    pub(super) fn take_ownership(&mut self, body: &Graph<Construct>) -> Vec<VariableId> {
+        let mut mentioned = Vec::new();
+        mentions(body, &mut mentioned);
+        mentioned.retain(|variable| self.state.owned.insert(*variable));
+        mentioned
+    }
+
+    /// `given` have their values, and their sizes, from the construct that begins here.
+    pub(super) fn declare_all(&mut self, own: &[VariableId], given: &[VariableId]) {
+        for id in own.iter().copied() {
+            let variable = &self.builder.locals.variables[id];
+            if self.state.captures.contains_key(&id) || variable.sharing == Sharing::Mapped {
+                self.declare(id, Declared::WRITTEN | Declared::CAPTURED);
+            } else if given.contains(&id) {
+                self.declare(id, Declared::WRITTEN);
+            } else if variable.size.fixed().is_some() {
+                let has_room = variable.scalar.is_none() && variable.pin.is_none();
+                self.declare(id, if has_room { Declared::PADDED } else { Declared::empty() });
+            }
+        }
+    }
+
+    pub(super) fn declare(&mut self, id: VariableId, mut flags: Declared) {
+        if !self.is_watched(id) || self.builder.locals.variables[id].is_alias {
+            return;
+        }
+        let site = self.declaration_site(id);
+        let variable = &mut self.builder.locals.variables[id];
+        let size = variable.size;
+        if variable.source.is_none() || variable.sharing == Sharing::Reduction {
+            flags |= Declared::WRITTEN;
+        }
+        if let (Size::Fixed(bytes), true) = (size, flags.contains(Declared::PADDED)) {
+            variable.size = Size::Fixed(bytes.saturating_add(RED_ZONE));
+        }
+        let bytes = self.builder.size_value(size);
+        emit_probe(&mut self.builder, Probe::Declare, site, [id.into(), bytes, number(flags.bits())]);
+    }
+
+    pub(super) fn declaration_site(&mut self, id: VariableId) -> Site {
+        let variable = &self.builder.locals.variables[id];
+        match (self.state.captures.get(&id), &variable.source) {
+            (Some(site), _) => *site,
+            (None, Some(source)) => self.places.site(Place::of(source, variable.sharing)),
+            (None, None) => self.places.at(self.builder.span),
+        }
+    }
+
+    pub(super) fn declare_block(&mut self, block: &Operand, bytes: Operand, flags: Declared) {
+        self.unless_zero(block, |this| this.probe(Probe::Declare, block, bytes, number(flags.bits())));
+    }
+}
+
+impl Place {
+    fn of(source: &SourceVariable, sharing: Sharing) -> Self {
+        Self { span: source.span, variable: Some((source.name.clone(), sharing)) }
+    }
+}
+
+/// What a graph mentions outside its outlined constructs, in order.
+fn mentions(graph: &Graph<Construct>, found: &mut Vec<VariableId>) {
+    for block in &graph.blocks {
+        for instruction in &block.instructions {
+            match instruction {
+                Instruction::Plain(plain) => {
+                    found.extend(plain.operation.operands().into_iter().filter_map(Operand::as_variable));
+                }
+                Instruction::Construct(construct) => {
+                    found.extend(construct.kind.operands().into_iter().filter_map(Operand::as_variable));
+                    let inline = construct.body.iter().filter(|_| !construct.kind.is_outlined());
+                    inline.for_each(|body| mentions(body, found));
+                }
+            }
+        }
+        found.extend(block.terminator.operand().and_then(Operand::as_variable));
+    }
+}
+
+/// Adds a constructor that declares the unit's variables.
+pub(super) fn declare_globals(module: &mut Module<Construct>, places: &mut Places) {
+    let defined =
+        module.globals.iter().filter(|(_, it)| it.contents.is_some() && it.instances == Instances::One);
+    let mut defined = defined.filter_map(|(name, it)| Some((name, it.size, it.source.as_ref()?))).peekable();
+    let Some(span) = defined.peek().map(|(.., source)| source.span) else { return };
+    let mut builder = Builder::new(Locals::default(), span);
+    for (name, bytes, source) in defined {
+        let operands =
+            [Operand::Global(name.clone()), Operand::size(bytes), number(Declared::WRITTEN.bits())];
+        emit_probe(&mut builder, Probe::Declare, places.site(Place::of(source, Sharing::Declared)), operands);
+    }
+    let name = Name::from("ferry.declare_globals");
+    let mut constructor = Function::internal(name.clone(), span, Vec::new(), builder);
+    constructor.attributes.constructor = true;
+    module.functions.insert(name, constructor);
+}

@@ -1,0 +1,290 @@
+//! The mistakes that show without a run. A warning here holds whenever its code is reached.
+
+use ferry_diagnostics::{Diagnostic, Span};
+
+use super::variables::{Usage, Variables, given_to, implicit_copies, shared_by};
+use crate::ir::*;
+
+pub fn certain_mistakes(module: &Module<Construct>) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    for function in module.functions.values() {
+        let mut offloads = false;
+        function.body.visit(&mut |instruction| {
+            offloads |= instruction.as_construct().is_some_and(|it| it.kind.is_device_construct());
+        });
+        if offloads {
+            Inspector { module, function, usage: Usage::of(function), warnings: &mut warnings }
+                .graph(&function.body);
+        }
+    }
+    warnings
+}
+
+struct Inspector<'a> {
+    module: &'a Module<Construct>,
+    function: &'a Function<Construct>,
+    usage: Usage,
+    warnings: &'a mut Vec<Diagnostic>,
+}
+
+/// Where an instruction is in its graph.
+type Position = (BlockId, usize);
+
+impl Inspector<'_> {
+    /// Looks at the device constructs in host code.
+    fn graph(&mut self, graph: &Graph<Construct>) {
+        for block in graph.reverse_postorder() {
+            for (index, instruction) in graph.blocks[block].instructions.iter().enumerate() {
+                let Some(Construct { kind, body, span }) = instruction.as_construct() else { continue };
+                kind.request().into_iter().for_each(|request| self.long_sections(request, graph, *span));
+                match (kind, body) {
+                    (ConstructKind::Target(target), Some(body)) => {
+                        self.lost_writes(target, body, graph, (block, index), *span);
+                        self.unassigned_reads(kind, body);
+                        self.contended_scalars(body, &Variables::default());
+                    }
+                    (_, Some(body)) => self.graph(body),
+                    (_, None) => {}
+                }
+            }
+        }
+    }
+
+    fn name(&self, variable: VariableId) -> Option<&Name> {
+        self.function.locals.variables[variable].source.as_ref().map(|source| &source.name)
+    }
+
+    /// A section of constant bounds that leaves its array, or the block that its pointer always points to.
+    fn long_sections(&mut self, request: &Request, graph: &Graph<Construct>, directive: Span) {
+        for item in &request.items {
+            let Some(bytes) = item.bytes.as_constant().map(Constant::signed) else { continue };
+            let is_base = |address: &Operand| match definition(graph, address) {
+                Some(Operation::Load { address: pointer, .. }) => *pointer == item.base_pointer,
+                _ => *address == item.base,
+            };
+            let start = match definition(graph, &item.begin) {
+                _ if is_base(&item.begin) => Some(0),
+                Some(Operation::Offset { base, index, scale: 1 }) if is_base(base) => {
+                    index.as_constant().map(Constant::signed)
+                }
+                _ => None,
+            };
+            let size = match &item.base {
+                Operand::Variable(id) => Some(&self.function.locals.variables[*id])
+                    .filter(|it| !it.is_alias)
+                    .and_then(|it| it.size.fixed()),
+                Operand::Global(name) => {
+                    self.module.globals.get(name).filter(|it| it.contents.is_some()).map(|it| it.size)
+                }
+                _ => item.base_pointer.as_variable().and_then(|pointer| self.only_block(pointer)),
+            };
+            if let Some((start, size)) = start.zip(size)
+                && bytes > 0
+                && start + bytes > size.into()
+            {
+                let message = format!(
+                    "`{}` ends {} bytes past its object of {size} bytes",
+                    item.name,
+                    start + bytes - i128::from(size)
+                );
+                let help = "a section is `[start:length]`, and its length counts elements";
+                self.warnings.push(Diagnostic::warning("out-of-bounds", directive, message).with_help(help));
+            }
+        }
+    }
+
+    /// The size of the block from `malloc` or `calloc` that is all a pointer ever holds.
+    fn only_block(&self, pointer: VariableId) -> Option<u64> {
+        let (mut stores, body) = (Vec::new(), &self.function.body);
+        body.visit(&mut |instruction| match instruction.as_plain().map(|plain| &plain.operation) {
+            Some(Operation::Store { address, value, .. }) if *address == pointer.into() => stores.push(value),
+            _ => {}
+        });
+        let ([value], false) = (&stores[..], self.usage.exposed.contains(&pointer)) else { return None };
+        let Operation::Call(Call { callee: Operand::Function(name), arguments, .. }) =
+            definition(body, value)?
+        else {
+            return None;
+        };
+        let allocates = matches!(&**name, "malloc" | "calloc") && !self.module.functions.contains_key(name);
+        let mut factors = arguments.iter().map(|it| u64::try_from(it.as_constant()?.bits).ok());
+        factors.try_fold(1, |bytes: u64, factor| bytes.checked_mul(factor?)).filter(|_| allocates)
+    }
+
+    /// The region writes its own copy of a scalar, and the host's next use of the original is a read.
+    fn lost_writes(
+        &mut self,
+        target: &Target,
+        body: &Graph<Construct>,
+        around: &Graph<Construct>,
+        position: Position,
+        directive: Span,
+    ) {
+        for (copy, item) in implicit_copies(target, &self.function.locals) {
+            let Some(original) = item.base.as_variable().filter(|it| !self.usage.exposed.contains(it)) else {
+                continue;
+            };
+            let write = first_access(body, copy, |operation| matches!(operation, Operation::Store { .. }));
+            if let Some((write, read)) = write.zip(next_use_if_read(around, position, original)) {
+                let name = &item.name;
+                let message =
+                    format!("the host never sees this write to `{name}`, since the region has its own copy");
+                let warning = Diagnostic::warning("lost-write", write, message)
+                    .with_label(directive, "a scalar that no clause names is firstprivate")
+                    .with_label(read, "the host reads the old value");
+                self.warnings.push(warning.with_help(format!("add `map(tofrom: {name})`")));
+            }
+        }
+    }
+
+    /// A private copy that is read, and that nothing ever writes before.
+    fn unassigned_reads(&mut self, target: &ConstructKind, body: &Graph<Construct>) {
+        let given = given_to(target);
+        let mut suspects: Vec<_> = self.usage.loaded_in(body).into_iter().collect();
+        suspects.retain(|it| {
+            let is_private = self.function.locals.variables[*it].sharing == Sharing::Private;
+            is_private
+                && self.usage.read_early.contains(it)
+                && !self.usage.exposed.contains(it)
+                && !given.contains(it)
+        });
+        suspects.sort();
+        for variable in suspects {
+            let read = first_access(body, variable, |operation| matches!(operation, Operation::Load { .. }));
+            let mut writes_elsewhere = false;
+            body.visit(&mut |instruction| {
+                writes_elsewhere |= instruction.as_plain().is_some_and(|plain| {
+                    matches!(&plain.operation, Operation::Store { address, .. } if *address == variable.into())
+                        && read.is_none_or(|read| !plain.span.contains(read))
+                });
+            });
+            if let (Some(read), Some(name), false) = (read, self.name(variable), writes_elsewhere) {
+                let message = format!("`{name}` is private here, and nothing has given this copy a value");
+                let help =
+                    format!("use `firstprivate({name})` to start from the original's, or a `reduction`");
+                self.warnings.push(Diagnostic::warning("uninitialized-read", read, message).with_help(help));
+            }
+        }
+    }
+
+    /// Every iteration of a worksharing loop writes a scalar that its threads share.
+    fn contended_scalars(&mut self, graph: &Graph<Construct>, shared: &Variables) {
+        for construct in graph.instructions().filter_map(Instruction::as_construct) {
+            let Some(body) = &construct.body else { continue };
+            match &construct.kind {
+                // A region inside another has one thread.
+                ConstructKind::Parallel(_) if !shared.is_empty() => {}
+                ConstructKind::Parallel(fork)
+                    if fork.condition.is_some() || fork.count.as_ref().is_some_and(may_be_one) => {}
+                kind @ ConstructKind::Parallel(_) => self.contended_scalars(body, &shared_by(kind).collect()),
+                ConstructKind::Loop(nest) if nest.among_threads.is_some() && !nest.is_ordered => {
+                    if nest
+                        .dimensions
+                        .iter()
+                        .any(|it| it.trips.as_constant().is_none_or(|trips| trips.bits > 1))
+                    {
+                        self.unconditional_writes(body, shared, construct.span);
+                    }
+                }
+                ConstructKind::Teams(fork) if fork.thread_limit.as_ref().is_some_and(may_be_one) => {}
+                ConstructKind::Teams(_) | ConstructKind::Loop(_) => self.contended_scalars(body, shared),
+                _ => {}
+            }
+        }
+    }
+
+    fn unconditional_writes(&mut self, body: &Graph<Construct>, shared: &Variables, directive: Span) {
+        let mut unreported = shared.clone();
+        let jump = |block: &BlockId| match body.blocks[*block].terminator {
+            Terminator::Jump(next) => Some(next),
+            _ => None,
+        };
+        let straight = std::iter::successors(Some(Graph::<Construct>::ENTRY), jump).take(body.blocks.len());
+        for plain in
+            straight.flat_map(|block| &body.blocks[block].instructions).filter_map(Instruction::as_plain)
+        {
+            match &plain.operation {
+                // The callee may take a lock.
+                Operation::Call(_) | Operation::Atomic { .. } => return,
+                Operation::Store { address: Operand::Variable(variable), access, .. }
+                    if !access.is_implied && self.function.locals.variables[*variable].scalar.is_some() =>
+                {
+                    let Some(name) = self.name(*variable).filter(|_| unreported.remove(variable)) else {
+                        continue;
+                    };
+                    let message = format!("every iteration writes `{name}`, which the loop's threads share");
+                    let help = format!(
+                        "add a `reduction` on `{name}`, or `private({name})`, or make the update `atomic`"
+                    );
+                    let warning = Diagnostic::warning("data-race", plain.span, message);
+                    self.warnings
+                        .push(warning.with_label(directive, "this divides the loop").with_help(help));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn may_be_one(count: &Operand) -> bool {
+    count.as_constant().is_none_or(|count| count.bits <= 1)
+}
+
+fn definition<'g>(graph: &'g Graph<Construct>, value: &Operand) -> Option<&'g Operation> {
+    let defines = |plain: &&Plain| plain.result.is_some_and(|result| *value == result.into());
+    graph.plains().find(defines).map(|plain| &plain.operation)
+}
+
+/// The first of the program's own accesses to `variable` by name, of the kind that `is_wanted`.
+fn first_access(
+    graph: &Graph<Construct>,
+    variable: VariableId,
+    is_wanted: fn(&Operation) -> bool,
+) -> Option<Span> {
+    let mut first = None;
+    graph.visit(&mut |instruction| {
+        if let Some(Plain { operation, span, .. }) = instruction.as_plain()
+            && let Operation::Load { address, access } | Operation::Store { address, access, .. } = operation
+            && *address == variable.into()
+            && !access.is_implied
+            && is_wanted(operation)
+        {
+            first.get_or_insert(*span);
+        }
+    });
+    first
+}
+
+/// A read of `variable` after `position`, if no path gets to anything else that mentions it first.
+fn next_use_if_read(
+    graph: &Graph<Construct>,
+    (block, index): Position,
+    variable: VariableId,
+) -> Option<Span> {
+    let mut seen = index_vec::index_vec![false; graph.blocks.len()];
+    let (mut waiting, mut read) = (vec![(block, index + 1)], None);
+    'paths: while let Some((id, start)) = waiting.pop() {
+        for instruction in &graph.blocks[id].instructions[start..] {
+            match instruction {
+                Instruction::Plain(plain) if plain.operation.operands().contains(&&variable.into()) => {
+                    let Operation::Load { .. } = plain.operation else { return None };
+                    read = read.into_iter().chain([plain.span]).min();
+                    continue 'paths;
+                }
+                Instruction::Construct(construct) => {
+                    let is_store = |operation: &Operation| matches!(operation, Operation::Store { .. });
+                    let mut is_mentioned = shared_by(&construct.kind).any(|shared| shared == variable);
+                    is_mentioned |=
+                        construct.body.iter().any(|body| first_access(body, variable, is_store).is_some());
+                    if is_mentioned {
+                        return None;
+                    }
+                }
+                Instruction::Plain(_) => {}
+            }
+        }
+        let next = graph.blocks[id].terminator.successors().into_iter();
+        waiting.extend(next.filter(|next| !std::mem::replace(&mut seen[*next], true)).map(|next| (next, 0)));
+    }
+    read
+}

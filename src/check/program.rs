@@ -1,0 +1,219 @@
+//! Finds the code that a site or a construct's line stands for.
+
+use ferry_abi::check::{Item, Line, Site};
+use ferry_diagnostics::{Sources, Span};
+use ferry_frontend::ast::{
+    Body, Clause, ClauseKind, Construct, Expression, ExpressionKind, Leaf, Locator, Node, Statement,
+    StatementKind, TranslationUnit, VariableId,
+};
+use ferry_middle::check::{Place, Places};
+
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    pub units: &'a [TranslationUnit],
+    pub places: &'a Places,
+    pub sources: &'a Sources,
+}
+
+/// A piece of a function's body, with all that lies around it.
+#[derive(Clone)]
+pub struct Code<'a> {
+    pub unit: &'a TranslationUnit,
+    /// From the function's body to the piece itself.
+    pub path: Vec<Node<'a>>,
+}
+
+/// A list item of a device construct.
+pub struct Listed<'a> {
+    pub at: Code<'a>,
+    pub directive: &'a Construct,
+    /// `None` for an implicit one.
+    pub explicit: Option<(&'a Clause, &'a Locator)>,
+}
+
+impl<'a> Program<'a> {
+    pub fn place(self, site: Site) -> Option<&'a Place> {
+        self.places.get(site)
+    }
+
+    pub fn span(self, site: Site) -> Option<Span> {
+        self.place(site).map(|place| place.span)
+    }
+
+    /// On one line, however the source breaks it.
+    pub fn text(self, span: Span) -> String {
+        let text = String::from_utf8_lossy(self.sources.text(span));
+        text.split_whitespace().filter(|word| *word != "\\").collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn line(self, span: Span) -> u32 {
+        self.sources.line(span)
+    }
+
+    pub fn code(self, site: Site) -> Option<Code<'a>> {
+        self.at(self.span(site)?)
+    }
+
+    /// The outermost expression, or the directive, that has this span.
+    pub fn at(self, span: Span) -> Option<Code<'a>> {
+        self.find(|node| match node {
+            Node::Expression(expression) => expression.span == span,
+            Node::Statement(statement) => statement.as_construct().is_some_and(|it| it.span == span),
+        })
+    }
+
+    /// The device construct at a line.
+    pub fn construct(self, line: &Line) -> Option<(Code<'a>, &'a Construct)> {
+        let is_there = |it: &Construct| it.is_device_construct() && self.is_at(it.span, line);
+        let code = self.find(|node| node.as_construct().is_some_and(is_there))?;
+        let directive = code.directives().next()?;
+        Some((code, directive))
+    }
+
+    /// The first expression or directive on a line.
+    pub fn first_on(self, line: &Line) -> Option<Span> {
+        let span = |node: Node| match node {
+            Node::Expression(expression) => Some(expression.span),
+            Node::Statement(statement) => statement.as_construct().map(|it| it.span),
+        };
+        let code = self.find(|node| span(node).is_some_and(|span| self.is_at(span, line)))?;
+        span(*code.path.last()?)
+    }
+
+    pub fn listed(self, item: &Item) -> Option<Listed<'a>> {
+        let (at, directive) = self.construct(&item.construct)?;
+        let mut locators = directive.clauses.iter().flat_map(|clause| match &clause.kind {
+            ClauseKind::Map { items, .. } => items.iter().map(|locator| (clause, locator)).collect(),
+            _ => Vec::new(),
+        });
+        Some(Listed { at, directive, explicit: locators.find(|(_, locator)| *locator.text == item.name) })
+    }
+
+    fn is_at(self, span: Span, line: &Line) -> bool {
+        self.line(span) == line.line && self.sources.path(span) == line.file
+    }
+
+    fn find(self, is_wanted: impl Fn(Node<'a>) -> bool) -> Option<Code<'a>> {
+        self.units.iter().find_map(|unit| {
+            let mut bodies = unit.functions.iter().filter_map(|function| function.definition.as_ref());
+            let path = bodies.find_map(|definition| Node::Statement(&definition.body).path_to(&is_wanted))?;
+            Some(Code { unit, path })
+        })
+    }
+}
+
+impl Listed<'_> {
+    pub fn span(&self) -> Span {
+        self.explicit.map_or(self.directive.span, |(_, locator)| locator.span)
+    }
+}
+
+impl<'a> Code<'a> {
+    pub fn expression(&self) -> Option<&'a Expression> {
+        match self.path.last()? {
+            Node::Expression(expression) => Some(expression),
+            Node::Statement(_) => None,
+        }
+    }
+
+    /// The object that the piece reads or writes.
+    pub fn lvalue(&self) -> Option<&'a Expression> {
+        let expression = self.expression()?.without_conversions();
+        match &expression.kind {
+            ExpressionKind::Load(object) | ExpressionKind::Assign { target: object, .. } => Some(object),
+            ExpressionKind::Update(update) => Some(&update.target),
+            ExpressionKind::Variable(_) | ExpressionKind::Dereference(_) | ExpressionKind::Member { .. } => {
+                Some(expression)
+            }
+            _ => None,
+        }
+    }
+
+    /// Innermost first.
+    pub fn statements(&self) -> impl DoubleEndedIterator<Item = &'a Statement> {
+        self.path.iter().rev().filter_map(|node| match node {
+            Node::Statement(statement) => Some(*statement),
+            Node::Expression(_) => None,
+        })
+    }
+
+    /// Innermost first.
+    pub fn directives(&self) -> impl DoubleEndedIterator<Item = &'a Construct> {
+        self.statements().filter_map(Statement::as_construct)
+    }
+
+    /// The innermost that is or includes `leaf`.
+    pub fn directive(&self, leaf: &Leaf) -> Option<&'a Construct> {
+        self.directives().find(|directive| directive.leaves.contains(leaf))
+    }
+
+    pub fn is_inside(&self, directive: &Construct) -> bool {
+        self.directives().any(|around| std::ptr::eq(around, directive))
+    }
+
+    pub fn is_in_function_of(&self, other: &Code) -> bool {
+        self.statements()
+            .next_back()
+            .zip(other.statements().next_back())
+            .is_some_and(|(a, b)| std::ptr::eq(a, b))
+    }
+
+    /// The statements around it that stand between braces, so that another may go before them. Innermost first.
+    pub fn block_items(&self, program: Program) -> Vec<&'a Statement> {
+        let has_braces = |block: &Statement| {
+            matches!(block.kind, StatementKind::Block(_))
+                && program.sources.text(block.span).starts_with(b"{")
+        };
+        let pairs = self.statements().zip(self.statements().skip(1));
+        pairs.filter(|(_, parent)| has_braces(parent)).map(|(statement, _)| statement).collect()
+    }
+
+    /// The innermost plain loop around it.
+    pub fn plain_loop(&self) -> Option<&'a Statement> {
+        self.statements()
+            .find(|it| matches!(it.kind, StatementKind::While { .. } | StatementKind::DoWhile { .. }))
+    }
+
+    /// The variables of the divided loops around it.
+    pub fn loop_variables(&self) -> Vec<VariableId> {
+        let nests = self.directives().filter_map(|directive| match &directive.body {
+            Body::Loops(nest) => Some(&nest.loops),
+            _ => None,
+        });
+        nests.flatten().map(|canonical| canonical.variable).collect()
+    }
+}
+
+/// The variable that an object is, or lies in, with no pointer on the way.
+pub fn named_variable(object: &Expression) -> Option<VariableId> {
+    root_variable(object).filter(|_| object.base_pointer().is_none())
+}
+
+/// The variable that the way to an object starts from.
+pub fn root_variable(object: &Expression) -> Option<VariableId> {
+    match object.kind {
+        ExpressionKind::Variable(variable) => Some(variable),
+        _ => root_variable(object.inner_part()?),
+    }
+}
+
+pub fn is_variable(expression: &Expression, variable: VariableId) -> bool {
+    matches!(expression.kind, ExpressionKind::Variable(it) if it == variable)
+}
+
+/// Whether its text means the same at `directive`, which is around it or after it.
+pub fn is_known_at(expression: &Expression, directive: &Construct) -> bool {
+    let is_inner = |it: &Expression| match it.kind {
+        ExpressionKind::Variable(variable) => variable >= directive.first_variable,
+        _ => matches!(it.kind, ExpressionKind::Call { .. }),
+    };
+    let is_counter = |it: &Expression| match &directive.body {
+        Body::Loops(nest) => nest.loops.iter().any(|canonical| is_variable(it, canonical.variable)),
+        _ => false,
+    };
+    !expression.contains(&|it| is_inner(it) || is_counter(it))
+}
+
+pub fn mentions(expression: &Expression, variable: VariableId) -> bool {
+    expression.contains(&|it| is_variable(it, variable))
+}

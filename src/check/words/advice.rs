@@ -1,0 +1,187 @@
+//! Right programs that could be faster: `redundant-transfer`, `idle-threads` and `repeated-work`.
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::check::{Division, Item, Site};
+use ferry_diagnostics::Diagnostic;
+use ferry_frontend::ast::{Body, Construct, Leaf, StatementKind};
+
+use super::Words;
+use crate::check::finding::Finding;
+use crate::check::fix::Fix;
+use crate::check::naming::counted;
+use crate::check::program::{Code, Listed};
+
+impl Words<'_> {
+    pub(super) fn unchanged_copy(&self, item: &Item, to_device: bool, bytes: u64) -> Option<Finding> {
+        let listed = self.program.listed(item)?;
+        let (way, side) = if to_device { ("to", "device") } else { ("back from", "host") };
+        let message = format!(
+            "`{}` is copied {way} the device though the {side} had those values, {} in all",
+            item.name,
+            counted(bytes, "byte")
+        );
+        let is_sent = MapFlags::from_bits_truncate(item.flags).contains(MapFlags::TO);
+        let fix = match listed.directive.leaves[0] {
+            Leaf::TargetUpdate => Fix::in_words("update it only when the other side has changed it"),
+            Leaf::TargetExitData => self.program.remap(&listed, &item.name, "release"),
+            _ if to_device => self.keep_mapped(item, &listed, &listed, "to"),
+            _ => self.program.remap(&listed, &item.name, if is_sent { "to" } else { "alloc" }),
+        };
+        Some(self.transfer(item, &listed, message, "copied here").with_fix(fix))
+    }
+
+    pub(super) fn round_trip(&self, back: &Item, again: &Item, bytes: u64) -> Option<Finding> {
+        let (first, second) = (self.program.listed(back)?, self.program.listed(again)?);
+        let message = format!(
+            "`{}` is copied back and sent again with no host access between, {} in all",
+            back.name,
+            counted(bytes, "byte")
+        );
+        let here = if first.span() == second.span() { "copied both ways here" } else { "sent again here" };
+        let finding = self.transfer(again, &second, message, here).and(first.span(), "copied back here");
+        Some(finding.with_fix(self.keep_mapped(again, &first, &second, "tofrom")))
+    }
+
+    pub(super) fn update_of_absent(&self, item: &Item) -> Option<Finding> {
+        let listed = self.program.listed(item)?;
+        let message = format!("`{}` is not mapped, so this update does nothing", item.name);
+        let fix = format!(
+            "map it first, with `target data` or `#pragma omp target enter data map(to: {})`",
+            item.name
+        );
+        Some(self.transfer(item, &listed, message, "nothing is copied here").with_fix(Fix::in_words(fix)))
+    }
+
+    fn transfer(&self, item: &Item, listed: &Listed, message: String, here: &str) -> Finding {
+        let finding = Finding::new(Diagnostic::advice("redundant-transfer", listed.span(), message), here);
+        let is_continued = self.program.line(listed.span()) != item.construct.line;
+        let finding = finding.and(Some(listed.directive.span).filter(|_| is_continued), "in this construct");
+        finding.about(self.program.item_anchor(item).map(|anchor| anchor.name))
+    }
+
+    /// A `target data` around the loop, or the stretch of code, that holds two constructs.
+    fn keep_mapped(&self, item: &Item, first: &Listed, second: &Listed, map_type: &str) -> Fix {
+        let name = second.explicit.map_or(item.name.clone(), |(_, locator)| self.program.text(locator.span));
+        let directive = format!("target data map({map_type}: {name})");
+        let lines = [first, second].map(|listed| self.program.line(listed.directive.span));
+        let around =
+            second.at.plain_loop().filter(|it| first.at.statements().any(|other| std::ptr::eq(other, *it)));
+        match around {
+            Some(around) => {
+                let text = format!(
+                    "put `#pragma omp {directive}` before the loop at line {}",
+                    self.program.line(around.span)
+                );
+                Fix::new(text, [self.program.add_directive(around, &directive)])
+            }
+            None if lines[0] != lines[1] && first.at.is_in_function_of(&second.at) => Fix::in_words(format!(
+                "put `#pragma omp {directive}` around lines {} and {}",
+                lines[0], lines[1]
+            )),
+            None => Fix::in_words(format!(
+                "keep it on the device, with `#pragma omp {directive}` around the calls that get here"
+            )),
+        }
+    }
+
+    pub(super) fn poorly_divided(
+        &self,
+        site: Site,
+        division: Division,
+        iterations: u64,
+        teams: u32,
+        threads: u32,
+    ) -> Option<Finding> {
+        let (span, code) = (self.program.span(site)?, self.program.code(site));
+        let directive = code.as_ref().and_then(|code| code.directives().next());
+        let (count, league) = (counted(iterations, "iteration"), counted(teams.into(), "team"));
+        let reword = |text: &str, word, new| {
+            Fix::new(text, [directive.and_then(|directive| self.program.replace_word(directive, word, new))])
+        };
+        let (kind, message, fix) = match division {
+            Division::Nobody => {
+                let who = if teams == 1 { "one thread" } else { "one thread of a team" };
+                (
+                    "idle-threads",
+                    format!("{who} runs all {count} of this loop"),
+                    self.divide_plain_loop(code.as_ref()),
+                )
+            }
+            Division::Threads => {
+                let message = format!(
+                    "one team of {} runs all {count} of this loop",
+                    counted(threads.into(), "thread")
+                );
+                let text = "use `target teams distribute parallel for`, so that the whole device works on it";
+                let is_whole_kernel = directive
+                    .is_some_and(|it| it.leaves.starts_with(&[Leaf::Target, Leaf::Parallel, Leaf::For]));
+                let fix = if is_whole_kernel {
+                    reword(text, "parallel", "teams distribute parallel")
+                } else {
+                    Fix::in_words(text)
+                };
+                ("idle-threads", message, fix)
+            }
+            Division::Teams => {
+                let text = "add `parallel for` after `distribute`, so that each team uses all its threads";
+                (
+                    "idle-threads",
+                    format!("{league} share this loop's {count}, with one thread each"),
+                    reword(text, "distribute", "distribute parallel for"),
+                )
+            }
+            Division::EveryTeam => {
+                let fix = match directive.map(|it| &it.leaves[..]) {
+                    Some([Leaf::Parallel, Leaf::For, ..])
+                        if code.as_ref().is_some_and(is_nested_in_teams) =>
+                    {
+                        reword(
+                            "write `distribute parallel for`, which gives each team a part",
+                            "parallel",
+                            "distribute parallel",
+                        )
+                    }
+                    _ => {
+                        Fix::in_words("divide it among the teams, with `#pragma omp distribute parallel for`")
+                    }
+                };
+                ("repeated-work", format!("each of {league} runs the whole of this loop"), fix)
+            }
+        };
+        let kernel = self.kernel.as_ref().map(|(_, directive)| directive.span);
+        Some(
+            Finding::new(Diagnostic::advice(kind, span, message), "this loop")
+                .and(kernel, "in this region")
+                .with_fix(fix),
+        )
+    }
+
+    fn divide_plain_loop(&self, code: Option<&Code>) -> Fix {
+        let text = |directive| format!("if its iterations are independent, use `#pragma omp {directive}`");
+        let Some((code, directive)) = code.and_then(|code| Some((code, code.directives().next()?))) else {
+            return Fix::in_words(text("parallel for"));
+        };
+        match &directive.leaves[..] {
+            [Leaf::Target] => {
+                let new = "target teams distribute parallel for";
+                let edit = self.program.replace_word(directive, "target", new);
+                Fix::new(text(new), [edit.filter(|_| self.is_whole_body(code, directive))])
+            }
+            [.., Leaf::Teams] => Fix::in_words(text("distribute parallel for")),
+            _ => Fix::in_words(text("parallel for")),
+        }
+    }
+
+    /// Whether the loop at `code` is a `for` that follows `directive` directly.
+    fn is_whole_body(&self, code: &Code, directive: &Construct) -> bool {
+        let Body::Block(body) = &directive.body else { return false };
+        code.plain_loop().is_some_and(|it| it.span == body.span)
+            && self.program.sources.text(body.span).starts_with(b"for")
+    }
+}
+
+/// Whether `distribute` could stand where the directive at `code` does (OpenMP 5.2, 11.6).
+fn is_nested_in_teams(code: &Code) -> bool {
+    let mut around = code.statements().skip(1).skip_while(|it| !matches!(it.kind, StatementKind::OpenMp(_)));
+    around.next().and_then(|it| it.as_construct()).is_some_and(|it| it.leaves.last() == Some(&Leaf::Teams))
+}

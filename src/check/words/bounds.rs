@@ -1,0 +1,283 @@
+//! Accesses that miss their object: `unmapped-access`, `out-of-bounds` and `foreign-stack-access`.
+
+use std::ops::Range;
+
+use ferry_abi::check::{Access, Byte, Fact, Item, Object, Site};
+use ferry_diagnostics::Diagnostic;
+use ferry_frontend::ast::{Body, Comparison, Construct, Expression, ExpressionKind};
+
+use super::{Words, agent, verb};
+use crate::check::finding::Finding;
+use crate::check::fix::Fix;
+use crate::check::naming::{Anchor, counted};
+use crate::check::program::{Code, is_known_at, is_variable};
+
+/// An address below this is taken for a member or element of what a null pointer points to.
+const NULL_PAGE: u64 = 4096;
+
+impl<'a> Words<'a> {
+    pub(super) fn host_pointer(
+        &self,
+        access: Access,
+        address: u64,
+        pointee: Option<&Byte>,
+        argument: Option<&Item>,
+    ) -> Option<Finding> {
+        let code = self.program.code(access.site);
+        let followed = code.as_ref().and_then(|code| {
+            let pointer = code.lvalue()?.base_pointer()?;
+            Some((pointer, Anchor::of_pointer(self.program, pointer, code.unit)?))
+        });
+        let name =
+            followed.as_ref().map(|(_, anchor)| anchor.name.clone()).or(argument.map(|it| it.name.clone()));
+        let subject = name.as_ref().map_or_else(|| "this pointer".into(), |name| format!("`{name}`"));
+        if address < NULL_PAGE {
+            let message = format!("the device {} through {subject}, which is null", verb(access));
+            let fix = Fix::in_words("give the pointer a value before the region uses it");
+            return Some(self.error("unmapped-access", access, message)?.about(name).with_fix(fix));
+        }
+        let message = format!(
+            "the device {} through {subject}, which points to memory that is not mapped",
+            verb(access)
+        );
+        let mut finding = self.error("unmapped-access", access, message)?.about(name);
+        if let Some((span, word)) = pointee.and_then(|byte| self.program.name(byte, None).origin) {
+            finding = finding.and(span, format!("it points into the host's memory, {word}"));
+        }
+        let Some((at, directive)) = &self.kernel else { return Some(finding) };
+        let is_held =
+            followed.as_ref().is_some_and(|(it, _)| !matches!(it.kind, ExpressionKind::Variable(_)));
+        let note = if is_held {
+            "mapping an object does not map what it points to"
+        } else {
+            "this maps no section of it"
+        };
+        finding = finding.and(directive.span, note);
+
+        let is_nameable = |pointer| {
+            code.as_ref().is_some_and(|it| it.is_inside(directive)) && is_known_at(pointer, directive)
+        };
+        let anchor = match (followed, argument) {
+            (Some((pointer, anchor)), _) if is_nameable(pointer) => Some(anchor),
+            (_, Some(argument)) => self.passed_pointer(at, directive, &argument.name),
+            _ => None,
+        };
+        let fix = anchor.map(|anchor| self.map_section(&anchor, pointee, code.as_ref(), at, directive));
+        let in_general = "map what each such pointer points to: `#pragma omp target enter data map(to: rows[i][0:n])` \
+                          in a loop, once the pointers themselves are mapped";
+        Some(finding.with_fix(fix.unwrap_or_else(|| Fix::in_words(in_general))))
+    }
+
+    /// The pointer variable of this name that a region uses.
+    fn passed_pointer(&self, at: &Code<'a>, directive: &Construct, name: &str) -> Option<Anchor<'a>> {
+        let pointer = at.path.last()?.find_expression(|it| {
+            matches!(it.kind, ExpressionKind::Variable(id) if *at.unit.variables[id].name == *name)
+                && is_known_at(it, directive)
+        })?;
+        Anchor::of_pointer(self.program, pointer, at.unit)
+    }
+
+    fn map_section(
+        &self,
+        anchor: &Anchor,
+        pointee: Option<&Byte>,
+        access: Option<&Code>,
+        at: &Code,
+        directive: &Construct,
+    ) -> Fix {
+        let object = pointee.map(|byte| &byte.object);
+        let is_written = self.all.iter().filter(|other| other.kernel == self.seen.kernel).any(|other| {
+            matches!(&other.fact, Fact::HostPointer { access, pointee, .. } if access.writes && pointee.as_ref().map(|it| &it.object) == object)
+        });
+        let length = match (object, anchor.stride()) {
+            (Some(Object::Declared { site, bytes }), Some(stride)) => {
+                Some(self.program.length_of(*site, *bytes as i64, stride, at, directive))
+            }
+            _ => access.and_then(|access| self.loop_limit(access, directive)),
+        };
+        let (map_type, line) = (if is_written { "tofrom" } else { "to" }, self.program.line(directive.span));
+        let clause = format!("map({map_type}: {}[0:{}])", anchor.name, length.as_deref().unwrap_or("LENGTH"));
+        Fix::new(
+            format!("add `{clause}` at line {line}"),
+            [length.and(self.program.add_clause(directive, &clause))],
+        )
+    }
+
+    /// `n`, if the access is `a[i]` in a divided loop over `i < n`, and `n` means the same at `directive`.
+    fn loop_limit(&self, access: &Code, directive: &Construct) -> Option<String> {
+        let ExpressionKind::Dereference(address) = &access.lvalue()?.kind else { return None };
+        let ExpressionKind::Offset { pointer, count, subtract: false } = &address.kind else { return None };
+        let ExpressionKind::Load(index) = &count.without_conversions().kind else { return None };
+        let nests = access
+            .directives()
+            .filter_map(|it| if let Body::Loops(nest) = &it.body { Some(nest) } else { None });
+        let counted = nests.flat_map(|nest| &nest.loops).find(|it| is_variable(index, it.variable))?;
+        let is_row = pointer.contains(&|it| matches!(it.kind, ExpressionKind::Offset { .. }));
+        let holds = counted.test == Comparison::Less && !is_row && access.is_inside(directive);
+        (holds && is_known_at(&counted.limit, directive)).then(|| self.program.text(counted.limit.span))
+    }
+
+    pub(super) fn device_pointer(&self, access: Access) -> Option<Finding> {
+        let name = self.followed_pointer(access);
+        let subject = name.as_ref().map_or_else(|| "this pointer".into(), |name| format!("`{name}`"));
+        let message = format!("the host {} through {subject}, which holds a device address", verb(access));
+        let fix =
+            "use it inside a `target` region with `is_device_ptr`, or copy the data with `omp_target_memcpy`";
+        Some(self.error("unmapped-access", access, message)?.about(name).with_fix(Fix::in_words(fix)))
+    }
+
+    pub(super) fn dangling(&self, access: Access, object: &Object) -> Option<Finding> {
+        let named = self.program.name(&Byte { object: object.clone(), offset: 0 }, None);
+        let (what, fix) = match object {
+            Object::Mapped(item) => (
+                format!("`{}` after it was unmapped", item.name),
+                "keep it mapped while the device holds its address, or map it again with the pointer to it",
+            ),
+            _ => ("memory that has been freed".into(), "free it after its last use"),
+        };
+        let finding = self.error("unmapped-access", access, format!("the device {} {what}", verb(access)))?;
+        let variable = named.variable.or_else(|| self.followed_pointer(access));
+        Some(finding.and_origin(named.origin).about(variable).with_fix(Fix::in_words(fix)))
+    }
+
+    fn followed_pointer(&self, access: Access) -> Option<String> {
+        let pointer = self.program.code(access.site)?.lvalue().and_then(Expression::base_pointer)?;
+        Some(self.program.text(pointer.span))
+    }
+
+    pub(super) fn out_of_bounds(
+        &self,
+        access: Access,
+        at: &Byte,
+        strays: &Range<i64>,
+        host_extent: Option<&Range<i64>>,
+    ) -> Option<Finding> {
+        let code = self.program.code(access.site);
+        let (named, anchor) = (self.program.name(at, code.as_ref()), self.program.anchor(&at.object));
+        let (inside, whole) = match &at.object {
+            Object::Mapped(item) => {
+                (item.section.clone(), format!("`{}`, mapped at line {}", item.name, item.construct.line))
+            }
+            Object::Declared { bytes, .. }
+            | Object::DeviceVariable { bytes, .. }
+            | Object::DeviceBlock { bytes } => {
+                let size = match anchor.as_ref().and_then(Anchor::stride) {
+                    Some(stride) => counted(bytes / stride as u64, "element"),
+                    None => counted(*bytes, "byte"),
+                };
+                let name =
+                    anchor.as_ref().map_or_else(|| "its block".into(), |anchor| format!("`{}`", anchor.name));
+                (0..*bytes as i64, format!("{name}, which has {size}"))
+            }
+            Object::Unknown => (0..0, "its object".into()),
+        };
+        let finding = self.error("out-of-bounds", access, format!("{} is outside {whole}", named.element))?;
+        let needed = inside.start.min(strays.start)..inside.end.max(strays.end);
+        let host_has_it = host_extent.is_none_or(|host| host.start <= needed.start && needed.end <= host.end);
+        let wider = match &at.object {
+            Object::Mapped(item) if host_has_it && needed.start >= 0 => {
+                anchor.as_ref().and_then(|anchor| self.widen(item, anchor, &needed, at.offset, code.as_ref()))
+            }
+            _ => None,
+        };
+        let range =
+            anchor.as_ref().and_then(|anchor| anchor.section(&inside)).filter(|range| !range.is_empty());
+        let fix = wider.unwrap_or_else(|| match range {
+            Some(range) => {
+                Fix::in_words(format!("keep the index between {} and {}", range.start, range.end - 1))
+            }
+            None => Fix::in_words("keep the access inside the object, or make that larger"),
+        });
+        Some(finding.and_origin(named.origin).about(named.variable).with_fix(fix))
+    }
+
+    /// Makes a mapped item cover `needed`, or maps the member at `offset` beside it.
+    fn widen(
+        &self,
+        item: &Item,
+        anchor: &Anchor,
+        needed: &Range<i64>,
+        offset: i64,
+        access: Option<&Code>,
+    ) -> Option<Fix> {
+        let listed = self.program.listed(item)?;
+        let (_, locator) = listed.explicit?;
+        let (line, is_of_anchor) = (item.construct.line, self.program.text(locator.base.span) == anchor.name);
+        if locator.sections.is_empty() || !is_of_anchor {
+            let text = format!(
+                "map `{}` too at line {line}, or the whole of `{}`",
+                anchor.designator(offset),
+                anchor.name
+            );
+            return Some(Fix::in_words(text));
+        }
+        let section = anchor.section(needed)?;
+        let limit = access
+            .and_then(|access| self.loop_limit(access, listed.directive))
+            .filter(|_| section.start == 0);
+        let length = limit.unwrap_or_else(|| (section.end - section.start).to_string());
+        let new = format!("{}[{}:{length}]", anchor.name, section.start);
+        let text = format!("map `{new}` at line {line}; the second number of a section is its length");
+        Some(Fix::new(text, [self.program.replace(locator.span, new)]))
+    }
+
+    pub(super) fn long_section(&self, item: &Item, declared: Site, extent: &Range<i64>) -> Option<Finding> {
+        let (listed, anchor) = (self.program.listed(item)?, self.program.item_anchor(item));
+        let stride = anchor.as_ref().and_then(Anchor::stride);
+        let size = |bytes: i64| match stride {
+            Some(stride) => counted((bytes / stride).unsigned_abs(), "element"),
+            None => counted(bytes.unsigned_abs(), "byte"),
+        };
+        let (section, name) =
+            (&item.section, listed.explicit.map_or(item.name.clone(), |(_, it)| self.program.text(it.span)));
+        let message = if section.start < extent.start {
+            format!("`{name}` starts {} before the host's memory", size(extent.start - section.start))
+        } else {
+            let (asked, there) =
+                (size(section.end - section.start), size((extent.end - section.start).max(0)));
+            format!("`{name}` maps {asked}, and the host has {there} there")
+        };
+        let shorter = || {
+            let (anchor, stride, (_, locator)) = (anchor.as_ref()?, stride?, listed.explicit?);
+            let start = section.start.max(extent.start);
+            let length = match start == extent.start {
+                true => {
+                    self.program.length_of(declared, extent.end - start, stride, &listed.at, listed.directive)
+                }
+                false => ((extent.end - start) / stride).to_string(),
+            };
+            let new = format!("{}[{}:{length}]", anchor.name, start / stride);
+            let text = format!("map `{new}`; a section is `[start:length]`, and counts elements, not bytes");
+            let fits = start < extent.end && self.program.text(locator.base.span) == anchor.name;
+            fits.then(|| Fix::new(text, [self.program.replace(locator.span, new)]))
+        };
+        let fix = shorter().unwrap_or_else(|| Fix::in_words("keep the section inside the host's object"));
+        let finding = Finding::new(Diagnostic::error("out-of-bounds", listed.span(), message), "mapped here");
+        let finding = finding.and(
+            Some(listed.directive.span).filter(|_| self.program.line(listed.span()) != item.construct.line),
+            "in this construct",
+        );
+        let finding =
+            finding.and(self.program.span(declared), format!("this has {}", size(extent.end - extent.start)));
+        Some(finding.about(anchor.map(|anchor| anchor.name)).with_fix(fix))
+    }
+
+    pub(super) fn foreign_stack(
+        &self,
+        access: Access,
+        (team, thread): (u32, u32),
+        object: &Object,
+    ) -> Option<Finding> {
+        let code = self.program.code(access.site);
+        let named = self.program.name(&Byte { object: object.clone(), offset: 0 }, code.as_ref());
+        let what = named.variable.as_ref().map_or(named.element, |variable| format!("`{variable}`"));
+        let message = format!(
+            "{} {} {what}, which is on the stack of thread {thread} of team {team}",
+            agent(access.agent),
+            verb(access)
+        );
+        let fix = "leave out `--placement=local`, so that ferry moves it to memory that the threads share";
+        let finding = self.error("foreign-stack-access", access, message)?;
+        Some(finding.and_origin(named.origin).about(named.variable).with_fix(Fix::in_words(fix)))
+    }
+}

@@ -1,0 +1,257 @@
+//! Reads of the wrong copy, or of none: `uninitialized-read`, `stale-read` and `lost-write`.
+
+use ferry_abi::call::MapFlags;
+use ferry_abi::check::{Access, Agent, Byte, Item, Object, Site, Uncopied};
+use ferry_diagnostics::Diagnostic;
+use ferry_frontend::ast::{ClauseKind, ExpressionKind, Leaf, Node, Statement};
+use ferry_middle::ir::Sharing;
+
+use super::Words;
+use crate::check::accumulation::reduction_operator;
+use crate::check::finding::Finding;
+use crate::check::fix::Fix;
+use crate::check::program::{Code, named_variable};
+
+fn flags(item: &Item) -> MapFlags {
+    MapFlags::from_bits_truncate(item.flags)
+}
+
+impl Words<'_> {
+    pub(super) fn unwritten(&self, read: Access, at: &Byte) -> Option<Finding> {
+        let code = self.program.code(read.site);
+        let named = self.program.name(at, code.as_ref());
+        let element = &named.element;
+        let message = match read.agent {
+            Agent::Host => {
+                format!("the host reads {element}, which came back from a device that never wrote it")
+            }
+            _ => format!("the device reads {element}, which nothing has written"),
+        };
+        let finding = self.error("uninitialized-read", read, message)?.about(named.variable.clone());
+        let first = Fix::in_words(format!("give {element} a value before this"));
+        Some(match &at.object {
+            Object::Mapped(item) if !flags(item).contains(MapFlags::TO) => {
+                let listed = self.program.listed(item)?;
+                let map_type = if flags(item).contains(MapFlags::FROM) { "tofrom" } else { "to" };
+                let fix = self.program.remap(&listed, &item.name, map_type);
+                finding
+                    .and(listed.span(), "this gives it room on the device, and copies nothing there")
+                    .with_fix(fix)
+            }
+            Object::Declared { site, .. } => match code.and_then(|code| self.unprivatise(*site, &code)) {
+                Some(private) => private(finding),
+                None => finding.and_origin(named.origin).with_fix(first),
+            },
+            Object::DeviceBlock { .. } => finding.with_fix(Fix::in_words(
+                "`omp_target_alloc` gives no values; fill it with `omp_target_memcpy` or a kernel",
+            )),
+            _ => finding.and_origin(named.origin).with_fix(first),
+        })
+    }
+
+    /// For a read of a `private` copy, what adds the clause and its cure to the finding.
+    fn unprivatise(&self, declared: Site, read: &Code) -> Option<impl FnOnce(Finding) -> Finding + use<>> {
+        let (name, Sharing::Private) = self.program.place(declared)?.variable.clone()? else { return None };
+        let (directive, clause, item) = read.directives().find_map(|directive| {
+            directive.clauses.iter().find_map(|clause| {
+                let ClauseKind::Private(items) = &clause.kind else { return None };
+                let item = items.iter().find(|item| read.unit.variables[item.variable].name == name)?;
+                Some((directive, clause, item))
+            })
+        })?;
+        let reduces =
+            directive.leaves.iter().any(|leaf| matches!(leaf, Leaf::Teams | Leaf::Parallel | Leaf::For));
+        let new = match reduction_operator(read).filter(|_| reduces) {
+            Some(operator) => format!("reduction({operator}: {name})"),
+            None => format!("firstprivate({name})"),
+        };
+        let edit = self.program.move_item(directive, clause, item.span, &new);
+        let (span, fix) =
+            (item.span, Fix::new(format!("write `{new}` in place of `private({name})`"), [edit]));
+        Some(move |finding: Finding| finding.and(span, "a private copy starts without a value").with_fix(fix))
+    }
+
+    pub(super) fn stale_on_device(
+        &self,
+        read: Access,
+        at: &Byte,
+        write: Option<Site>,
+        skipped: Option<&Item>,
+    ) -> Option<Finding> {
+        let named = self.program.name(at, self.program.code(read.site).as_ref());
+        let message =
+            format!("the device reads an old {}: the host has changed it since it was copied", named.element);
+        let mut finding = self.error("stale-read", read, message)?.about(named.variable);
+        finding = finding.and(write.and_then(|site| self.program.span(site)), "the host changes it here");
+        let present = skipped.and_then(|item| self.program.listed(item));
+        finding = finding.and(present.map(|it| it.span()), "it is present already, so this copies nothing");
+        let fix = self.kernel.as_ref().map(|(kernel, directive)| {
+            let before = kernel.block_items(self.program).first().copied();
+            let before = before.filter(|it| it.as_construct().is_some_and(|it| std::ptr::eq(it, *directive)));
+            self.update("to", at, skipped, kernel, before, self.program.line(directive.span))
+        });
+        Some(finding.and_origin(named.origin).with_fix(fix.unwrap_or_default()))
+    }
+
+    pub(super) fn stale_on_host(
+        &self,
+        read: Access,
+        at: &Byte,
+        write: Option<Site>,
+        why: &Uncopied,
+    ) -> Option<Finding> {
+        let code = self.program.code(read.site);
+        let named = self.program.name(at, code.as_ref());
+        let reader = if read.agent == Agent::Host { "host" } else { "device" };
+        let cause = match why {
+            _ if read.agent != Agent::Host => {
+                "its newer value was not copied back, and the host's was sent again"
+            }
+            Uncopied::Deferred(_) => "nothing has waited for the construct that copies it back",
+            _ => "the device's newer value was not copied back",
+        };
+        let finding =
+            self.error("stale-read", read, format!("the {reader} reads an old {}: {cause}", named.element))?;
+        let finding = finding
+            .about(named.variable)
+            .and(write.and_then(|site| self.program.span(site)), "the device changes it here");
+        // What the device reads went stale on the host before its kernel began.
+        let code =
+            if read.agent == Agent::Host { code } else { self.kernel.as_ref().map(|(at, _)| at.clone()) };
+        let before = code.as_ref().and_then(|code| self.first_statement_after_device(code));
+        let line = self.program.line(before.map_or(finding.diagnostic.span, |statement| statement.span));
+        Some(match why {
+            Uncopied::Unmapped(item) => {
+                let listed = self.program.listed(item)?;
+                let map_type = if flags(item).contains(MapFlags::TO) { "tofrom" } else { "from" };
+                let fix = self.program.remap(&listed, &item.name, map_type);
+                finding.and(listed.span(), "without `from`, this drops the device's copy").with_fix(fix)
+            }
+            Uncopied::Deferred(item) => {
+                let edit = before.and_then(|statement| self.program.add_directive(statement, "taskwait"));
+                let fix = Fix::new(format!("add `#pragma omp taskwait` before line {line}"), [edit]);
+                let deferred = self.program.listed(item).map(|listed| listed.directive.span);
+                finding.and(deferred, "with `nowait`, this may still be running").with_fix(fix)
+            }
+            Uncopied::Present(skipped) => {
+                let present = skipped.as_ref().and_then(|item| self.program.listed(item));
+                let fix = code.map(|code| self.update("from", at, skipped.as_ref(), &code, before, line));
+                let finding = finding
+                    .and(present.map(|it| it.span()), "it stays mapped after this, so this copies nothing");
+                finding.and_origin(named.origin).with_fix(fix.unwrap_or_default())
+            }
+        })
+    }
+
+    pub(super) fn clobbered(
+        &self,
+        read: Access,
+        at: &Byte,
+        write: Option<Site>,
+        by: &Item,
+    ) -> Option<Finding> {
+        let named = self.program.name(at, self.program.code(read.site).as_ref());
+        let message = format!(
+            "the host reads an old {}: a copy from the device replaced its own newer value",
+            named.element
+        );
+        let finding = self.error("stale-read", read, message)?.about(named.variable);
+        let finding = finding.and(write.and_then(|site| self.program.span(site)), "the host changes it here");
+        let finding = finding
+            .and(self.program.listed(by).map(|it| it.span()), "this copies the device's old value over it");
+        let fix = format!(
+            "after the host's write, add `#pragma omp target update to({})`; or do not copy it back",
+            by.name
+        );
+        Some(finding.with_fix(Fix::in_words(fix)))
+    }
+
+    /// The outermost statement around a read that holds no device construct, so that a copy before it is in no needless loop.
+    fn first_statement_after_device<'c>(&self, read: &Code<'c>) -> Option<&'c Statement> {
+        let offloads = |node: Node| node.as_construct().is_some_and(|it| it.is_device_construct());
+        let is_loop_or_read =
+            |statement: &&Statement| Node::Statement(statement).path_to(&offloads).is_none();
+        let calls = |statement: &&Statement| self.calls_own_function(read, statement);
+        let items = read.block_items(self.program);
+        let innermost =
+            items.first().copied().filter(|it| is_loop_or_read(it) || read.expression().is_none());
+        items.into_iter().take_while(|it| is_loop_or_read(it) && !calls(it)).last().or(innermost)
+    }
+
+    /// Such a call may run a kernel.
+    fn calls_own_function(&self, code: &Code, statement: &Statement) -> bool {
+        let is_defined = |name| {
+            self.program
+                .units
+                .iter()
+                .flat_map(|it| &it.functions)
+                .any(|it| it.name == name && it.definition.is_some())
+        };
+        let callee = Node::Statement(statement).find_expression(|it| {
+            matches!(it.kind, ExpressionKind::Function(id) if is_defined(code.unit.functions[id].name.clone()))
+        });
+        callee.is_some()
+    }
+
+    /// A `target update` of the object at `at`, before a statement of the function that `code` is in.
+    fn update(
+        &self,
+        motion: &str,
+        at: &Byte,
+        skipped: Option<&Item>,
+        code: &Code,
+        before: Option<&Statement>,
+        line: u32,
+    ) -> Fix {
+        let (mapped, variable) = match &at.object {
+            Object::Mapped(item) => (Some(item), None),
+            Object::DeviceVariable { name, .. } => (None, Some(name.clone())),
+            _ => (None, None),
+        };
+        let spell = |item: &Item| {
+            let listed = self.program.listed(item).filter(|listed| listed.at.is_in_function_of(code))?;
+            Some(listed.explicit.map_or(item.name.clone(), |(_, locator)| self.program.text(locator.span)))
+        };
+        let in_scope = mapped.into_iter().chain(skipped).find_map(spell).or(variable);
+        let name = in_scope.clone().or(mapped.map(|item| item.name.clone())).unwrap_or_else(|| "...".into());
+        let directive = format!("target update {motion}({name})");
+        let edit =
+            in_scope.and(before).and_then(|statement| self.program.add_directive(statement, &directive));
+        Fix::new(format!("add `#pragma omp {directive}` before line {line}"), [edit])
+    }
+
+    pub(super) fn lost_write(&self, capture: Site, write: Site, read: Site) -> Option<Finding> {
+        let place = self.program.place(capture)?;
+        let (name, _) = place.variable.as_ref()?;
+        let message =
+            format!("the host never sees this write to `{name}`, since the region has its own copy");
+        let directive = self.program.code(capture)?.directives().next()?;
+        let sum = self.program.code(write).filter(|write| write.lvalue().and_then(named_variable).is_some());
+        let is_combined = directive.leaves.iter().any(|leaf| matches!(leaf, Leaf::Teams | Leaf::Parallel));
+        let has_nested_threads = |it: &&Code| {
+            it.directives()
+                .take_while(|it| !std::ptr::eq(*it, directive))
+                .any(|it| it.leaves.contains(&Leaf::Parallel))
+        };
+        let clause = match sum
+            .as_ref()
+            .filter(|it| is_combined && !has_nested_threads(it))
+            .and_then(reduction_operator)
+        {
+            Some(operator) => format!("reduction({operator}: {name})"),
+            None => format!("map(tofrom: {name})"),
+        };
+        let text = format!("add `{clause}` at line {}", self.program.line(directive.span));
+        let finding = Finding::new(
+            Diagnostic::error("lost-write", self.program.span(write)?, message),
+            "the device writes its copy here",
+        );
+        let finding = finding.and(place.span, "a scalar that no clause names is firstprivate");
+        let finding = finding.and(self.program.span(read), "the host reads the old value here");
+        Some(
+            finding
+                .about(name.to_string())
+                .with_fix(Fix::new(text, [self.program.add_clause(directive, &clause)])),
+        )
+    }
+}

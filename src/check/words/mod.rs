@@ -1,0 +1,102 @@
+//! Puts each of the checker's facts into words, with its fix. There is a file for each family of them.
+
+mod advice;
+mod bounds;
+mod copies;
+mod races;
+mod waits;
+
+use ferry_abi::check::{self, Access, Agent, Fact, Line};
+use ferry_diagnostics::Diagnostic;
+use ferry_frontend::ast::Construct;
+
+use super::finding::Finding;
+use super::fix::Fix;
+use super::program::{Code, Program};
+use crate::failure::{Failure, Result};
+
+struct Words<'a> {
+    program: Program<'a>,
+    /// The `target` construct that was running.
+    kernel: Option<(Code<'a>, &'a Construct)>,
+    seen: &'a check::Finding,
+    all: &'a [check::Finding],
+}
+
+pub fn describe_all(program: Program, all: &[check::Finding]) -> Result<Vec<Finding>> {
+    let describe = |seen: &check::Finding| {
+        let kernel = seen.kernel.as_ref().and_then(|line| program.construct(line));
+        let finding = Words { program, kernel, seen, all }.describe();
+        let finding =
+            finding.ok_or_else(|| Failure::Bug(format!("the source has no place for {:?}", seen.fact)))?;
+        Ok(Finding { count: seen.count, ..finding })
+    };
+    all.iter().map(describe).collect()
+}
+
+impl Words<'_> {
+    fn describe(&self) -> Option<Finding> {
+        match &self.seen.fact {
+            Fact::HostPointer { access, address, pointee, argument } => {
+                self.host_pointer(*access, *address, pointee.as_ref(), argument.as_ref())
+            }
+            Fact::DevicePointer { access } => self.device_pointer(*access),
+            Fact::Dangling { access, object } => self.dangling(*access, object),
+            Fact::OutOfBounds { access, at, strays, host_extent } => {
+                self.out_of_bounds(*access, at, strays, host_extent.as_ref())
+            }
+            Fact::LongSection { item, declared, host_extent } => {
+                self.long_section(item, *declared, host_extent)
+            }
+            Fact::ForeignStack { access, owner, object } => self.foreign_stack(*access, *owner, object),
+            Fact::Unwritten { read, at } => self.unwritten(*read, at),
+            Fact::StaleOnDevice { read, at, write, skipped } => {
+                self.stale_on_device(*read, at, *write, skipped.as_ref())
+            }
+            Fact::StaleOnHost { read, at, write, why } => self.stale_on_host(*read, at, *write, why),
+            Fact::Clobbered { read, at, write, by } => self.clobbered(*read, at, *write, by),
+            Fact::LostWrite { capture, write, read } => self.lost_write(*capture, *write, *read),
+            Fact::Race { at, accesses, in_critical } => self.race(at, *accesses, *in_critical),
+            Fact::DivergedBarrier { region, groups } => self.diverged_barrier(*region, groups),
+            Fact::Deadlock { waiting, holding } => self.deadlock(waiting, holding),
+            Fact::RuntimeError { message, at } => self.runtime_error(message, at.as_ref()),
+            Fact::UnchangedCopy { item, to_device, bytes } => self.unchanged_copy(item, *to_device, *bytes),
+            Fact::RoundTrip { back, again, bytes } => self.round_trip(back, again, *bytes),
+            Fact::UpdateOfAbsent { item } => self.update_of_absent(item),
+            Fact::PoorlyDivided { site, division, iterations, teams, threads } => {
+                self.poorly_divided(*site, *division, *iterations, *teams, *threads)
+            }
+        }
+    }
+
+    /// The runtime has said more about it already.
+    fn runtime_error(&self, message: &str, at: Option<&Line>) -> Option<Finding> {
+        let functions = self.program.units.iter().flat_map(|unit| &unit.functions);
+        let start = functions.filter(|it| it.definition.is_some()).max_by_key(|it| &*it.name == "main");
+        let span = at.and_then(|line| self.program.first_on(line)).or(start.map(|it| it.span))?;
+        let finding = Finding::new(Diagnostic::error("runtime-error", span, message), "the run ends here");
+        Some(finding.with_fix(Fix::in_words("mend this first, since nothing after it was checked")))
+    }
+
+    /// An error at an access, labelled with who made it.
+    fn error(&self, kind: &'static str, access: Access, message: String) -> Option<Finding> {
+        let span = self.program.span(access.site)?;
+        Some(Finding::new(Diagnostic::error(kind, span, message), format!("{} here", deed(access))))
+    }
+}
+
+fn agent(agent: Agent) -> String {
+    match agent {
+        Agent::Host => "the host".into(),
+        Agent::Leader { team } => format!("team {team}"),
+        Agent::Thread { team, thread } => format!("thread {thread} of team {team}"),
+    }
+}
+
+fn verb(access: Access) -> &'static str {
+    if access.writes { "writes" } else { "reads" }
+}
+
+fn deed(access: Access) -> String {
+    format!("{} {}", agent(access.agent), verb(access))
+}

@@ -1,0 +1,262 @@
+//! `data-race`, and which of OpenMP's remedies suits one.
+
+use ferry_abi::check::{Access, Agent, Byte};
+use ferry_frontend::ast::{
+    Body, ClauseKind, Construct, Expression, ExpressionKind, Leaf, Node, StatementKind, VariableId,
+};
+
+use super::{Words, deed};
+use crate::check::accumulation::reduction_operator;
+use crate::check::finding::Finding;
+use crate::check::fix::{Edit, Fix};
+use crate::check::program::{Code, mentions, named_variable};
+
+struct Race<'a> {
+    write: Code<'a>,
+    other: Code<'a>,
+    is_across_teams: bool,
+    in_critical: bool,
+}
+
+fn team(access: Access) -> Option<u32> {
+    match access.agent {
+        Agent::Leader { team } | Agent::Thread { team, .. } => Some(team),
+        Agent::Host => None,
+    }
+}
+
+impl Words<'_> {
+    pub(super) fn race(&self, at: &Byte, mut accesses: [Access; 2], in_critical: bool) -> Option<Finding> {
+        accesses.sort_by_key(|access| !access.writes);
+        let [write, other] = accesses;
+        let named = self.program.name(at, self.program.code(write.site).as_ref());
+        let message = format!("{} {} and {} it, in no order", deed(write), named.element, deed(other));
+        let mut finding = self.error("data-race", write, message)?.about(named.variable);
+        if self.program.span(other.site) == Some(finding.diagnostic.span) {
+            finding.diagnostic.labels[0].message = "both happen here".into();
+        }
+        finding = finding.and(self.program.span(other.site), format!("{} here", deed(other)));
+        let is_across_teams = team(write) != team(other);
+        let codes = self.program.code(write.site).zip(self.program.code(other.site));
+        let Some((write, other)) = codes else {
+            return Some(finding.with_fix(general_remedy(is_across_teams)));
+        };
+        let critical =
+            write.directives().find(|it| matches!(it.leaves[0], Leaf::Critical(_))).filter(|_| in_critical);
+        finding = finding.and(critical.map(|it| it.span), "`critical` excludes only the threads of one team");
+        let race = Race { write, other, is_across_teams, in_critical };
+        let fix = (self.privatise(&race).or_else(|| self.reduce(&race)))
+            .or_else(|| self.make_atomic(&race))
+            .or_else(|| self.add_barrier(&race))
+            .or_else(|| dependent_iterations(&race));
+        Some(finding.with_fix(fix.unwrap_or_else(|| general_remedy(is_across_teams))))
+    }
+
+    /// For scratch: a variable that is written before it is read, and that no loop's variable indexes.
+    fn privatise(&self, race: &Race) -> Option<Fix> {
+        let object = race.write.lvalue()?;
+        let variable = named_variable(object)?;
+        let directive = forks(&race.write, variable).next()?;
+        let uses = uses(&race.write, directive, variable);
+        let counters = race.write.loop_variables();
+        let is_indexed =
+            |it: &Code| it.lvalue().is_some_and(|it| counters.iter().any(|counter| mentions(it, *counter)));
+        let starts_anew = matches!(&uses.first()?.expression()?.kind, ExpressionKind::Assign { value, .. } if !mentions(value, variable));
+        let is_read = uses
+            .iter()
+            .any(|it| !matches!(it.expression().map(|it| &it.kind), Some(ExpressionKind::Assign { .. })));
+        let is_one_thread =
+            |it: &Code| it.directives().any(|it| matches!(it.leaves[0], Leaf::Single | Leaf::Masked));
+        let is_scratch = starts_anew && is_read && !uses.iter().any(is_indexed) && !is_one_thread(&uses[0]);
+        let is_guarded = uses[0].statements().any(|it| {
+            matches!(it.kind, StatementKind::If { .. })
+                && !uses.iter().all(|other| other.statements().any(|around| std::ptr::eq(around, it)))
+        });
+        let is_one_element =
+            object.ty.is_scalar() && race.write.unit.variables[variable].ty.is_array() && counters.is_empty();
+        if !is_scratch || is_guarded || is_one_element || is_listed(directive, variable) {
+            return None;
+        }
+        let clause = format!("private({})", race.write.unit.variables[variable].name);
+        let text = format!(
+            "add `{clause}` at line {}, or declare it inside the construct",
+            self.program.line(directive.span)
+        );
+        Some(Fix::new(text, [self.program.add_clause(directive, &clause)]))
+    }
+
+    /// For a variable that the constructs around do nothing with but accumulate.
+    fn reduce(&self, race: &Race) -> Option<Fix> {
+        let (object, operator) = (race.write.lvalue()?, reduction_operator(&race.write)?);
+        let ExpressionKind::Variable(variable) = object.kind else { return None };
+        let accumulates = |directive: &&Construct| {
+            uses(&race.write, directive, variable).iter().all(|it| reduction_operator(it) == Some(operator))
+        };
+        let mut directives: Vec<_> =
+            forks(&race.write, variable).filter(|it| !reduces(it, variable)).collect();
+        if !directives.iter().all(accumulates) {
+            // The loop may reduce, if the region around it goes on to use the result.
+            let divided =
+                race.write.directive(&Leaf::For).filter(|it| accumulates(it) && !race.is_across_teams);
+            directives = vec![divided?];
+        }
+        let clause = format!("reduction({operator}: {})", race.write.unit.variables[variable].name);
+        let lines: Vec<String> =
+            directives.iter().rev().map(|it| self.program.line(it.span).to_string()).collect();
+        let place = match &lines[..] {
+            [] => return None,
+            [only] => format!("line {only}"),
+            several => format!("lines {}", several.join(" and ")),
+        };
+        let edits = directives.iter().map(|directive| self.add_reduction(directive, variable, &clause));
+        Some(Fix::new(format!("add `{clause}` at {place}"), edits))
+    }
+
+    fn add_reduction(&self, directive: &Construct, variable: VariableId, reduction: &str) -> Option<Edit> {
+        let shared = directive.clauses.iter().find_map(|clause| match &clause.kind {
+            ClauseKind::Shared(items) => {
+                Some((clause, items.iter().find(|it| it.variable == variable)?.span))
+            }
+            _ => None,
+        });
+        match shared {
+            Some((clause, item)) => self.program.move_item(directive, clause, item, reduction),
+            None => self.program.add_clause(directive, reduction),
+        }
+    }
+
+    /// For one statement that races with itself.
+    fn make_atomic(&self, race: &Race) -> Option<Fix> {
+        let (statement, access) = (race.write.statements().next()?, race.write.expression()?);
+        let object = race.write.lvalue().filter(|it| it.ty.is_real())?;
+        let is_same_object = race
+            .other
+            .lvalue()
+            .is_some_and(|it| self.program.text(it.span) == self.program.text(object.span));
+        if !race.other.statements().next().is_some_and(|it| std::ptr::eq(it, statement)) || !is_same_object {
+            return None;
+        }
+        let line = self.program.line(statement.span);
+        let is_whole = matches!(&statement.kind, StatementKind::Expression(it) if it.span == access.span);
+        let directive = match (&access.kind, reduction_operator(&race.write)) {
+            _ if !is_whole => {
+                let text = "take the old value with `#pragma omp atomic capture`, in a statement of its own";
+                return Some(Fix::in_words(text));
+            }
+            (_, Some("min" | "max")) => {
+                return Some(Fix::in_words("use `#pragma omp atomic compare`, or a reduction"));
+            }
+            (ExpressionKind::Update(_), _) | (_, Some(_)) => "atomic",
+            (ExpressionKind::Assign { value, .. }, _) if is_constant(value) => "atomic write",
+            _ => return None,
+        };
+        let text = match race.in_critical {
+            true => format!("use `#pragma omp {directive}` before line {line}, in place of `critical`"),
+            false => format!("add `#pragma omp {directive}` before line {line}"),
+        };
+        let is_atomic = race.write.directive(&Leaf::Atomic).is_some();
+        Some(Fix::new(text, [self.program.add_directive(statement, directive)])).filter(|_| !is_atomic)
+    }
+
+    /// For two statements of one parallel region.
+    fn add_barrier(&self, race: &Race) -> Option<Fix> {
+        let region = race
+            .write
+            .directive(&Leaf::Parallel)
+            .filter(|it| race.other.is_inside(it) && !race.is_across_teams)?;
+        let common = race.write.path.iter().zip(&race.other.path).take_while(|(a, b)| a.is(**b)).count();
+        let (Node::Statement(a), Node::Statement(b)) =
+            (race.write.path.get(common)?, race.other.path.get(common)?)
+        else {
+            return None;
+        };
+        let around = Code { path: race.write.path[..common].to_vec(), ..race.write };
+        let is_for_all = around
+            .directives()
+            .next()
+            .is_some_and(|it| std::ptr::eq(it, region) && matches!(it.body, Body::Block(_)));
+        let (earlier, later) = if a.span < b.span { (a, b) } else { (b, a) };
+        if !is_for_all || !matches!(around.statements().next()?.kind, StatementKind::Block(_)) {
+            return None;
+        }
+        let clauses = earlier.as_construct().into_iter().flat_map(|it| &it.clauses);
+        if let Some(nowait) = clauses.into_iter().find(|clause| matches!(clause.kind, ClauseKind::Nowait)) {
+            let text = format!("remove `nowait` at line {}", self.program.line(nowait.span));
+            return Some(Fix::new(text, [self.program.replace(nowait.span, "")]));
+        }
+        let is_divided = |it: &Construct| {
+            matches!(it.leaves[0], Leaf::Barrier | Leaf::For | Leaf::Single | Leaf::Sections)
+                && !it.clauses.iter().any(|it| matches!(it.kind, ClauseKind::Nowait))
+        };
+        let StatementKind::Block(siblings) = &around.statements().next()?.kind else { return None };
+        let mut between = siblings.iter().filter(|it| earlier.span <= it.span && it.span < later.span);
+        // With a barrier between them already, it is the next round of a loop that gets to the earlier one too soon.
+        let before =
+            if between.any(|it| it.as_construct().is_some_and(is_divided)) { earlier } else { later };
+        let text = format!("add `#pragma omp barrier` before line {}", self.program.line(before.span));
+        Some(Fix::new(text, [self.program.add_directive(before, "barrier")]))
+    }
+}
+
+fn dependent_iterations(race: &Race) -> Option<Fix> {
+    let is_loop = |it: &&Construct| matches!(it.body, Body::Loops(_));
+    race.write.directives().filter(is_loop).find(|it| race.other.is_inside(it))?;
+    Some(Fix::in_words(
+        "the loop's iterations must not depend on each other: give each its own element to write, \
+         and read from another array than the one that the loop writes",
+    ))
+}
+
+fn general_remedy(is_across_teams: bool) -> Fix {
+    Fix::in_words(match is_across_teams {
+        true => {
+            "nothing orders two teams in one kernel: give each its own data, use `atomic`, or split the kernel in two"
+        }
+        false => "give each thread its own data, put a barrier between the two, or make both `atomic`",
+    })
+}
+
+fn is_constant(value: &Expression) -> bool {
+    matches!(value.without_conversions().kind, ExpressionKind::Integer(_) | ExpressionKind::Float(_))
+}
+
+/// The directives around `code` that start teams or threads which share `variable`, innermost first.
+fn forks<'a>(code: &Code<'a>, variable: VariableId) -> impl Iterator<Item = &'a Construct> {
+    let target = code.directives().position(|it| it.leaves[0] == Leaf::Target);
+    let on_device = code.directives().take(target.map_or(usize::MAX, |index| index + 1));
+    let is_fork = |it: &Construct| it.leaves.iter().any(|leaf| matches!(leaf, Leaf::Teams | Leaf::Parallel));
+    on_device.filter(move |it| is_fork(it) && variable < it.first_variable)
+}
+
+fn reduces(directive: &Construct, variable: VariableId) -> bool {
+    directive.clauses.iter().any(|it| matches!(&it.kind, ClauseKind::Reduction(_, items) if items.iter().any(|it| it.root == variable)))
+}
+
+/// Whether a clause says that the construct shares the variable, or that its value is wanted.
+fn is_listed(directive: &Construct, variable: VariableId) -> bool {
+    directive.clauses.iter().any(|clause| match &clause.kind {
+        ClauseKind::Map { items, .. } => items.iter().any(|it| it.root == variable),
+        ClauseKind::Shared(items) => items.iter().any(|it| it.variable == variable),
+        _ => false,
+    })
+}
+
+/// Each read, assignment and update of `variable` in a directive around `code`, in the order of the text.
+fn uses<'a>(code: &Code<'a>, directive: &Construct, variable: VariableId) -> Vec<Code<'a>> {
+    let depth =
+        code.path.iter().position(|node| node.as_construct().is_some_and(|it| std::ptr::eq(it, directive)));
+    let mut found = Vec::new();
+    let mut path = code.path[..depth.map_or(0, |depth| depth + 1)].to_vec();
+    Node::visit_paths(&mut path, &mut |path| {
+        let Some(Node::Expression(expression)) = path.last() else { return };
+        let object = match &expression.kind {
+            ExpressionKind::Load(object) | ExpressionKind::Assign { target: object, .. } => object,
+            ExpressionKind::Update(update) => &update.target,
+            _ => return,
+        };
+        if named_variable(object) == Some(variable) {
+            found.push(Code { unit: code.unit, path: path.to_vec() });
+        }
+    });
+    found
+}
