@@ -92,7 +92,7 @@ impl Program<'_> {
                 [self.add_clause(listed.directive, &new)],
             );
         };
-        let new = format!("map({map_type}: {})", self.text(locator.span));
+        let new = format!("map({map_type}: {})", self.spell(locator));
         let edit = self.move_item(listed.directive, clause, locator.span, &new);
         Fix::new(format!("write `{new}` at line {line}"), [edit])
     }

@@ -46,6 +46,11 @@ impl<'a> Program<'a> {
         text.split_whitespace().filter(|word| *word != "\\").collect::<Vec<_>>().join(" ")
     }
 
+    /// As it is written, unless a macro made it.
+    pub fn spell(self, item: &Locator) -> String {
+        if item.span.expansion.is_some() { item.text.to_string() } else { self.text(item.span) }
+    }
+
     pub fn line(self, span: Span) -> u32 {
         self.sources.line(span)
     }

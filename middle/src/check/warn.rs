@@ -54,14 +54,11 @@ impl Inspector<'_> {
         self.function.locals.variables[variable].source.as_ref().map(|source| &source.name)
     }
 
-    /// A section of constant bounds that leaves its array, or the block that its pointer always points to.
+    /// A section of constant bounds that leaves the block that its pointer always points to.
     fn long_sections(&mut self, request: &Request, graph: &Graph<Construct>, directive: Span) {
         for item in &request.items {
             let Some(bytes) = item.bytes.as_constant().map(Constant::signed) else { continue };
-            let is_base = |address: &Operand| match definition(graph, address) {
-                Some(Operation::Load { address: pointer, .. }) => *pointer == item.base_pointer,
-                _ => *address == item.base,
-            };
+            let is_base = |address: &Operand| matches!(definition(graph, address), Some(Operation::Load { address, .. }) if *address == item.base_pointer);
             let start = match definition(graph, &item.begin) {
                 _ if is_base(&item.begin) => Some(0),
                 Some(Operation::Offset { base, index, scale: 1 }) if is_base(base) => {
@@ -69,21 +66,13 @@ impl Inspector<'_> {
                 }
                 _ => None,
             };
-            let size = match &item.base {
-                Operand::Variable(id) => Some(&self.function.locals.variables[*id])
-                    .filter(|it| !it.is_alias)
-                    .and_then(|it| it.size.fixed()),
-                Operand::Global(name) => {
-                    self.module.globals.get(name).filter(|it| it.contents.is_some()).map(|it| it.size)
-                }
-                _ => item.base_pointer.as_variable().and_then(|pointer| self.only_block(pointer)),
-            };
+            let size = item.base_pointer.as_variable().and_then(|pointer| self.only_block(pointer));
             if let Some((start, size)) = start.zip(size)
                 && bytes > 0
                 && start + bytes > size.into()
             {
                 let message = format!(
-                    "`{}` ends {} bytes past its object of {size} bytes",
+                    "`{}` ends {} bytes past its block of {size} bytes",
                     item.name,
                     start + bytes - i128::from(size)
                 );

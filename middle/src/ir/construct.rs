@@ -195,6 +195,8 @@ pub struct Reduction {
     pub private: Operand,
     /// The number of elements, an `I64`.
     pub count: Operand,
+    /// It is that of a `loop` construct, so several teams may combine into the original.
+    pub spans_teams: bool,
 }
 
 /// An arithmetic type, as far as a reduction cares.

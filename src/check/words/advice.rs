@@ -61,7 +61,7 @@ impl Words<'_> {
 
     /// A `target data` around the loop, or the stretch of code, that holds two constructs.
     fn keep_mapped(&self, item: &Item, first: &Listed, second: &Listed, map_type: &str) -> Fix {
-        let name = second.explicit.map_or(item.name.clone(), |(_, locator)| self.program.text(locator.span));
+        let name = second.explicit.map_or(item.name.clone(), |(_, locator)| self.program.spell(locator));
         let directive = format!("target data map({map_type}: {name})");
         let lines = [first, second].map(|listed| self.program.line(listed.directive.span));
         let around =

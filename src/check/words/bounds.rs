@@ -149,7 +149,6 @@ impl<'a> Words<'a> {
         &self,
         access: Access,
         at: &Byte,
-        strays: &Range<i64>,
         host_extent: Option<&Range<i64>>,
     ) -> Option<Finding> {
         let code = self.program.code(access.site);
@@ -172,7 +171,13 @@ impl<'a> Words<'a> {
             Object::Unknown => (0..0, "its object".into()),
         };
         let finding = self.error("out-of-bounds", access, format!("{} is outside {whole}", named.element))?;
-        let needed = inside.start.min(strays.start)..inside.end.max(strays.end);
+        // One section should serve every access that misses it.
+        let needed = self.all.iter().fold(inside.clone(), |needed, other| match &other.fact {
+            Fact::OutOfBounds { at: there, strays, .. } if there.object == at.object => {
+                needed.start.min(strays.start)..needed.end.max(strays.end)
+            }
+            _ => needed,
+        });
         let host_has_it = host_extent.is_none_or(|host| host.start <= needed.start && needed.end <= host.end);
         let wider = match &at.object {
             Object::Mapped(item) if host_has_it && needed.start >= 0 => {
@@ -229,7 +234,7 @@ impl<'a> Words<'a> {
             None => counted(bytes.unsigned_abs(), "byte"),
         };
         let (section, name) =
-            (&item.section, listed.explicit.map_or(item.name.clone(), |(_, it)| self.program.text(it.span)));
+            (&item.section, listed.explicit.map_or(item.name.clone(), |(_, it)| self.program.spell(it)));
         let message = if section.start < extent.start {
             format!("`{name}` starts {} before the host's memory", size(extent.start - section.start))
         } else {

@@ -210,7 +210,7 @@ impl Words<'_> {
         };
         let spell = |item: &Item| {
             let listed = self.program.listed(item).filter(|listed| listed.at.is_in_function_of(code))?;
-            Some(listed.explicit.map_or(item.name.clone(), |(_, locator)| self.program.text(locator.span)))
+            Some(listed.explicit.map_or(item.name.clone(), |(_, locator)| self.program.spell(locator)))
         };
         let in_scope = mapped.into_iter().chain(skipped).find_map(spell).or(variable);
         let name = in_scope.clone().or(mapped.map(|item| item.name.clone())).unwrap_or_else(|| "...".into());

@@ -42,8 +42,8 @@ impl Words<'_> {
             }
             Fact::DevicePointer { access } => self.device_pointer(*access),
             Fact::Dangling { access, object } => self.dangling(*access, object),
-            Fact::OutOfBounds { access, at, strays, host_extent } => {
-                self.out_of_bounds(*access, at, strays, host_extent.as_ref())
+            Fact::OutOfBounds { access, at, host_extent, .. } => {
+                self.out_of_bounds(*access, at, host_extent.as_ref())
             }
             Fact::LongSection { item, declared, host_extent } => {
                 self.long_section(item, *declared, host_extent)

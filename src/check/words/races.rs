@@ -1,6 +1,7 @@
 //! `data-race`, and which of OpenMP's remedies suits one.
 
 use ferry_abi::check::{Access, Agent, Byte};
+use ferry_diagnostics::Span;
 use ferry_frontend::ast::{
     Body, ClauseKind, Construct, Expression, ExpressionKind, Leaf, Node, StatementKind, VariableId,
 };
@@ -46,6 +47,7 @@ impl Words<'_> {
         finding = finding.and(critical.map(|it| it.span), "`critical` excludes only the threads of one team");
         let race = Race { write, other, is_across_teams, in_critical };
         let fix = (self.privatise(&race).or_else(|| self.reduce(&race)))
+            .or_else(|| self.widen_reduction(&race, finding.variable.as_deref()?))
             .or_else(|| self.make_atomic(&race))
             .or_else(|| self.add_barrier(&race))
             .or_else(|| dependent_iterations(&race));
@@ -101,6 +103,24 @@ impl Words<'_> {
             directives = vec![divided?];
         }
         let clause = format!("reduction({operator}: {})", race.write.unit.variables[variable].name);
+        self.add_reductions(&directives, variable, &clause)
+    }
+
+    /// For a reduction that several teams or threads perform, each for itself.
+    fn widen_reduction(&self, race: &Race, name: &str) -> Option<Fix> {
+        let inner = race.write.path.last()?.as_construct()?;
+        let (clause, variable) = inner.clauses.iter().find_map(|clause| {
+            let ClauseKind::Reduction(_, items) = &clause.kind else { return None };
+            let item = items.iter().find(|item| *race.write.unit.variables[item.root].name == *name)?;
+            let opening =
+                self.program.text(Span { end: items[0].span.start.max(clause.span.start), ..clause.span });
+            Some((format!("{opening} {})", self.program.spell(item)), item.root))
+        })?;
+        let outer: Vec<_> = forks(&race.write, variable).filter(|it| !reduces(it, variable)).collect();
+        self.add_reductions(&outer, variable, &clause)
+    }
+
+    fn add_reductions(&self, directives: &[&Construct], variable: VariableId, clause: &str) -> Option<Fix> {
         let lines: Vec<String> =
             directives.iter().rev().map(|it| self.program.line(it.span).to_string()).collect();
         let place = match &lines[..] {
@@ -108,7 +128,7 @@ impl Words<'_> {
             [only] => format!("line {only}"),
             several => format!("lines {}", several.join(" and ")),
         };
-        let edits = directives.iter().map(|directive| self.add_reduction(directive, variable, &clause));
+        let edits = directives.iter().map(|directive| self.add_reduction(directive, variable, clause));
         Some(Fix::new(format!("add `{clause}` at {place}"), edits))
     }
 

@@ -62,13 +62,7 @@ impl Instrumenter<'_> {
                 self.mark(Probe::Wait);
                 self.mark(Probe::Barrier);
             }
-            ConstructKind::Reduce(_, items) => {
-                for Reduction { original, count, element, .. } in items {
-                    let bytes =
-                        self.builder.binary(BinaryOp::Multiply, &*count, Operand::size(element.size()));
-                    self.access(Probe::Combine, original, bytes);
-                }
-            }
+            ConstructKind::Reduce(scope, items) => items.iter().for_each(|item| self.combine(*scope, item)),
             ConstructKind::Taskwait(dependences) => self.wait_for(dependences),
             ConstructKind::Task(task) if !task.dependences.is_empty() => self.wait_for(&task.dependences),
             _ => {}
@@ -169,6 +163,27 @@ impl Instrumenter<'_> {
             let missing = self.builder.binary(BinaryOp::Subtract, fewest, enough);
             *iterations = self.builder.binary(BinaryOp::Add, &*iterations, missing);
         }
+    }
+
+    /// A reduction orders only the updates of those whom its construct binds (OpenMP 5.2, 5.5.8), though
+    /// ferry's would survive more. To all others it is one plain update.
+    fn combine(&mut self, scope: ReductionScope, item: &Reduction) {
+        let bytes = self.builder.binary(BinaryOp::Multiply, &item.count, Operand::size(item.element.size()));
+        let is_first = match scope {
+            _ if item.spans_teams => return self.access(Probe::Combine, &item.original, bytes),
+            ReductionScope::Teams | ReductionScope::Tasks => {
+                return self.access(Probe::Combine, &item.original, bytes);
+            }
+            ReductionScope::Simd => Operand::bool(true),
+            ReductionScope::Region | ReductionScope::Worksharing => {
+                let thread = self.builder.call_for(Scalar::I32, "omp_get_thread_num", Vec::new());
+                self.builder.is_zero(thread)
+            }
+        };
+        self.unless_zero(&is_first, |this| {
+            this.access(Probe::Read, &item.original, bytes.clone());
+            this.access(Probe::Write, &item.original, bytes);
+        });
     }
 
     /// Thread zero would hide a race with `masked`, and one thread for all would hide one between them.

@@ -24,7 +24,9 @@ impl Lowerer<'_> {
                         if let Some(elements) =
                             self.at(item.span, |this| this.private_elements(directive, item, copies))
                         {
-                            copies.reductions.push(self.predefined(*operator, item.element_type(), elements));
+                            let reduction = self.predefined(*operator, item.element_type(), elements);
+                            let spans_teams = directive.leaves.contains(&ast::Leaf::Loop);
+                            copies.reductions.push(Reduction { spans_teams, ..reduction });
                         }
                     }
                 }
@@ -117,7 +119,7 @@ impl Lowerer<'_> {
                 builder.store(imaginary, Operand::zero(part));
             }
         });
-        Reduction { operator, element, original, private, count }
+        Reduction { operator, element, original, private, count, spans_teams: false }
     }
 
     /// Initialises the copies of a `declare reduction` (5.5.11), and gives the code that combines them.

@@ -1,0 +1,11 @@
+// SAYS: add `reduction(+: sum)` at line 4
+int main(void) {
+  int sum = 0;
+#pragma omp target teams distribute map(tofrom: sum)
+  for (int i = 0; i < 8; i++) {
+#pragma omp parallel for reduction(+: sum) // FINDS: data-race
+    for (int j = 0; j < 40; j++)
+      sum += j;
+  }
+  return sum != 8 * 780;
+}
