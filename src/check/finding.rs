@@ -66,7 +66,8 @@ impl Finding {
             json!({"file": sources.path(*span), "line": at.line, "column": at.column, "note": message})
         });
         let edits = self.fix.edits.iter().map(|edit| {
-            json!({"file": sources.path(edit.span), "start": edit.span.start, "end": edit.span.end, "text": edit.text})
+            let Span { start, end, .. } = edit.span;
+            json!({"file": sources.path(edit.span), "start": start, "end": end, "text": edit.text})
         });
         json!({
             "kind": code,

@@ -1,9 +1,9 @@
 //! Builds a program with the checker's probes, runs it, and puts what the checker saw into the user's terms.
 
-mod accumulation;
 mod finding;
 mod fix;
 mod naming;
+mod patterns;
 mod program;
 pub mod silence;
 mod words;

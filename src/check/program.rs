@@ -156,6 +156,10 @@ impl<'a> Code<'a> {
         self.directives().any(|around| std::ptr::eq(around, directive))
     }
 
+    pub fn lies_in(&self, statement: &Statement) -> bool {
+        self.statements().any(|around| std::ptr::eq(around, statement))
+    }
+
     pub fn is_in_function_of(&self, other: &Code) -> bool {
         self.statements()
             .next_back()

@@ -58,7 +58,10 @@ impl Inspector<'_> {
     fn long_sections(&mut self, request: &Request, graph: &Graph<Construct>, directive: Span) {
         for item in &request.items {
             let Some(bytes) = item.bytes.as_constant().map(Constant::signed) else { continue };
-            let is_base = |address: &Operand| matches!(definition(graph, address), Some(Operation::Load { address, .. }) if *address == item.base_pointer);
+            let is_base = |address: &Operand| match definition(graph, address) {
+                Some(Operation::Load { address, .. }) => *address == item.base_pointer,
+                _ => false,
+            };
             let start = match definition(graph, &item.begin) {
                 _ if is_base(&item.begin) => Some(0),
                 Some(Operation::Offset { base, index, scale: 1 }) if is_base(base) => {
@@ -166,14 +169,8 @@ impl Inspector<'_> {
                 ConstructKind::Parallel(fork)
                     if fork.condition.is_some() || fork.count.as_ref().is_some_and(may_be_one) => {}
                 kind @ ConstructKind::Parallel(_) => self.contended_scalars(body, &shared_by(kind).collect()),
-                ConstructKind::Loop(nest) if nest.among_threads.is_some() && !nest.is_ordered => {
-                    if nest
-                        .dimensions
-                        .iter()
-                        .any(|it| it.trips.as_constant().is_none_or(|trips| trips.bits > 1))
-                    {
-                        self.unconditional_writes(body, shared, construct.span);
-                    }
+                ConstructKind::Loop(nest) if runs_side_by_side(nest) => {
+                    self.unconditional_writes(body, shared, construct.span);
                 }
                 ConstructKind::Teams(fork) if fork.thread_limit.as_ref().is_some_and(may_be_one) => {}
                 ConstructKind::Teams(_) | ConstructKind::Loop(_) => self.contended_scalars(body, shared),
@@ -213,6 +210,11 @@ impl Inspector<'_> {
             }
         }
     }
+}
+
+fn runs_side_by_side(nest: &Loop) -> bool {
+    let is_long = |dimension: &Dimension| dimension.trips.as_constant().is_none_or(|trips| trips.bits > 1);
+    nest.among_threads.is_some() && !nest.is_ordered && nest.dimensions.iter().any(is_long)
 }
 
 fn may_be_one(count: &Operand) -> bool {

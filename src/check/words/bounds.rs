@@ -63,8 +63,8 @@ impl<'a> Words<'a> {
             _ => None,
         };
         let fix = anchor.map(|anchor| self.map_section(&anchor, pointee, code.as_ref(), at, directive));
-        let in_general = "map what each such pointer points to: `#pragma omp target enter data map(to: rows[i][0:n])` \
-                          in a loop, once the pointers themselves are mapped";
+        let in_general = "map what each such pointer points to, once the pointers themselves are mapped: \
+                          `#pragma omp target enter data map(to: rows[i][0:n])` in a loop";
         Some(finding.with_fix(fix.unwrap_or_else(|| Fix::in_words(in_general))))
     }
 
@@ -86,8 +86,12 @@ impl<'a> Words<'a> {
         directive: &Construct,
     ) -> Fix {
         let object = pointee.map(|byte| &byte.object);
-        let is_written = self.all.iter().filter(|other| other.kernel == self.seen.kernel).any(|other| {
-            matches!(&other.fact, Fact::HostPointer { access, pointee, .. } if access.writes && pointee.as_ref().map(|it| &it.object) == object)
+        let mut in_kernel = self.all.iter().filter(|other| other.kernel == self.seen.kernel);
+        let is_written = in_kernel.any(|other| match &other.fact {
+            Fact::HostPointer { access, pointee, .. } => {
+                access.writes && pointee.as_ref().map(|it| &it.object) == object
+            }
+            _ => false,
         });
         let length = match (object, anchor.stride()) {
             (Some(Object::Declared { site, bytes }), Some(stride)) => {

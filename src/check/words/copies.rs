@@ -7,9 +7,9 @@ use ferry_frontend::ast::{ClauseKind, ExpressionKind, Leaf, Node, Statement};
 use ferry_middle::ir::Sharing;
 
 use super::Words;
-use crate::check::accumulation::reduction_operator;
 use crate::check::finding::Finding;
 use crate::check::fix::Fix;
+use crate::check::patterns::reduction_operator;
 use crate::check::program::{Code, named_variable};
 
 fn flags(item: &Item) -> MapFlags {
@@ -166,7 +166,7 @@ impl Words<'_> {
         Some(finding.with_fix(Fix::in_words(fix)))
     }
 
-    /// The outermost statement around a read that holds no device construct, so that a copy before it is in no needless loop.
+    /// The outermost statement around a read that runs no kernel, so that a copy before it is made once.
     fn first_statement_after_device<'c>(&self, read: &Code<'c>) -> Option<&'c Statement> {
         let offloads = |node: Node| node.as_construct().is_some_and(|it| it.is_device_construct());
         let is_loop_or_read =

@@ -7,10 +7,10 @@ use ferry_frontend::ast::{
 };
 
 use super::{Words, deed};
-use crate::check::accumulation::reduction_operator;
 use crate::check::finding::Finding;
 use crate::check::fix::{Edit, Fix};
-use crate::check::program::{Code, mentions, named_variable};
+use crate::check::patterns::{is_scratch, reduction_operator, uses};
+use crate::check::program::{Code, named_variable};
 
 struct Race<'a> {
     write: Code<'a>,
@@ -54,29 +54,10 @@ impl Words<'_> {
         Some(finding.with_fix(fix.unwrap_or_else(|| general_remedy(is_across_teams))))
     }
 
-    /// For scratch: a variable that is written before it is read, and that no loop's variable indexes.
     fn privatise(&self, race: &Race) -> Option<Fix> {
-        let object = race.write.lvalue()?;
-        let variable = named_variable(object)?;
+        let variable = named_variable(race.write.lvalue()?)?;
         let directive = forks(&race.write, variable).next()?;
-        let uses = uses(&race.write, directive, variable);
-        let counters = race.write.loop_variables();
-        let is_indexed =
-            |it: &Code| it.lvalue().is_some_and(|it| counters.iter().any(|counter| mentions(it, *counter)));
-        let starts_anew = matches!(&uses.first()?.expression()?.kind, ExpressionKind::Assign { value, .. } if !mentions(value, variable));
-        let is_read = uses
-            .iter()
-            .any(|it| !matches!(it.expression().map(|it| &it.kind), Some(ExpressionKind::Assign { .. })));
-        let is_one_thread =
-            |it: &Code| it.directives().any(|it| matches!(it.leaves[0], Leaf::Single | Leaf::Masked));
-        let is_scratch = starts_anew && is_read && !uses.iter().any(is_indexed) && !is_one_thread(&uses[0]);
-        let is_guarded = uses[0].statements().any(|it| {
-            matches!(it.kind, StatementKind::If { .. })
-                && !uses.iter().all(|other| other.statements().any(|around| std::ptr::eq(around, it)))
-        });
-        let is_one_element =
-            object.ty.is_scalar() && race.write.unit.variables[variable].ty.is_array() && counters.is_empty();
-        if !is_scratch || is_guarded || is_one_element || is_listed(directive, variable) {
+        if is_listed(directive, variable) || !is_scratch(&race.write, directive, variable) {
             return None;
         }
         let clause = format!("private({})", race.write.unit.variables[variable].name);
@@ -210,7 +191,7 @@ impl Words<'_> {
         };
         let StatementKind::Block(siblings) = &around.statements().next()?.kind else { return None };
         let mut between = siblings.iter().filter(|it| earlier.span <= it.span && it.span < later.span);
-        // With a barrier between them already, it is the next round of a loop that gets to the earlier one too soon.
+        // If a barrier parts them already, the next round of a loop gets to the earlier one too soon.
         let before =
             if between.any(|it| it.as_construct().is_some_and(is_divided)) { earlier } else { later };
         let text = format!("add `#pragma omp barrier` before line {}", self.program.line(before.span));
@@ -230,7 +211,8 @@ fn dependent_iterations(race: &Race) -> Option<Fix> {
 fn general_remedy(is_across_teams: bool) -> Fix {
     Fix::in_words(match is_across_teams {
         true => {
-            "nothing orders two teams in one kernel: give each its own data, use `atomic`, or split the kernel in two"
+            "nothing orders two teams in one kernel: give each its own data, use `atomic`, \
+             or split the kernel in two"
         }
         false => "give each thread its own data, put a barrier between the two, or make both `atomic`",
     })
@@ -249,7 +231,10 @@ fn forks<'a>(code: &Code<'a>, variable: VariableId) -> impl Iterator<Item = &'a 
 }
 
 fn reduces(directive: &Construct, variable: VariableId) -> bool {
-    directive.clauses.iter().any(|it| matches!(&it.kind, ClauseKind::Reduction(_, items) if items.iter().any(|it| it.root == variable)))
+    directive.clauses.iter().any(|clause| match &clause.kind {
+        ClauseKind::Reduction(_, items) => items.iter().any(|it| it.root == variable),
+        _ => false,
+    })
 }
 
 /// Whether a clause says that the construct shares the variable, or that its value is wanted.
@@ -259,24 +244,4 @@ fn is_listed(directive: &Construct, variable: VariableId) -> bool {
         ClauseKind::Shared(items) => items.iter().any(|it| it.variable == variable),
         _ => false,
     })
-}
-
-/// Each read, assignment and update of `variable` in a directive around `code`, in the order of the text.
-fn uses<'a>(code: &Code<'a>, directive: &Construct, variable: VariableId) -> Vec<Code<'a>> {
-    let depth =
-        code.path.iter().position(|node| node.as_construct().is_some_and(|it| std::ptr::eq(it, directive)));
-    let mut found = Vec::new();
-    let mut path = code.path[..depth.map_or(0, |depth| depth + 1)].to_vec();
-    Node::visit_paths(&mut path, &mut |path| {
-        let Some(Node::Expression(expression)) = path.last() else { return };
-        let object = match &expression.kind {
-            ExpressionKind::Load(object) | ExpressionKind::Assign { target: object, .. } => object,
-            ExpressionKind::Update(update) => &update.target,
-            _ => return,
-        };
-        if named_variable(object) == Some(variable) {
-            found.push(Code { unit: code.unit, path: path.to_vec() });
-        }
-    });
-    found
 }

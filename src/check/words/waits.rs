@@ -45,8 +45,8 @@ impl Words<'_> {
                 ),
             };
         }
-        let fix = "every thread of a region must meet the same barriers and worksharing constructs, in the same order: \
-                   move this one out of the condition or loop that differs between threads";
+        let fix = "every thread of a region must meet the same barriers and worksharing constructs, \
+                   in the same order: move this one out of the condition or loop that differs between threads";
         Some(finding.with_fix(Fix::in_words(fix)))
     }
 

@@ -202,6 +202,6 @@ mod tests {
     #[test]
     fn only_whole_strings_count() {
         assert_eq!(string_conversions(b"%d%% %-8s %.3s %*d %s %ls%", 1), [2, 6]);
-        assert_eq!(string_conversions(b"%s %1$s", 1), []);
+        assert!(string_conversions(b"%s %1$s", 1).is_empty());
     }
 }

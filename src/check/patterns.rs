@@ -1,13 +1,61 @@
-//! Recognises the statements that a `reduction` clause could serve.
+//! Recognises what a program means by a variable: scratch, or a sum or its like.
 
-use ferry_frontend::ast::{BinaryOperator, Comparison, Expression, ExpressionKind, StatementKind};
+use ferry_frontend::ast::{
+    BinaryOperator, Comparison, Construct, Expression, ExpressionKind, Leaf, Node, StatementKind, VariableId,
+};
 
-use super::program::{Code, mentions, root_variable};
+use super::program::{Code, mentions, named_variable, root_variable};
+
+/// Each read, assignment and update of `variable` in a directive around `code`, in the order of the text.
+pub fn uses<'a>(code: &Code<'a>, directive: &Construct, variable: VariableId) -> Vec<Code<'a>> {
+    let depth =
+        code.path.iter().position(|node| node.as_construct().is_some_and(|it| std::ptr::eq(it, directive)));
+    let mut found = Vec::new();
+    let mut path = code.path[..depth.map_or(0, |depth| depth + 1)].to_vec();
+    Node::visit_paths(&mut path, &mut |path| {
+        let Some(Node::Expression(expression)) = path.last() else { return };
+        let object = match &expression.kind {
+            ExpressionKind::Load(object) | ExpressionKind::Assign { target: object, .. } => object,
+            ExpressionKind::Update(update) => &update.target,
+            _ => return,
+        };
+        if named_variable(object) == Some(variable) {
+            found.push(Code { unit: code.unit, path: path.to_vec() });
+        }
+    });
+    found
+}
+
+/// Whether each thread of a construct sets the variable and then uses it, with no regard to the others.
+pub fn is_scratch(write: &Code, directive: &Construct, variable: VariableId) -> bool {
+    let uses = uses(write, directive, variable);
+    let Some((first, rest)) = uses.split_first() else { return false };
+    let assigned = |code: &Code<'_>| match code.expression().map(|it| &it.kind) {
+        Some(ExpressionKind::Assign { value, .. }) => Some(mentions(value, variable)),
+        _ => None,
+    };
+    let starts_anew = assigned(first) == Some(false);
+    let is_read = rest.iter().any(|it| assigned(it).is_none());
+    let is_set_for_others = first.directives().any(|it| matches!(it.leaves[0], Leaf::Single | Leaf::Masked))
+        || first
+            .statements()
+            .filter(|it| matches!(it.kind, StatementKind::If { .. }))
+            .any(|branch| !rest.iter().all(|other| other.lies_in(branch)));
+    // An array that the loop's variable indexes is data. Outside a loop, any index may be a thread's number.
+    let counters = write.loop_variables();
+    let is_indexed = |object: &Expression| counters.iter().any(|counter| mentions(object, *counter));
+    let is_data = write.unit.variables[variable].ty.is_array()
+        && (counters.is_empty() || uses.iter().filter_map(Code::lvalue).any(is_indexed));
+    starts_anew && is_read && !is_set_for_others && !is_data
+}
 
 /// The operator with which the statement around an access accumulates into the accessed variable or element.
 pub fn reduction_operator(access: &Code) -> Option<&'static str> {
     let variable = root_variable(access.lvalue()?)?;
-    let is_own = |value: &Expression| matches!(&value.without_conversions().kind, ExpressionKind::Load(it) if root_variable(it) == Some(variable));
+    let is_own = |value: &Expression| match &value.without_conversions().kind {
+        ExpressionKind::Load(object) => root_variable(object) == Some(variable),
+        _ => false,
+    };
     let mut statements = access.statements();
     let statement = statements.next()?;
     let guard = [statement].into_iter().chain(statements.take(2)).find_map(|it| match &it.kind {
