@@ -6,6 +6,7 @@
 pub mod ast;
 mod check;
 mod dump;
+mod foreign;
 mod parse;
 pub mod preprocess;
 mod real;
@@ -50,5 +51,6 @@ fn analyse(tokens: &[token::Token], sources: &Sources) -> (Option<ast::Translati
     });
     // Headers are read after the file that includes them has been opened, and their errors tend to come first.
     diagnostics.sort_by_key(|it| (std::cmp::Reverse(it.span.file), it.span.start));
+    foreign::name_other_language(&mut diagnostics, sources);
     ((!diagnostics.iter().any(Diagnostic::is_fatal)).then_some(unit), diagnostics)
 }

@@ -9,6 +9,9 @@ use super::{Checked, Checker};
 use crate::ast::*;
 use crate::syntax::{self, DeclaredItem, Flag, Identifier, SpecifierKind, StorageClass};
 
+/// What code can reach in x86-64's small code model.
+const MAX_STATIC_BYTES: u64 = 2 << 30;
+
 /// One declarator, with all that its declaration says about it.
 pub(super) struct Entity<'d> {
     pub name: &'d Identifier,
@@ -338,6 +341,7 @@ impl Checker<'_> {
 
     /// C11 6.9.2: by the end of the unit, whatever is defined needs a size.
     pub(super) fn complete_tentative_definitions(&mut self) {
+        let mut static_bytes = 0u64;
         for id in self.unit.variables.indices() {
             let variable = &mut self.unit.variables[id];
             variable.align = variable.align.max(self.unit.types.align_of(&variable.ty));
@@ -347,6 +351,12 @@ impl Checker<'_> {
                 }
                 let (ty, name, span) = (variable.ty.clone(), variable.name.clone(), variable.span);
                 _ = self.require_complete(&ty, span, format_args!("`{name}`"));
+                static_bytes += self.unit.types.size_of(&ty).unwrap_or(0);
+                if static_bytes > MAX_STATIC_BYTES {
+                    let refusal = Diagnostic::unsupported(span, "more than 2 GiB of static variables");
+                    self.diagnostics.push(refusal.with_help(format!("get `{name}` from `malloc`")));
+                    static_bytes = 0;
+                }
             }
         }
     }

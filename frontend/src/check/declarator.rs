@@ -14,6 +14,8 @@ use crate::syntax::{self, ArrayLength, Declarator, Derivation, DerivationKind, S
 
 pub const MAX_OBJECT_SIZE: u64 = i64::MAX as u64;
 const MAX_DERIVATIONS: usize = 256;
+/// Typedefs can double a function type's size at each step, and comparing or spelling it visits every part.
+const MAX_TYPE_PARTS: usize = 20_000;
 
 /// What a function's body needs of its parameter list.
 #[derive(Default)]
@@ -30,6 +32,21 @@ fn derivation_count(ty: &Type) -> usize {
         _ => None,
     });
     inner.count()
+}
+
+fn has_too_many_parts(ty: &Type) -> bool {
+    let mut unvisited = vec![ty];
+    for _ in 0..MAX_TYPE_PARTS {
+        match unvisited.pop().map(|ty| &ty.kind) {
+            Some(TypeKind::Pointer(inner) | TypeKind::Array(inner, _)) => unvisited.push(inner),
+            Some(TypeKind::Function(function)) => {
+                unvisited.extend(function.parameters.iter().flatten().chain([&function.result]));
+            }
+            Some(_) => {}
+            None => return false,
+        }
+    }
+    !unvisited.is_empty()
 }
 
 impl Checker<'_> {
@@ -160,12 +177,12 @@ impl Checker<'_> {
             );
             return self.report(error.with_help("return a pointer instead"));
         }
-        Ok(TypeKind::Function(Arc::new(FunctionType {
-            result: result.unqualified(),
-            parameters,
-            is_variadic,
-        }))
-        .into())
+        let function = FunctionType { result: result.unqualified(), parameters, is_variadic };
+        let ty = TypeKind::Function(Arc::new(function)).into();
+        if has_too_many_parts(&ty) {
+            return self.error("too-deep", span, format!("this type has more than {MAX_TYPE_PARTS} parts"));
+        }
+        Ok(ty)
     }
 
     pub(super) fn prototype(

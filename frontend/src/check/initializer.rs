@@ -14,7 +14,7 @@ use super::{Checked, Checker};
 use crate::ast::*;
 use crate::syntax::{self, BracedList, Designator};
 
-/// How many elements one `[first ... last]` may cover, since each gets a store of its own.
+/// How many elements a `[first ... last]` may cover with those inside it, since each gets a store of its own.
 const MAX_RANGE: u64 = 1 << 20;
 
 #[derive(Clone)]
@@ -40,6 +40,8 @@ struct Stores {
     active_members: FxHashMap<(u64, RecordId), u64>,
     /// GNU C lets a static structure grow to hold the elements of its flexible array member.
     may_grow: Option<RecordId>,
+    /// The lengths of the designated ranges around the current item.
+    ranges: Vec<u64>,
 }
 
 impl Stores {
@@ -220,6 +222,11 @@ impl Checker<'_> {
             self.enter(cursor, index as u64, initializer.span(), stores)?;
         }
         let depth = cursor.len();
+        stores.ranges.push(last - first + 1);
+        if stores.ranges.iter().copied().fold(1, u64::saturating_mul) > MAX_RANGE {
+            return self
+                .refuse(initializer.span(), format!("a designated range of more than {MAX_RANGE} elements"));
+        }
         for index in first..=last {
             cursor.truncate(depth);
             cursor[depth - 1].index = index;
@@ -228,6 +235,7 @@ impl Checker<'_> {
             }
             self.designate(cursor, rest, initializer, is_repeated || first < last, stores)?;
         }
+        stores.ranges.pop();
         Ok(())
     }
 
@@ -251,9 +259,6 @@ impl Checker<'_> {
                 span,
                 format!("this designates no element of {}", self.quote(ty)),
             );
-        }
-        if last - first >= MAX_RANGE.into() {
-            return self.refuse(span, format!("a designated range of more than {MAX_RANGE} elements"));
         }
         Ok((first as u64, last as u64))
     }

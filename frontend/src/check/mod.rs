@@ -53,6 +53,8 @@ struct Checker<'s> {
     /// The `const` scalars whose initializers are constant.
     constants: FxHashMap<VariableId, Constant>,
     transparent_unions: FxHashSet<RecordId>,
+    /// The records that have a `const` member, at any depth.
+    partly_const: FxHashSet<RecordId>,
     first_uses: FxHashMap<FunctionId, Span>,
     /// The declarations of array lengths that the current declarator or type name has made.
     lengths: Vec<Statement>,
@@ -81,6 +83,7 @@ pub fn check(
         initialized: FxHashSet::default(),
         constants: FxHashMap::default(),
         transparent_unions: FxHashSet::default(),
+        partly_const: FxHashSet::default(),
         first_uses: FxHashMap::default(),
         lengths: Vec::new(),
         in_static_initializer: false,

@@ -100,6 +100,9 @@ impl Checker<'_> {
         let Some(layout) = lay_out(&self.unit.types, members, record, &attributes) else {
             return self.error("too-large", span, "this type is too large");
         };
+        if layout.fields.iter().any(|field| self.has_const_part(&field.ty)) {
+            self.partly_const.insert(id);
+        }
         self.unit.types.records[id].layout = Some(layout);
         Ok(())
     }

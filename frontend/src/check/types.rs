@@ -162,6 +162,6 @@ impl Checker<'_> {
 
     pub(super) fn has_const_part(&self, ty: &Type) -> bool {
         let ty = ty.innermost_element();
-        ty.qualifiers.is_const || self.fields_of(ty).iter().any(|field| self.has_const_part(&field.ty))
+        ty.qualifiers.is_const || matches!(ty.kind, TypeKind::Record(id) if self.partly_const.contains(&id))
     }
 }

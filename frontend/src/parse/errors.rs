@@ -41,6 +41,11 @@ pub fn report(errors: &[SyntaxError], items: &[Item], sources: &Sources, into: &
         });
         return false;
     }
+    // Only now is it certain that the function before did not just lose its `}`.
+    if is_nested_function(&errors[0], items) {
+        into.push(Diagnostic::unsupported(items[errors[0].at].token.span, "a function inside a function"));
+        return false;
+    }
     let mut quiet_until = 0;
     for error in errors {
         // Running into the end while recovering is no new error.
@@ -50,6 +55,16 @@ pub fn report(errors: &[SyntaxError], items: &[Item], sources: &Sources, into: &
         quiet_until = error.resumed_at + QUIET_ITEMS;
     }
     true
+}
+
+fn is_nested_function(error: &SyntaxError, items: &[Item]) -> bool {
+    let (before, after) = items.split_at(error.at);
+    let is = |item: Option<&Item>, terminal| item.is_some_and(|item| item.terminal == terminal);
+    is(before.last(), Terminal::CloseParenthesis)
+        && is(after.first(), Terminal::OpenBrace)
+        && is(innermost_open(before).as_ref(), Terminal::OpenBrace)
+        && error.expects("=")
+        && !error.expects("+")
 }
 
 /// The first `{` that is closed on a line with less indentation than its own, or else never.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use ferry_diagnostics::{Diagnostic, Span};
 
 use super::definition::Macro;
+use super::lexer::Lexer;
 use super::{Fallible, Preprocessor, Spelt, expected, fail, spell, stray};
 use crate::token::{Token, TokenKind};
 
@@ -57,8 +58,7 @@ impl Preprocessor<'_> {
     }
 
     fn rest_of_line(&mut self) -> Vec<Token> {
-        let Some(file) = self.files.last_mut() else { return Vec::new() };
-        let mut line: Vec<_> = std::iter::from_fn(|| file.lexer.next_on_line(&mut self.spellings)).collect();
+        let mut line: Vec<_> = std::iter::from_fn(|| self.read(Lexer::next_on_line)).collect();
         if let Some(comment) = line.pop_if(|last| last.text.starts_with(b"/*")) {
             self.halt(stray::explain(&comment));
         }

@@ -167,6 +167,8 @@ impl Preprocessor<'_> {
             self.replacement_for(&mut next);
             next.token.starts_line = false;
             written.push(next);
+            // Nested calls copy their arguments at every level.
+            self.charge(1, call);
         }
         let message = format!("the arguments of macro `{}` have no closing `)`", call.definition.name);
         fail("macro-arguments", call.span, message)

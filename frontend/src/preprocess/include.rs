@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::directive::Conditional;
 use super::lexer::Lexer;
 use super::{
-    Fallible, MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, Options, Preprocessor, Spelt, expected, spell, stray,
-    unquoted,
+    Fallible, MAX_FILE_BYTES, MAX_INCLUDE_DEPTH, MAX_INCLUDED_BYTES, MAX_INCLUDES, Options, Preprocessor,
+    Spelt, expected, spell, stray, unquoted,
 };
 use crate::token::{Token, TokenKind};
 
@@ -69,6 +69,8 @@ pub struct Headers {
     guards: FxHashMap<FileId, Arc<[u8]>>,
     /// The canonical paths of the files that say `#pragma once`.
     once: FxHashSet<PathBuf>,
+    includes: usize,
+    included_bytes: usize,
 }
 
 impl Headers {
@@ -84,6 +86,8 @@ impl Headers {
             loaded: FxHashMap::default(),
             guards: FxHashMap::default(),
             once: FxHashSet::default(),
+            includes: 0,
+            included_bytes: 0,
         }
     }
 
@@ -198,6 +202,10 @@ impl Preprocessor<'_> {
     }
 
     fn enter(&mut self, name: &HeaderName, is_next: bool) -> Fallible<()> {
+        self.headers.includes += 1;
+        if self.headers.includes > MAX_INCLUDES {
+            return Err(too_much(name, format!("`#include` is obeyed more than {MAX_INCLUDES} times")));
+        }
         let Found { path, is_system, next_directory } =
             self.find(name, is_next).ok_or_else(|| not_found(name))?;
         let once = &self.headers.once;
@@ -225,9 +233,14 @@ impl Preprocessor<'_> {
             return Ok(());
         }
         if self.files.len() > MAX_INCLUDE_DEPTH {
-            let message = format!("`#include` is nested more than {MAX_INCLUDE_DEPTH} deep");
-            let error = Diagnostic::error("limit-exceeded", name.span, message);
-            return Err(error.with_help("headers that include each other need include guards").into());
+            return Err(too_much(name, format!("`#include` is nested more than {MAX_INCLUDE_DEPTH} deep")));
+        }
+        self.headers.included_bytes += self.sources.file(lexer.file).text.len();
+        if self.headers.included_bytes > MAX_INCLUDED_BYTES {
+            return Err(too_much(
+                name,
+                format!("`#include` reads more than {} MiB", MAX_INCLUDED_BYTES >> 20),
+            ));
         }
         self.open(lexer, next_directory);
         Ok(())
@@ -276,6 +289,11 @@ impl Preprocessor<'_> {
     }
 }
 
+fn too_much(name: &HeaderName, message: String) -> Box<Diagnostic> {
+    let error = Diagnostic::error("limit-exceeded", name.span, message);
+    error.with_help("headers that include each other need include guards").into()
+}
+
 fn not_found(HeaderName { path, span, .. }: &HeaderName) -> Diagnostic {
     let name = path.to_string_lossy();
     if name.ends_with("intrin.h") || ["cpuid.h", "quadmath.h", "openacc.h"].contains(&&*name) {
@@ -285,7 +303,10 @@ fn not_found(HeaderName { path, span, .. }: &HeaderName) -> Diagnostic {
         "stdio.h" | "stdlib.h" | "math.h" | "string.h" => {
             "install the C library's headers (libc6-dev on Debian)"
         }
-        _ if path.extension().is_none() => "this looks like a C++ header, and ferry compiles C",
+        "cuda_runtime.h" => "this looks like CUDA; to call CUDA's library from C, name its directory with -I",
+        _ if path.extension().is_none_or(|ending| ending == "hpp") || name == "bits/stdc++.h" => {
+            "this looks like a C++ header, and ferry compiles C"
+        }
         _ => "name its directory with -I",
     };
     Diagnostic::error("missing-header", *span, format!("cannot find the header `{name}`")).with_help(help)

@@ -28,16 +28,21 @@ use self::definition::Macro;
 use self::expand::{Context, Pending};
 pub use self::include::read_source;
 use self::include::{Headers, OpenFile};
-use self::lexer::Spellings;
+use self::lexer::{Lexer, Spellings};
 pub use self::listing::{Listing, list};
+use crate::foreign::name_other_language;
 use crate::token::{Token, TokenKind};
 
 /// The size of one source file or header.
 const MAX_FILE_BYTES: u64 = 64 << 20;
+/// For one translation unit, in which a header counts each time that it is read.
+const MAX_INCLUDED_BYTES: usize = 64 << 20;
+const MAX_INCLUDES: usize = 100_000;
+const MAX_TOKENS: usize = 8_000_000;
 const MAX_INCLUDE_DEPTH: usize = 200;
 /// Macro calls within arguments, and operands within an `#if`.
 const MAX_NESTING: usize = 200;
-/// Tokens that macros may produce in one translation unit. A byte that `#` or `##` makes counts as one.
+/// Tokens that macros may take and produce in one translation unit. A byte that `#` or `##` makes is one.
 const MAX_EXPANSION: usize = 4_000_000;
 const MAX_ERRORS: usize = 50;
 
@@ -98,6 +103,7 @@ struct Preprocessor<'a> {
     /// The rest of a pragma, which comes before anything else in the file.
     queued: VecDeque<Token>,
     nesting: usize,
+    tokens_read: usize,
     expanded: usize,
     counter: u32,
     diagnostics: Vec<Diagnostic>,
@@ -121,6 +127,7 @@ impl<'a> Preprocessor<'a> {
             contexts: Vec::new(),
             queued: VecDeque::new(),
             nesting: 0,
+            tokens_read: 0,
             expanded: 0,
             counter: 0,
             diagnostics: Vec::new(),
@@ -148,6 +155,7 @@ impl<'a> Preprocessor<'a> {
                 Some(Pending { token, .. }) => output.push(token),
             }
         }
+        name_other_language(&mut self.diagnostics, self.sources);
         output
     }
 
@@ -161,16 +169,28 @@ impl<'a> Preprocessor<'a> {
             if let Some(token) = self.queued.pop_front() {
                 return Some(Pending { token, frozen: true });
             }
-            let file = self.files.last_mut()?;
-            let token = file.lexer.next(&mut self.spellings)?;
+            let token = self.read(Lexer::next)?;
             if token.starts_line && token.is("#") {
                 self.directive(&token);
             } else {
-                file.guard.saw_content();
+                self.file().guard.saw_content();
                 return Some(token.into());
             }
         }
         None
+    }
+
+    /// Takes a token from the current file, and counts it against the limit.
+    fn read(&mut self, next: fn(&mut Lexer, &mut Spellings) -> Option<Token>) -> Option<Token> {
+        let token = next(&mut self.files.last_mut()?.lexer, &mut self.spellings)?;
+        self.tokens_read += 1;
+        if self.tokens_read > MAX_TOKENS {
+            let message =
+                format!("with its headers, this file has more than the limit of {MAX_TOKENS} tokens");
+            self.halt(Diagnostic::error("limit-exceeded", token.span, message));
+            return None;
+        }
+        Some(token)
     }
 
     fn file(&mut self) -> &mut OpenFile {

@@ -195,6 +195,11 @@ impl Checker<'_> {
         if let Some(start) = start {
             self.block_item(start, &mut statements)?;
         }
+        if let [_, .., Statement { kind: StatementKind::Declare(variable, _), span }] = statements[..]
+            && self.unit.variables[variable].ty.is_variably_modified()
+        {
+            return self.refuse(span, "a loop variable whose declaration gives an array a variable length");
+        }
         match <[Statement; 1]>::try_from(statements).map(|[only]| only.kind) {
             Ok(StatementKind::Declare(variable, Some(Initializer { mut stores, .. })))
                 if stores.len() == 1 =>

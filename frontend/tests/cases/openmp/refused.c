@@ -22,3 +22,8 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
   for (int i = 0; i < n; i++) ;
   omp_fulfill_event(0); // UNSUPPORTED: OpenMP's `omp_fulfill_event`
 }
+
+void rows(int n, int m, int (*p)[m]) {
+#pragma omp parallel for
+  for (int (*q)[m] = p; q < p + n; q++) {} // UNSUPPORTED: gives an array a variable length
+}
