@@ -93,6 +93,8 @@ fn an_expectation_that_does_not_hold_fails() {
         ("wrong-result-expected.c", r#"puts("a");"#),
         ("wrong-result-expected.expected", "a\nb\n"),
         ("wrong-result-prints.c", "puts(\"a b\"); // PRINTS: a"),
+        ("wrong-result-block.c", "puts(\"4\"); /* PRINTS: 3 */"),
+        ("passed-block.c", "/* PRINTS: 3 */ puts(\"3\");"),
         ("wrong-result-stderr.c", "// STDERR: oops"),
         ("passed-error.c", "return y; // ERROR: `y`"),
         ("wrong-result-no-error.c", "return x; // ERROR: `x`"),
@@ -103,7 +105,7 @@ fn an_expectation_that_does_not_hold_fails() {
         ("passed-with.c", "int part(void); return part(); // WITH: part.c"),
         ("part.c", "int part(void) { return 0; }"),
     ]);
-    suite.gives_verdicts_as_named(&["--deny-warnings"], 11);
+    suite.gives_verdicts_as_named(&["--deny-warnings"], 13);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 
 use crate::pattern;
 
-static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"// *([A-Z][A-Z-]{2,}):(.*)"));
+static EXPECTATION: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?://|/\*) *([A-Z][A-Z-]{2,}):(.*)"));
 
 /// A message that must name `place`, which is `file:line`.
 #[derive(Clone, Debug)]
@@ -101,7 +101,8 @@ impl Case {
             for (number, line) in (1..).zip(read_text(&file)?.lines()) {
                 let Some(found) = EXPECTATION.captures(line) else { continue };
                 let place = format!("{}:{number}", file.display());
-                case.expect(&found[1], found[2].trim(), &place)
+                let closed = found[2].split_once("*/").filter(|_| found[0].starts_with("/*"));
+                case.expect(&found[1], closed.map_or(&found[2], |(inside, _)| inside).trim(), &place)
                     .map_err(|problem| format!("{place}: {problem}"))?;
             }
         }
