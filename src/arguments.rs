@@ -38,6 +38,10 @@ pub enum Command {
     Test(crate::command::Test),
     /// Say which tools and devices were found, and how to get the missing ones
     Doctor,
+    /// Print the script with which a shell completes ferry's command lines
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, for `man -l -`
+    Manual,
 }
 
 #[derive(Args)]
@@ -54,6 +58,9 @@ pub struct Run {
     /// Write every mapping, copy and launch to FILE, in Chrome's trace format, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace_json: Option<PathBuf>,
+    /// Stop the program when one kernel has run for this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<f64>,
     #[command(flatten)]
     pub compilation: Compilation,
     /// The program's own arguments
@@ -343,6 +350,10 @@ impl FromArgMatches for Macros {
 
 fn opt_level(text: &str) -> Result<String, &'static str> {
     if matches!(text, "0" | "1" | "2" | "3") { Ok(text.into()) } else { Err("use -O0, -O1, -O2 or -O3") }
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|seconds| *seconds > 0.0).ok_or("expected a number above 0, such as 10 or 0.5")
 }
 
 fn bytes(text: &str) -> Result<u64, &'static str> {

@@ -14,9 +14,9 @@ use ferry_middle::ir::{Construct, Lowered, Module, Nested};
 use crate::arguments::Compilation;
 use crate::check::silence::is_silenced;
 use crate::failure::{Failure, Result};
-use crate::render;
 use crate::settings::{Code, Settings};
 use crate::stored::{self, Catalogue, StoredUnit};
+use crate::{output, render};
 
 pub struct Program {
     /// One for each source file.
@@ -148,6 +148,11 @@ impl Compiler {
         Ok(Some(Device { program, options: code.ptx_options(kernels.arch) }))
     }
 
+    /// Refuses to write over a file that has been read, such as an included one with an unusual name.
+    pub fn protect_sources(&self, destination: &Path) -> Result<()> {
+        output::check_is_no_input(destination, self.sources.files().map(|file| &file.path))
+    }
+
     /// The result of a back end, with a refusal shown.
     pub fn generated<T>(&self, result: ferry_backend_llvm::Result<T>) -> Result<T> {
         match result {
@@ -236,8 +241,12 @@ pub fn check_input(file: &Path) -> Result<()> {
     let why = match (file.metadata(), file.extension().and_then(|extension| extension.to_str())) {
         (Err(error), _) => format!("cannot be read: {error}"),
         (Ok(metadata), _) if metadata.is_dir() => "is a directory".into(),
-        (_, Some("cc" | "cpp" | "cxx" | "c++" | "C" | "cu")) => "is C++, and ferry compiles C".into(),
-        (_, Some("f" | "F" | "f90" | "F90")) => "is Fortran, and ferry compiles C".into(),
+        (_, Some("cc" | "cpp" | "cxx" | "c++" | "C" | "cu")) => {
+            "is named as C++, and ferry compiles C".into()
+        }
+        (_, Some("f" | "F" | "for" | "f90" | "F90" | "f95" | "f03" | "f08")) => {
+            "is named as Fortran, and ferry compiles C".into()
+        }
         _ => return Ok(()),
     };
     Err(Failure::Usage(format!("`{}` {why}", file.display())))

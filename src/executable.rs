@@ -14,6 +14,7 @@ use crate::compile::{Compiler, Device, Program};
 use crate::failure::{Failure, Result};
 use crate::linker::{self, Attempt};
 use crate::output::{self, Mode};
+use crate::process::temporary_directory;
 use crate::stored::{self, Catalogue};
 
 type Generated = ferry_backend_llvm::Result<Vec<u8>>;
@@ -135,8 +136,4 @@ fn image(device: Option<&Device>, sources: &Sources) -> Generated {
     add_anchor(&mut module);
     // It is all data, so there is nothing to optimise.
     host_object(&module, sources, &HostOptions::default())
-}
-
-pub fn temporary_directory() -> Result<TempDir> {
-    TempDir::with_prefix("ferry-").map_err(Failure::cannot("make a temporary directory (TMPDIR says where)"))
 }

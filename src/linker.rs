@@ -13,7 +13,7 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 
 use crate::failure::{Failure, Result};
 use crate::settings::Link;
-use crate::{output, render};
+use crate::{output, process, render};
 
 const RUNTIME: &[u8] = include_bytes!(env!("FERRY_RUNTIME_OBJECT"));
 
@@ -30,8 +30,10 @@ pub fn system_compiler() -> Command {
     command
 }
 
-pub fn missing_compiler(error: std::io::Error) -> Failure {
-    Failure::Environment(format!("cannot run `cc`, which links programs: {error}; try `ferry doctor`"))
+pub fn run_compiler(cc: &mut Command) -> Result<Output> {
+    process::run_tool(cc).map_err(|error| {
+        Failure::Environment(format!("cannot run `cc`, which links programs: {error}; try `ferry doctor`"))
+    })
 }
 
 /// Every executable and library gets a copy of the runtime, yet a process must use only one. An
@@ -78,7 +80,7 @@ impl Attempt {
             ["-Wl,--export-dynamic-symbol=__ferry_*", "-Wl,--export-dynamic-symbol=omp_*"]
         });
         cc.args(["-lgomp", "-lm", "-Wl,--trace"]);
-        let Output { status, stdout, stderr } = cc.output().map_err(missing_compiler)?;
+        let Output { status, stdout, stderr } = run_compiler(&mut cc)?;
 
         let (mut inputs, mut printed) = (Vec::new(), Vec::new());
         for line in stdout.split_inclusive(|&byte| byte == b'\n') {
@@ -103,6 +105,9 @@ impl Attempt {
             said = said.replace(&*object.to_string_lossy(), &source.to_string_lossy());
         }
         if !self.succeeded {
+            if said.contains("relocation truncated to fit") {
+                said += "help: static variables may take 2 GiB in all; get large arrays from `malloc`";
+            }
             return Err(Failure::Environment(format!("the program does not link:\n{}", said.trim_end())));
         }
         if !said.is_empty() {

@@ -10,11 +10,11 @@ mod failure;
 mod flags;
 mod linker;
 mod output;
+mod process;
 mod render;
 mod settings;
 mod stored;
 
-use std::panic;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -29,14 +29,11 @@ const MOST_THREADS: usize = 8;
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     let command = (!cc::is_meant(&words)).then(|| Arguments::parse().command);
-    panic::set_hook(Box::new(|panic| {
-        let backtrace = std::backtrace::Backtrace::capture();
-        let captured = backtrace.status() == std::backtrace::BacktraceStatus::Captured;
-        let failure =
-            Failure::Bug(if captured { format!("{panic}\n{backtrace}") } else { panic.to_string() });
-        std::process::exit(failure.report().into());
-    }));
-    let work = || command.map_or_else(|| cc::stand_in(words).map(|()| 0), execute);
+    failure::report_crashes();
+    let work = || {
+        process::watch_for_interrupts()?;
+        command.map_or_else(|| cc::stand_in(words).map(|()| 0), execute)
+    };
     ExitCode::from(on_compiler_threads(work).unwrap_or_else(|failure| failure.report()))
 }
 
@@ -48,6 +45,8 @@ fn execute(command: Command) -> Result<u8> {
         Command::Check(check) => command::check(&check),
         Command::Test(test) => command::test(&test),
         Command::Doctor => command::doctor(),
+        Command::Completions { shell } => command::completions(shell).map(|()| 0),
+        Command::Manual => command::manual().map(|()| 0),
     }
 }
 

@@ -13,11 +13,23 @@ use ferry_diagnostics::{Diagnostic, FileId, Severity, Sources, Span};
 /// A longer line is generated code, and showing it would only flood the terminal.
 const LONGEST_SHOWN_LINE: usize = 1000;
 const DEEPEST_SHOWN_MACRO: usize = 4;
+/// Of errors, and of warnings, from one step of one file.
+const MOST_SHOWN: usize = 100;
 
 pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
     let mut renderer = Renderer::new(sources, wants_colour(stderr()));
+    let (mut errors, mut warnings) = (0, 0);
     for diagnostic in diagnostics {
-        to_stderr(&renderer.render(diagnostic));
+        let count = if diagnostic.is_fatal() { &mut errors } else { &mut warnings };
+        *count += 1;
+        if *count <= MOST_SHOWN {
+            to_stderr(&renderer.render(diagnostic));
+        }
+    }
+    for (kind, count) in [("warning", warnings), ("error", errors)] {
+        if count > MOST_SHOWN {
+            message(kind, format!("only the first {MOST_SHOWN} of {count} {kind}s are shown"));
+        }
     }
     let first = diagnostics.iter().find(|it| it.is_fatal()).or(diagnostics.first());
     first.inspect(|diagnostic| point_to_explanation(diagnostic.code));

@@ -4,64 +4,10 @@ mod support;
 
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, symlink};
-use std::path::PathBuf;
 use std::process::Command;
 
-use support::{Finished, command, ferry, launched_kernels, scratch, succeed};
-use tempfile::TempDir;
-
-const KERNEL: &str = r#"#include <stdio.h>
-int main(void) {
-  int answer = 0;
-#pragma omp target map(from: answer)
-  answer = 42;
-  printf("%d\n", answer);
-}
-"#;
-
-/// A folder of the user's.
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Folder(scratch());
-        for (name, text) in files {
-            fs::create_dir_all(folder.path(name).parent().unwrap()).unwrap();
-            fs::write(folder.path(name), text).unwrap();
-        }
-        folder
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn command(&self, words: &str) -> Command {
-        let mut ferry = ferry();
-        ferry.current_dir(self.0.path()).args(words.split_whitespace());
-        ferry
-    }
-
-    #[track_caller]
-    fn ferry(&self, words: &str, status: i32) -> Finished {
-        let finished = Finished::of(&mut self.command(words));
-        assert_eq!(finished.status, Some(status), "ferry {words}\n{}", finished.stderr);
-        finished
-    }
-
-    fn names(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.0.path()).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no `{part}` in:\n{text}");
-}
+use support::folder::{Folder, KERNEL, assert_has};
+use support::{Finished, command, launched_kernels, succeed};
 
 #[test]
 fn run_passes_arguments_and_status_and_leaves_nothing_behind() {
@@ -203,12 +149,6 @@ fn a_pipe_is_written_to_and_not_replaced() {
 }
 
 #[test]
-fn a_file_saved_on_windows_gives_the_same_program() {
-    let windows = format!("\u{feff}{}", KERNEL.replace("target ", "target \\\n").replace('\n', "\r\n"));
-    assert_eq!(Folder::with(&[("a.c", &windows)]).ferry("run a.c", 0).stdout, "42\n");
-}
-
-#[test]
 fn doctor_says_what_it_found_and_what_to_install() {
     let folder = Folder::with(&[]);
     support::install_stand_in_driver(&folder.path("driver")).unwrap();
@@ -219,4 +159,21 @@ fn doctor_says_what_it_found_and_what_to_install() {
     let bare = Command::new(support::FERRY).arg("doctor").env("PATH", folder.path("empty")).output().unwrap();
     assert_eq!(bare.status.code(), Some(1));
     assert_has(&String::from_utf8_lossy(&bare.stdout), "apt install gcc");
+}
+
+#[test]
+fn the_manual_and_the_completions_know_the_options() {
+    let folder = Folder::with(&[]);
+    let page = folder.run("ferry manual");
+    [".TH ferry 1", "FERRY RUN", r"shared\-limit", "EXIT STATUS"]
+        .iter()
+        .for_each(|part| assert_has(&page, part));
+    for shell in ["zsh", "fish"] {
+        assert_has(&folder.run(&format!("ferry completions {shell}")), "shared-limit");
+    }
+    folder.write(
+        "try",
+        "COMP_WORDS=(ferry run --time); COMP_CWORD=2; _ferry ferry --time run; echo $COMPREPLY",
+    );
+    assert_eq!(folder.run("ferry completions bash | cat - try | bash"), "--time-limit\n");
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::mapping::Transfers;
 use crate::observe::{Action, Direction, Event, Reason, emit};
 use crate::shape::{self, Limits, Shape, Wishes};
-use crate::{fault, process};
+use crate::{fault, process, watchdog};
 
 pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes: Wishes) -> Result<()> {
     let limits = Limits {
@@ -115,7 +115,8 @@ impl Launch<'_> {
         let flush = || self.kernel.may_print.then(process::flush_stdout);
         flush();
         let started = Instant::now();
-        let outcome = self.kernel.function.run(self.shape, parameters)?;
+        let outcome =
+            watchdog::limit(self.kernel.description, || self.kernel.function.run(self.shape, parameters))?;
         let time = started.elapsed();
         flush();
         if let Outcome::Finished(counts) = outcome {

@@ -20,6 +20,7 @@ pub static PLATFORM: LazyLock<Platform> = LazyLock::new(|| process::or_exit(Plat
 
 pub struct Platform {
     pub devices: Vec<Device>,
+    pub time_limit: Option<std::time::Duration>,
     offload: Offload,
 }
 
@@ -55,7 +56,7 @@ impl Platform {
             }),
         };
         emit(Event::Chosen { kind });
-        Ok(Self { devices, offload: settings.offload })
+        Ok(Self { devices, time_limit: settings.time_limit, offload: settings.offload })
     }
 
     /// The host comes after the other devices (OpenMP 5.2, 18.7.7).

@@ -1,5 +1,7 @@
 //! The environment variables that choose the devices.
 
+use std::time::Duration;
+
 use crate::error::{Error, Result};
 
 const MAX_SIMULATED_DEVICES: usize = 64;
@@ -26,6 +28,8 @@ pub struct Settings {
     pub offload: Offload,
     pub simulated_devices: usize,
     pub seed: Option<u64>,
+    /// For each launch.
+    pub time_limit: Option<Duration>,
 }
 
 impl Settings {
@@ -52,6 +56,9 @@ impl Settings {
             offload: offload.unwrap_or(Offload::Default),
             simulated_devices: simulated_devices.unwrap_or(1),
             seed: parse("FERRY_SIM_SEED", "a whole number", |text| text.parse().ok())?,
+            time_limit: parse("FERRY_TIME_LIMIT", "a number of seconds above 0", |text| {
+                Duration::try_from_secs_f64(text.parse().ok()?).ok().filter(|limit| !limit.is_zero())
+            })?,
         })
     }
 }

@@ -7,6 +7,7 @@ mod response;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 use clap::CommandFactory;
 use ferry_backend_llvm::{HostOptions, host_assembly, host_object};
@@ -14,10 +15,11 @@ use ferry_backend_llvm::{HostOptions, host_assembly, host_object};
 use self::invocation::{Input, Invocation, Language, Stage};
 use crate::arguments::Arguments;
 use crate::compile::{Compiler, all};
-use crate::executable::{Executable, temporary_directory};
+use crate::executable::Executable;
 use crate::failure::{Failure, Result};
-use crate::linker::{CALLED_BY_FERRY, missing_compiler, system_compiler};
+use crate::linker::{CALLED_BY_FERRY, run_compiler, system_compiler};
 use crate::output::{self, Mode};
+use crate::process::temporary_directory;
 use crate::render;
 
 /// Whether a command line is one of `cc`'s. A bare word that names no file is a subcommand, if a mistyped one.
@@ -86,7 +88,9 @@ fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Resul
         })?
     };
     let write = |destination: Option<&Path>, content: &[u8]| match destination {
-        Some(path) => output::write_file(path, content, Mode::Text),
+        Some(path) => {
+            compiler.protect_sources(path).and_then(|()| output::write_file(path, content, Mode::Text))
+        }
         None => output::print(content),
     };
     let rules = &invocation.dependencies;
@@ -119,6 +123,7 @@ fn link(invocation: &Invocation) -> Result<()> {
         }
     }
     let units = compiler.split_files()?;
+    compiler.protect_sources(destination)?;
     if !units.is_empty() {
         invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
     }
@@ -131,9 +136,8 @@ fn partial_link(invocation: &Invocation) -> Result<()> {
         let source = source.path.display();
         return Err(Failure::Usage(format!("`-r` takes only objects; compile `{source}` with -c first")));
     }
-    let mut cc = system_compiler();
-    cc.args(["-r", "-o"]).arg(invocation.output.as_deref().unwrap_or("a.out".as_ref()));
-    run(cc.args(&invocation.settings.link.words))
+    let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
+    make(system_compiler().arg("-r").args(&invocation.settings.link.words), destination)
 }
 
 fn assemble(invocation: &Invocation, source: &Path, language: Language, object: &Path) -> Result<()> {
@@ -153,12 +157,24 @@ fn assemble(invocation: &Invocation, source: &Path, language: Language, object: 
             invocation.dependencies.write_beside(object, object, &compiler.sources)?;
         }
     }
-    run(system_compiler().args(["-c", "-x", "assembler"]).arg(source).arg("-o").arg(object))
+    make(system_compiler().args(["-c", "-x", "assembler"]).arg(source), object)
+}
+
+/// Has the system's compiler write elsewhere first, because it removes its output when it fails.
+fn make(cc: &mut Command, destination: &Path) -> Result<()> {
+    let directory = temporary_directory()?;
+    let made = directory.path().join("made.o");
+    run(cc.arg("-o").arg(&made))?;
+    let content = std::fs::read(made).map_err(Failure::cannot("read what `cc` made"))?;
+    output::write_file(destination, &content, Mode::Text)
 }
 
 /// The system's compiler speaks for itself.
-fn run(cc: &mut std::process::Command) -> Result<()> {
-    if cc.status().map_err(missing_compiler)?.success() { Ok(()) } else { Err(Failure::Rejected) }
+fn run(cc: &mut Command) -> Result<()> {
+    let Output { status, stdout, stderr } = run_compiler(cc)?;
+    output::print(&stdout)?;
+    render::to_stderr(&String::from_utf8_lossy(&stderr));
+    if status.success() { Ok(()) } else { Err(Failure::Rejected) }
 }
 
 /// Where `cc` puts what it makes from `source`, unless it is told.

@@ -21,8 +21,9 @@ use tempfile::TempDir;
 pub use finding::Finding;
 
 use crate::compile::Compiler;
-use crate::executable::{Executable, temporary_directory};
+use crate::executable::Executable;
 use crate::failure::{Failure, Result};
+use crate::process::temporary_directory;
 
 /// Probes keep variables in memory, and red zones follow them, so a checked program gets larger stacks.
 const STACKS: [(&str, &str); 2] = [("call-stack", "128K"), ("dynamic-stack", "512K")];

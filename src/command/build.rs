@@ -16,13 +16,18 @@ pub fn build(Build { output, emit, compilation }: &Build) -> Result<()> {
         output::check_destination(path, &compilation.files)?;
     }
     let text = match emit {
-        Emit::Exe => return Executable::build(&mut compiler)?.save(output.unwrap_or(Path::new("a.out"))),
+        Emit::Exe => {
+            let (executable, path) =
+                (Executable::build(&mut compiler)?, output.unwrap_or(Path::new("a.out")));
+            return compiler.protect_sources(path).and_then(|()| executable.save(path));
+        }
         Emit::Ast => ast(&mut compiler)?,
         Emit::Ir => ir(&mut compiler)?,
         Emit::Llvm => llvm(&mut compiler)?,
         Emit::Ptx => ptx(&mut compiler)?,
     };
-    output.map_or_else(|| output::print(&text), |path| output::write_file(path, text.as_bytes(), Mode::Text))
+    let Some(path) = output else { return output::print(&text) };
+    compiler.protect_sources(path).and_then(|()| output::write_file(path, text.as_bytes(), Mode::Text))
 }
 
 fn ast(compiler: &mut Compiler) -> Result<String> {

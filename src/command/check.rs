@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::run::{exit_status, program, start};
+use super::run::{exit_status, program};
 use crate::arguments::Compilation;
 use crate::check::{Checker, Finding};
 use crate::compile::Compiler;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::output::{self, Mode};
-use crate::render;
+use crate::{process, render};
 
 #[derive(Args)]
 pub struct Check {
@@ -32,11 +32,10 @@ pub fn check(Check { json, compilation, arguments }: &Check) -> Result<u8> {
         output::check_destination(path, &compilation.files)?;
     }
     let (checker, executable) = Checker::build(&mut compiler)?;
+    json.iter().try_for_each(|path| compiler.protect_sources(path))?;
     let mut command = program(&executable, compilation, arguments);
     checker.prepare(&mut command);
-    let mut child = start(&mut command)?;
-    drop(executable);
-    let ending = child.wait().map_err(Failure::cannot("wait for the program"))?;
+    let ending = process::run_program(&mut command, || drop(executable))?;
 
     let (findings, sources) = (checker.findings(&compiler.sources)?, &compiler.sources);
     render::diagnostics(&findings.iter().map(Finding::shown).collect::<Vec<_>>(), sources);

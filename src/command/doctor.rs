@@ -7,10 +7,11 @@ use ferry_backend_nvptx::{MathKind, MathLibrary, math_library};
 
 use crate::arguments::Compilation;
 use crate::compile::Compiler;
-use crate::executable::{Executable, temporary_directory};
+use crate::executable::Executable;
 use crate::failure::{Failure, Result};
 use crate::linker::system_compiler;
 use crate::output;
+use crate::process::temporary_directory;
 
 /// Building and running this tries the headers, the linker and the runtime, and asks the driver for its GPUs.
 const PROBE: &str = "#include <stdio.h>

@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod describe;
 mod doctor;
 mod explain;
 mod run;
@@ -9,6 +10,7 @@ mod test;
 
 pub use build::build;
 pub use check::{Check, check};
+pub use describe::{completions, manual};
 pub use doctor::doctor;
 pub use explain::explain;
 pub use run::run;

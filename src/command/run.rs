@@ -2,22 +2,23 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 
 use clap::ValueEnum;
 
 use crate::arguments::{Compilation, Run};
 use crate::compile::Compiler;
 use crate::executable::Executable;
-use crate::failure::{Failure, Result};
-use crate::{output, render};
+use crate::failure::Result;
+use crate::{output, process, render};
 
-pub fn run(Run { device, stats, trace, trace_json, compilation, arguments }: &Run) -> Result<u8> {
+pub fn run(Run { device, stats, trace, trace_json, time_limit, compilation, arguments }: &Run) -> Result<u8> {
     let mut compiler = Compiler::new(compilation)?;
     for path in [stats, trace_json].into_iter().flatten() {
         output::check_destination(path, &compilation.files)?;
     }
     let executable = Executable::build(&mut compiler)?;
+    stats.iter().chain(trace_json).try_for_each(|path| compiler.protect_sources(path))?;
 
     let mut command = program(&executable, compilation, arguments);
     let device = device.and_then(|device| device.to_possible_value());
@@ -25,32 +26,14 @@ pub fn run(Run { device, stats, trace, trace_json, compilation, arguments }: &Ru
     command.envs(stats.as_ref().map(|path| ("FERRY_STATS", path)));
     command.envs(trace.then_some(("FERRY_TRACE", "1")));
     command.envs(trace_json.as_ref().map(|path| ("FERRY_TRACE_JSON", path)));
-    let mut child = start(&mut command)?;
-    // The running program needs its file no longer, and now an interrupt leaves nothing behind.
-    drop((executable, compiler));
-    child.wait().map(exit_status).map_err(Failure::cannot("wait for the program"))
+    command.envs(time_limit.map(|seconds| ("FERRY_TIME_LIMIT", seconds.to_string())));
+    process::run_program(&mut command, || drop((executable, compiler))).map(exit_status)
 }
 
 pub(super) fn program(executable: &Executable, compilation: &Compilation, arguments: &[OsString]) -> Command {
     let mut command = Command::new(executable.path());
     command.arg0(compilation.files[0].with_extension("")).args(arguments);
     command
-}
-
-pub(super) fn start(command: &mut Command) -> Result<Child> {
-    end_with_ferry(command);
-    command.spawn().map_err(Failure::cannot("start the program (TMPDIR must allow that)"))
-}
-
-/// A script that stops ferry at a time limit must not leave the program spinning.
-fn end_with_ferry(command: &mut Command) {
-    // SAFETY: `prctl` is a bare system call, which is safe between `fork` and `exec`.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        });
-    }
 }
 
 /// As a shell reports it.

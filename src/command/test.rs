@@ -13,6 +13,7 @@ use regex_lite::Regex;
 use crate::arguments::Device;
 use crate::failure::{Failure, Result};
 use crate::output::{self, Mode};
+use crate::process;
 use crate::render::readable;
 
 #[derive(Args)]
@@ -88,6 +89,9 @@ pub fn test(test: &Test) -> Result<u8> {
     let inputs: Vec<_> = cases.iter().flat_map(|case| &case.files).chain(&test.env_file).cloned().collect();
     test.json.iter().chain(&test.junit).try_for_each(|path| output::check_destination(path, &inputs))?;
     let device = test.device()?;
+    // Everything temporary goes in one folder, which an interrupt removes.
+    let scratch = process::temporary_directory()?;
+    _ = tempfile::env::override_temp_dir(scratch.path());
     let judgements = run_all(&test.runner()?, &cases, device, test.jobs)?;
 
     let failures: Vec<_> = judgements.iter().filter(|judgement| judgement.verdict.is_failure()).collect();

@@ -146,6 +146,8 @@ impl Runner {
     /// `ferry build`, for the caller to say what and where.
     pub fn compiler(&self, case: &Case) -> Command {
         let mut ferry = Command::new(&self.ferry);
+        // A compiler that is killed cannot remove its files, so they go where this process keeps its own.
+        ferry.env("TMPDIR", tempfile::env::temp_dir());
         ferry.arg("build").args(self.compiler_arguments(case)).envs(self.environment(case));
         ferry
     }

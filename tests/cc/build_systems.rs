@@ -1,43 +1,43 @@
 //! Other tools drive ferry.
 
-use crate::{Shell, assert_has};
+use crate::support::folder::{Folder, KERNEL, assert_has};
 
 const PROJECT_PRINTS: &str = "18 385 on the device\n";
 
-fn project() -> Shell {
-    let shell = Shell::with(&[]);
-    shell.run(r#"cp -R "$REPOSITORY"/tests/cc/project/. ."#);
-    shell
+fn project() -> Folder {
+    let folder = Folder::with(&[]);
+    folder.run(r#"cp -R "$REPOSITORY"/tests/cc/project/. ."#);
+    folder
 }
 
 #[test]
 fn make_builds_a_project_and_knows_its_headers() {
-    let shell = project();
-    assert_eq!(shell.expect("make CC=ferry", 0).stderr, "");
-    assert_eq!(shell.run("./program"), PROJECT_PRINTS);
-    assert_eq!(shell.run("FERRY_DEVICE=host ./program"), "18 385 on the host\n");
-    assert_eq!(shell.run("grep -ac '^.target sm_80' program"), "1\n");
-    shell.run("make --question");
-    shell.expect("make --question --what-if=shapes/shapes.h shapes/sum.o", 1);
+    let folder = project();
+    assert_eq!(folder.expect("make CC=ferry", 0).stderr, "");
+    assert_eq!(folder.run("./program"), PROJECT_PRINTS);
+    assert_eq!(folder.run("FERRY_DEVICE=host ./program"), "18 385 on the host\n");
+    assert_eq!(folder.run("grep -ac '^.target sm_80' program"), "1\n");
+    folder.run("make --question");
+    folder.expect("make --question --what-if=shapes/shapes.h shapes/sum.o", 1);
 }
 
 #[test]
 fn cmake_finds_openmp() {
-    let shell = project();
+    let folder = project();
     let configured =
-        shell.run("cmake -S . -B out -DCMAKE_C_COMPILER=ferry -DCMAKE_BUILD_TYPE=RelWithDebInfo");
+        folder.run("cmake -S . -B out -DCMAKE_C_COMPILER=ferry -DCMAKE_BUILD_TYPE=RelWithDebInfo");
     assert_has(&configured, "Detecting C compiler ABI info - done");
     assert_has(&configured, "Found OpenMP_C: -fopenmp");
-    shell.run("cmake --build out");
-    assert_eq!(shell.run("out/program"), PROJECT_PRINTS);
+    folder.run("cmake --build out");
+    assert_eq!(folder.run("out/program"), PROJECT_PRINTS);
 }
 
 #[test]
 fn two_mpi_ranks_exchange_halos() {
-    let shell = Shell::with(&[]);
-    shell.run(r#"MPICH_CC=ferry mpicc.mpich -O2 "$REPOSITORY"/tests/cc/halo.c -o halo"#);
+    let folder = Folder::with(&[]);
+    folder.run(r#"MPICH_CC=ferry mpicc.mpich -O2 "$REPOSITORY"/tests/cc/halo.c -o halo"#);
     // The ranks start over loopback, and exchange their messages through shared memory.
-    let printed = shell.run(
+    let printed = folder.run(
         "export UCX_TLS=posix,self
          mpiexec.mpich -launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -n 2 ./halo",
     );
@@ -47,21 +47,21 @@ fn two_mpi_ranks_exchange_halos() {
 
 #[test]
 fn questions_about_the_compiler_are_answered() {
-    let shell = Shell::with(&[]);
-    assert_has(&shell.run("ferry --version -I. -lm"), concat!("ferry ", env!("CARGO_PKG_VERSION")));
-    assert_has(&shell.expect("ferry -v", 0).stderr, " /usr/include\nEnd of search list.");
-    assert_eq!(shell.run("ferry -dumpmachine"), "x86_64-linux-gnu\n");
-    let macros = shell.run("echo __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ | ferry -E -P -");
-    assert_eq!(shell.run("ferry -dumpversion"), macros.replace(' ', "."));
-    shell.run("test -f $(ferry -print-file-name=libgomp.so)");
-    assert_has(&shell.run("ferry -Wl,--version; test ! -e a.out"), "GNU");
+    let folder = Folder::with(&[]);
+    assert_has(&folder.run("ferry --version -I. -lm"), concat!("ferry ", env!("CARGO_PKG_VERSION")));
+    assert_has(&folder.expect("ferry -v", 0).stderr, " /usr/include\nEnd of search list.");
+    assert_eq!(folder.run("ferry -dumpmachine"), "x86_64-linux-gnu\n");
+    let macros = folder.run("echo __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ | ferry -E -P -");
+    assert_eq!(folder.run("ferry -dumpversion"), macros.replace(' ', "."));
+    folder.run("test -f $(ferry -print-file-name=libgomp.so)");
+    assert_has(&folder.run("ferry -Wl,--version; test ! -e a.out"), "GNU");
 }
 
 #[test]
 fn ferry_can_be_installed_as_cc() {
-    let shell = Shell::with(&[("a.c", crate::KERNEL)]);
-    assert_eq!(shell.run("ln -s $(command -v ferry) cc; PATH=$PWD:$PATH; cc a.c; ./a.out"), "42\n");
-    shell.write("script/cc", "#!/bin/sh\nexec ferry \"$@\"\n");
-    let said = shell.expect("chmod +x script/cc; PATH=$PWD/script:$PATH; cc a.c", 1).stderr;
+    let folder = Folder::with(&[("a.c", KERNEL)]);
+    assert_eq!(folder.run("ln -s $(command -v ferry) cc; PATH=$PWD:$PATH; cc a.c; ./a.out"), "42\n");
+    folder.write("script/cc", "#!/bin/sh\nexec ferry \"$@\"\n");
+    let said = folder.expect("chmod +x script/cc; PATH=$PWD/script:$PATH; cc a.c", 1).stderr;
     assert_has(&said, "`cc` leads back to ferry");
 }

@@ -2,15 +2,15 @@
 
 use std::fmt::Write;
 
-use crate::{Shell, assert_has};
+use crate::support::folder::{Folder, assert_has};
 
 const PROGRAM: &str = include_str!("debugged.c");
 
 /// What gdb says when it runs `commands` on the program.
 fn session(flags: &str, commands: &str) -> String {
-    let shell = Shell::with(&[("a.c", PROGRAM), ("commands", commands)]);
-    shell.run(&format!("ferry -g {flags} -c a.c; ferry a.o"));
-    shell.run("FERRY_DEVICE=host gdb -nx -batch -iex 'set debuginfod enabled off' -x commands a.out 2>&1")
+    let folder = Folder::with(&[("a.c", PROGRAM), ("commands", commands)]);
+    folder.run(&format!("ferry -g {flags} -c a.c; ferry a.o"));
+    folder.run("FERRY_DEVICE=host gdb -nx -batch -iex 'set debuginfod enabled off' -x commands a.out 2>&1")
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Objects, archives and shared libraries.
 
-use crate::{KERNEL, Shell, assert_has};
+use crate::support::folder::{Folder, KERNEL, assert_has};
 
 /// Prints what `f` gives on the device.
 const CALLER: &str = r#"#include <stdio.h>
@@ -13,28 +13,28 @@ int main(void) {
 }
 "#;
 
-fn caller_and_callee() -> Shell {
-    let shell = Shell::with(&[("main.c", CALLER), ("f.c", "int f(void) { return 7; }")]);
-    shell.run("ferry -c main.c f.c");
-    shell
+fn caller_and_callee() -> Folder {
+    let folder = Folder::with(&[("main.c", CALLER), ("f.c", "int f(void) { return 7; }")]);
+    folder.run("ferry -c main.c f.c");
+    folder
 }
 
 /// Changes one byte of the stored unit's header, wherever the object has that.
-fn alter_header(shell: &Shell, object: &str, offset: usize) {
-    shell.run(&format!("objcopy --dump-section .ferry.linked=header {object} /dev/null"));
-    let (header, mut bytes) = (shell.read("header"), shell.read(object));
+fn alter_header(folder: &Folder, object: &str, offset: usize) {
+    folder.run(&format!("objcopy --dump-section .ferry.linked=header {object} /dev/null"));
+    let (header, mut bytes) = (folder.read("header"), folder.read(object));
     for start in 0..bytes.len() {
         if bytes[start..].starts_with(&header[..24]) {
             bytes[start + offset] ^= 0xff;
         }
     }
-    shell.write(object, bytes);
+    folder.write(object, bytes);
 }
 
 #[test]
 fn device_code_is_found_however_the_objects_arrive() {
-    let shell = caller_and_callee();
-    shell.run("rm *.c; ar rc libf.a f.o; ar rcT libthin.a f.o; ar rc libmain.a main.o; echo 'INPUT(libf.a)' >libscript.so");
+    let folder = caller_and_callee();
+    folder.run("rm *.c; ar rc libf.a f.o; ar rcT libthin.a f.o; ar rc libmain.a main.o; echo 'INPUT(libf.a)' >libscript.so");
     for link in [
         "ferry main.o f.o",
         "ferry build main.o -L. -lthin",
@@ -43,41 +43,41 @@ fn device_code_is_found_however_the_objects_arrive() {
         "ferry -L. -Wl,--start-group -lf -lmain -Wl,--end-group",
         "ferry -r main.o f.o -o both.o; ferry both.o",
     ] {
-        assert_eq!(shell.run(&format!("rm -f a.out; {link}; ./a.out")), "7\n", "{link}");
+        assert_eq!(folder.run(&format!("rm -f a.out; {link}; ./a.out")), "7\n", "{link}");
     }
 }
 
 #[test]
 fn the_device_gets_the_definition_that_the_linker_took() {
-    let shell = caller_and_callee();
-    shell.write("other/f.c", "int f(void) { return 8; }");
-    shell.write("weak.c", "__attribute__((weak)) int f(void) { return 9; }");
-    shell.run(
+    let folder = caller_and_callee();
+    folder.write("other/f.c", "int f(void) { return 8; }");
+    folder.write("weak.c", "__attribute__((weak)) int f(void) { return 9; }");
+    folder.run(
         "ferry -c weak.c; ferry -c other/f.c -o other/f.o; ar q 78.a f.o other/f.o; ar q 87.a other/f.o f.o",
     );
     for (inputs, printed) in
         [("78.a", "7\n"), ("87.a 78.a", "8\n"), ("weak.o 78.a", "9\n"), ("weak.c f.o", "7\n")]
     {
-        assert_eq!(shell.run(&format!("ferry main.o {inputs}; ./a.out")), printed, "{inputs}");
+        assert_eq!(folder.run(&format!("ferry main.o {inputs}; ./a.out")), printed, "{inputs}");
     }
 }
 
 #[test]
 fn an_error_in_device_code_shows_the_source_that_was_compiled() {
-    let shell = caller_and_callee();
-    shell.write("f.c", "#include <stdlib.h>\n\nint f(void) {\n  return !getenv(\"HOME\");\n}\n");
-    let said = shell.expect("ferry -c f.c; rm *.c; ferry main.o f.o", 1).stderr;
+    let folder = caller_and_callee();
+    folder.write("f.c", "#include <stdlib.h>\n\nint f(void) {\n  return !getenv(\"HOME\");\n}\n");
+    let said = folder.expect("ferry -c f.c; rm *.c; ferry main.o f.o", 1).stderr;
     assert_has(&said, "f.c:4:");
     assert_has(&said, "return !getenv(\"HOME\");");
-    shell.run("test ! -e a.out");
+    folder.run("test ! -e a.out");
 }
 
 #[test]
 fn objects_are_reproducible_and_programs_hold_no_source() {
-    let shell = Shell::with(&[("a.c", KERNEL), ("elsewhere/a.c", KERNEL)]);
-    shell.run("ferry -c a.c; cd elsewhere; ferry -c a.c -o b.o; cmp ../a.o b.o");
-    assert_has(&shell.run("readelf -SW a.o"), ".ferry.units");
-    assert!(!shell.run("ferry a.o; readelf -SW a.out").contains(".ferry.units"));
+    let folder = Folder::with(&[("a.c", KERNEL), ("elsewhere/a.c", KERNEL)]);
+    folder.run("ferry -c a.c; cd elsewhere; ferry -c a.c -o b.o; cmp ../a.o b.o");
+    assert_has(&folder.run("readelf -SW a.o"), ".ferry.units");
+    assert!(!folder.run("ferry a.o; readelf -SW a.out").contains(".ferry.units"));
 }
 
 #[test]
@@ -85,36 +85,36 @@ fn an_object_from_another_version_is_refused_if_the_device_needs_it() {
     const FORMAT: usize = 0;
     const FINGERPRINT: usize = 8;
     for (stale, field) in [("main.o", FORMAT), ("f.o", FINGERPRINT)] {
-        let shell = caller_and_callee();
-        alter_header(&shell, stale, field);
+        let folder = caller_and_callee();
+        alter_header(&folder, stale, field);
         let message = "was compiled by another version of ferry, and the device needs its code; rebuild it";
-        assert_has(&shell.expect("ferry main.o f.o", 1).stderr, &format!("`{stale}` {message}"));
-        let said = shell.expect("ar rc both.a main.o f.o; ferry both.a", 1).stderr;
+        assert_has(&folder.expect("ferry main.o f.o", 1).stderr, &format!("`{stale}` {message}"));
+        let said = folder.expect("ar rc both.a main.o f.o; ferry both.a", 1).stderr;
         assert_has(&said, &format!("`both.a({stale})` {message}"));
     }
 }
 
 #[test]
 fn an_object_that_the_device_does_not_need_is_never_unpacked() {
-    let shell = caller_and_callee();
-    shell.write("a.c", KERNEL);
-    alter_header(&shell, "f.o", 8);
-    assert_eq!(shell.run("ferry a.c f.o; ./a.out"), "42\n");
+    let folder = caller_and_callee();
+    folder.write("a.c", KERNEL);
+    alter_header(&folder, "f.o", 8);
+    assert_eq!(folder.run("ferry a.c f.o; ./a.out"), "42\n");
 }
 
 #[test]
 fn another_compiler_cannot_link_kernels_but_can_link_the_rest() {
-    let shell = caller_and_callee();
-    assert_has(&shell.expect("cc main.o f.o", 1).stderr, "__ferry_must_link_objects_that_have_kernels");
-    shell.expect("echo 'int f(void); int main(void) { return f(); }' | cc -xc - -xnone f.o; ./a.out", 7);
+    let folder = caller_and_callee();
+    assert_has(&folder.expect("cc main.o f.o", 1).stderr, "__ferry_must_link_objects_that_have_kernels");
+    folder.expect("echo 'int f(void); int main(void) { return f(); }' | cc -xc - -xnone f.o; ./a.out", 7);
 }
 
 #[test]
 fn objects_must_agree_on_how_kernels_are_compiled() {
-    let shell = caller_and_callee();
-    let said = shell.expect("ferry -c --teams=2 main.c; ferry -c --teams 3 f.c; ferry main.o f.o", 2).stderr;
+    let folder = caller_and_callee();
+    let said = folder.expect("ferry -c --teams=2 main.c; ferry -c --teams 3 f.c; ferry main.o f.o", 2).stderr;
     assert_has(&said, "`--teams=2` and another with `--teams=3`");
-    assert_eq!(shell.run("ferry main.o f.o --teams=4; ./a.out"), "7\n");
+    assert_eq!(folder.run("ferry main.o f.o --teams=4; ./a.out"), "7\n");
 }
 
 /// `put` leaves a number on the device, and `get` finds it only if it has the same mapping table.
@@ -134,30 +134,30 @@ fn shared_libraries_and_their_program_have_one_runtime() {
           ((void (*)(int *))find(PUT_IN, "put"))(&n);
           return ((int (*)(int *))find("./libget.so", "get"))(&n) + n;
         }"#;
-    let shell = Shell::with(&[("put.c", PUT), ("get.c", GET), ("linked.c", linked), ("loaded.c", loaded)]);
-    shell.run("ferry -fPIC -c put.c; ferry -shared put.o -o libput.so; ferry -shared -Wl,-Bsymbolic-functions get.c -o libget.so");
+    let folder = Folder::with(&[("put.c", PUT), ("get.c", GET), ("linked.c", linked), ("loaded.c", loaded)]);
+    folder.run("ferry -fPIC -c put.c; ferry -shared put.o -o libput.so; ferry -shared -Wl,-Bsymbolic-functions get.c -o libget.so");
     for link in [
         "ferry linked.c put.o -L. -lget",
         "cc linked.c -L. -lput -lget",
         "ferry loaded.c put.o -DPUT_IN=0 -Wl,--export-dynamic-symbol=put",
         r#"cc loaded.c '-DPUT_IN="./libput.so"'"#,
     ] {
-        shell.expect(&format!("{link}; LD_LIBRARY_PATH=. ./a.out"), 42);
+        folder.expect(&format!("{link}; LD_LIBRARY_PATH=. ./a.out"), 42);
     }
 }
 
 #[test]
 fn assembly_keeps_its_kernels() {
     let seven = "#define SEVEN $7\n.globl seven\nseven: mov SEVEN, %eax\nret\n.section .note.GNU-stack\n";
-    let shell = Shell::with(&[("a.c", KERNEL), ("seven.S", seven)]);
-    assert_eq!(shell.run("ferry -S a.c; rm a.c; grep -q '^main:' a.s; ferry a.s; ./a.out"), "42\n");
-    shell.expect("ferry -c seven.S; echo 'int seven(void); int main(void) { return seven(); }' | ferry - seven.o; ./a.out", 7);
+    let folder = Folder::with(&[("a.c", KERNEL), ("seven.S", seven)]);
+    assert_eq!(folder.run("ferry -S a.c; rm a.c; grep -q '^main:' a.s; ferry a.s; ./a.out"), "42\n");
+    folder.expect("ferry -c seven.S; echo 'int seven(void); int main(void) { return seven(); }' | ferry - seven.o; ./a.out", 7);
 }
 
 #[test]
 fn a_kernel_cannot_reach_into_a_shared_library() {
-    let shell = caller_and_callee();
-    assert_has(&shell.expect("ferry -shared f.o -o libf.so; ferry main.o libf.so", 1).stderr, "main.c:6:");
+    let folder = caller_and_callee();
+    assert_has(&folder.expect("ferry -shared f.o -o libf.so; ferry main.o libf.so", 1).stderr, "main.c:6:");
 }
 
 #[test]
@@ -167,8 +167,8 @@ fn device_variables_lead_to_other_objects() {
     let user = "#pragma omp declare target\nextern int (*chosen)(void);\n#pragma omp end declare target\n\
                 extern int linked;\n#pragma omp declare target link(linked)\n\
                 int main(void) {\nint n;\n#pragma omp target map(from: n) map(to: linked)\nn = chosen() + linked;\nreturn n;\n}";
-    let shell = caller_and_callee();
-    shell.write("table.c", table);
-    shell.write("user.c", user);
-    shell.expect("ferry -c table.c; ar rc lib.a f.o table.o; ferry user.c lib.a; ./a.out", 37);
+    let folder = caller_and_callee();
+    folder.write("table.c", table);
+    folder.write("user.c", user);
+    folder.expect("ferry -c table.c; ar rc lib.a f.o table.o; ferry user.c lib.a; ./a.out", 37);
 }

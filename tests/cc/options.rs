@@ -1,10 +1,10 @@
 //! Options are obeyed, harmless, or refused by name.
 
-use crate::{KERNEL, Shell, assert_has};
+use crate::support::folder::{Folder, KERNEL, assert_has};
 
 #[test]
 fn other_compilers_offload_flags_choose_the_architecture() {
-    let shell = Shell::with(&[("a.c", KERNEL)]);
+    let folder = Folder::with(&[("a.c", KERNEL)]);
     for (flags, arch) in [
         ("-fopenmp -fopenmp-targets=nvptx64-nvidia-cuda -Xopenmp-target -march=sm_80", "sm_80"),
         ("-fopenmp=libomp --offload-arch=sm_90a,sm_86 -pipe -funroll-loops -mtune=native", "sm_86"),
@@ -12,7 +12,7 @@ fn other_compilers_offload_flags_choose_the_architecture() {
         ("-fast -mp=gpu -gpu=cc75,lineinfo -Minfo=mp", "sm_75"),
     ] {
         assert_has(
-            &shell.run(&format!("ferry -c {flags} a.c; ferry build --emit=ptx a.o")),
+            &folder.run(&format!("ferry -c {flags} a.c; ferry build --emit=ptx a.o")),
             &format!(".target {arch}"),
         );
     }
@@ -20,7 +20,7 @@ fn other_compilers_offload_flags_choose_the_architecture() {
 
 #[test]
 fn a_wrong_command_line_is_refused_by_name() {
-    let shell = Shell::with(&[("a.c", KERNEL), ("b.cpp", ""), ("loop", "@loop")]);
+    let folder = Folder::with(&[("a.c", KERNEL), ("b.cpp", ""), ("loop", "@loop")]);
     for (words, said) in [
         ("-fsanitize=address a.c", "`-fsanitize=address`"),
         ("-m32 a.c", "`-m32`"),
@@ -40,14 +40,14 @@ fn a_wrong_command_line_is_refused_by_name() {
         ("@loop", "name itself"),
         ("biuld a.c", "'build'"),
     ] {
-        assert_has(&shell.expect(&format!("ferry {words}"), 2).stderr, said);
+        assert_has(&folder.expect(&format!("ferry {words}"), 2).stderr, said);
     }
-    assert_eq!(shell.run("ls"), "a.c\nb.cpp\nloop\n");
+    assert_eq!(folder.run("ls"), "a.c\nb.cpp\nloop\n");
 }
 
 #[test]
 fn warnings_can_be_silenced_or_made_errors() {
-    let shell = Shell::with(&[("a.c", "#warning look\nint n;\n")]);
+    let folder = Folder::with(&[("a.c", "#warning look\nint n;\n")]);
     for (flags, status, is_shown) in [
         ("-Wall -Wshadow -pedantic", 0, true),
         ("-Werror", 1, true),
@@ -58,10 +58,10 @@ fn warnings_can_be_silenced_or_made_errors() {
         ("-Werror=shadow", 0, true),
         ("-Wno-cpp", 0, false),
     ] {
-        let said = shell.expect(&format!("ferry -fsyntax-only {flags} a.c a.c"), status).stderr;
+        let said = folder.expect(&format!("ferry -fsyntax-only {flags} a.c a.c"), status).stderr;
         assert_eq!(said.contains("#warning look"), is_shown, "{flags}");
     }
-    assert_eq!(shell.run("ls"), "a.c\n");
+    assert_eq!(folder.run("ls"), "a.c\n");
 }
 
 #[test]
@@ -69,10 +69,10 @@ fn without_openmp_the_program_is_serial() {
     let program =
         "int main(void) {\n  int n = 0;\n#pragma omp parallel num_threads(3) reduction(+: n)\n  n++;
                    #ifdef _OPENMP\n  n += 10;\n#endif\n  return n;\n}\n";
-    let shell = Shell::with(&[("a.c", program)]);
-    shell.expect("ferry a.c; ./a.out", 13);
-    shell.expect("ferry -fno-openmp a.c; ./a.out", 1);
-    shell.expect("ferry run -fno-openmp a.c", 1);
+    let folder = Folder::with(&[("a.c", program)]);
+    folder.expect("ferry a.c; ./a.out", 13);
+    folder.expect("ferry -fno-openmp a.c; ./a.out", 1);
+    folder.expect("ferry run -fno-openmp a.c", 1);
 }
 
 #[test]
@@ -82,18 +82,18 @@ fn the_optimiser_can_be_denied_its_assumptions_on_both_sides() {
     let main = "int grows(int), reread(int *, float *);
                 int main(void) {\nint most = 2147483647, word = 5, found, *i = &word; float *f = (float *)i;
                 #pragma omp target map(from: found) map(i[0:1])\nfound = grows(most) + 2 * reread(i, f);\nreturn found;\n}";
-    let shell = Shell::with(&[("f.c", functions), ("main.c", main)]);
-    shell.run(
+    let folder = Folder::with(&[("f.c", functions), ("main.c", main)]);
+    folder.run(
         "ferry -O2 -fwrapv -fno-strict-aliasing -c f.c; ferry main.c f.o; ./a.out; FERRY_DEVICE=host ./a.out",
     );
-    shell.expect("ferry -O2 -c f.c; ferry main.c f.o; FERRY_DEVICE=host ./a.out", 3);
+    folder.expect("ferry -O2 -c f.c; ferry main.c f.o; FERRY_DEVICE=host ./a.out", 3);
 }
 
 #[test]
 fn floating_point_options_travel_to_the_device() {
     let program = "#include <math.h>\nvoid f(float *x) {\n#pragma omp target map(x[0:4])\nx[0] = (x[0] * x[1] + x[2]) / x[3];\n}";
-    let shell = Shell::with(&[("a.c", program)]);
-    let ptx = |flags| shell.run(&format!("ferry -c -O2 {flags} a.c; ferry build --emit=ptx a.o"));
+    let folder = Folder::with(&[("a.c", program)]);
+    let ptx = |flags| folder.run(&format!("ferry -c -O2 {flags} a.c; ferry build --emit=ptx a.o"));
     let (usual, apart, fast) = (ptx(""), ptx("-ffp-contract=off"), ptx("-ffast-math"));
     assert!(usual.contains("fma.rn") && usual.contains("div.rn"), "{usual}");
     assert!(!apart.contains("fma."), "{apart}");
@@ -103,10 +103,10 @@ fn floating_point_options_travel_to_the_device() {
 
 #[test]
 fn response_files_nest_and_quote() {
-    let shell = Shell::with(&[
+    let folder = Folder::with(&[
         ("my dir/a.c", "A B C"),
         ("outer", "\u{feff}-E -P\r\n@inner 'my dir/a.c'\r\n"),
         ("inner", r##"-DA="1 + 2" -DB=\"#\" -DC=x\ y"##),
     ]);
-    assert_eq!(shell.run("ferry @outer"), "1 + 2 \"#\" x y\n");
+    assert_eq!(folder.run("ferry @outer"), "1 + 2 \"#\" x y\n");
 }

@@ -1,32 +1,32 @@
 //! `-E`, `-M` and the options that steer the preprocessor.
 
-use crate::{KERNEL, Shell, assert_has};
+use crate::support::folder::{Folder, KERNEL, assert_has};
 
 #[test]
 fn preprocessed_text_keeps_lines_and_pragmas_and_parts_tokens() {
     let source = "#include \"a.h\"\n#define MINUS -\n#define N 4\n\nint n = -MINUS N; _Pragma(\"omp barrier\") n++;\n\
                   #pragma omp parallel num_threads(N)\n@ `\n";
-    let shell = Shell::with(&[("a.c", source), ("a.h", "// first\nint m;\n")]);
+    let folder = Folder::with(&[("a.c", source), ("a.h", "// first\nint m;\n")]);
     let expected = "# 1 \"a.c\"\n# 2 \"a.h\"\nint m;\n# 5 \"a.c\"\nint n = - - 4;\n# 5 \"a.c\"\n#pragma omp barrier\n\
                     # 5 \"a.c\"\nn++;\n#pragma omp parallel num_threads(4)\n@ `\n";
-    assert_eq!(shell.run("ferry -E a.c"), expected);
+    assert_eq!(folder.run("ferry -E a.c"), expected);
 }
 
 #[test]
 fn preprocessed_text_compiles() {
-    let shell = Shell::with(&[("a.c", &format!("#include <math.h>\n#include <pthread.h>\n{KERNEL}"))]);
-    assert_eq!(shell.run("ferry -E a.c -o a.i; ferry -Werror a.i; ./a.out"), "42\n");
+    let folder = Folder::with(&[("a.c", &format!("#include <math.h>\n#include <pthread.h>\n{KERNEL}"))]);
+    assert_eq!(folder.run("ferry -E a.c -o a.i; ferry -Werror a.i; ./a.out"), "42\n");
 }
 
 #[test]
 fn macros_can_be_listed_and_follow_the_standard() {
-    let shell = Shell::with(&[]);
-    let strict = shell.run("echo '#define F(a, b) a/**/+ b' | ferry -std=c99 -dM -E -x c -");
+    let folder = Folder::with(&[]);
+    let strict = folder.run("echo '#define F(a, b) a/**/+ b' | ferry -std=c99 -dM -E -x c -");
     for line in ["__STDC_VERSION__ 199901L", "__STRICT_ANSI__ 1", "_OPENMP 201511", "F(a, b) a + b"] {
         assert_has(&strict, &format!("#define {line}\n"));
     }
     assert_eq!(
-        shell.run("echo __STDC_VERSION__ __STRICT_ANSI__ linux | ferry -std=gnu11 -E -P -"),
+        folder.run("echo __STDC_VERSION__ __STRICT_ANSI__ linux | ferry -std=gnu11 -E -P -"),
         "201112L __STRICT_ANSI__ 1\n"
     );
 }
@@ -34,23 +34,23 @@ fn macros_can_be_listed_and_follow_the_standard() {
 #[test]
 fn directories_are_searched_in_order() {
     let header = |name| format!("{name}\n#if __has_include_next(<h.h>)\n#include_next <h.h>\n#endif\n");
-    let shell = Shell::with(&[("a.c", "#include \"h.h\"\n#include <h.h>\n"), ("first.h", "forced\n")]);
+    let folder = Folder::with(&[("a.c", "#include \"h.h\"\n#include <h.h>\n"), ("first.h", "forced\n")]);
     ["quote", "user", "system", "last"]
         .iter()
-        .for_each(|name| shell.write(&format!("{name}/h.h"), header(name)));
+        .for_each(|name| folder.write(&format!("{name}/h.h"), header(name)));
     let text =
-        shell.run("ferry -E -P -idirafter last -isystem system -Iuser -iquote quote -include first.h a.c");
+        folder.run("ferry -E -P -idirafter last -isystem system -Iuser -iquote quote -include first.h a.c");
     assert_eq!(text.replace('\n', " "), "forced quote user system last user system last ");
 }
 
 #[test]
 fn rules_for_make_name_the_headers() {
     let source = "#include \"my $1.h\"\n#include <stddef.h>\n#include <s.h>\nint main(void) {}\n";
-    let shell = Shell::with(&[("src/a.c", source), ("src/my $1.h", ""), ("sys/s.h", "#warning unseen\n")]);
+    let folder = Folder::with(&[("src/a.c", source), ("src/my $1.h", ""), ("sys/s.h", "#warning unseen\n")]);
     let own = "src/a.c \\\n src/my\\ $$1.h";
-    assert_eq!(shell.run("ferry -isystem sys -MM src/a.c"), format!("a.o: {own}\n"));
-    assert_has(&shell.run("ferry -isystem sys -M src/a.c"), " sys/s.h\n");
-    let named = shell.run("ferry -isystem sys -MM -MT '$(X)' -MQ '$y' -MP -MF rule src/a.c; cat rule");
+    assert_eq!(folder.run("ferry -isystem sys -MM src/a.c"), format!("a.o: {own}\n"));
+    assert_has(&folder.run("ferry -isystem sys -M src/a.c"), " sys/s.h\n");
+    let named = folder.run("ferry -isystem sys -MM -MT '$(X)' -MQ '$y' -MP -MF rule src/a.c; cat rule");
     assert_eq!(named, format!("$(X) $$y: {own}\nsrc/my\\ $$1.h:\n"));
     for (flags, file, target) in [
         ("-MMD -c", "a.d", "a.o"),
@@ -59,7 +59,7 @@ fn rules_for_make_name_the_headers() {
         ("-Wp,-MMD,deps -c", "deps", "a.o"),
     ] {
         let rule =
-            shell.run(&format!("ferry -Werror -isystem sys {flags} src/a.c; test -f {target}; cat {file}"));
+            folder.run(&format!("ferry -Werror -isystem sys {flags} src/a.c; test -f {target}; cat {file}"));
         assert_eq!(rule, format!("{target}: {own}\n"));
     }
 }

@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each test or benchmark uses a part")]
 
 pub mod case;
+pub mod folder;
 pub mod ptx;
 
 use std::ffi::{OsStr, OsString};
@@ -87,6 +88,15 @@ pub fn build_twin_launcher(directory: &Path) -> Outcome {
     cc.args(["-O2", "benches/gpu/time_twins.c", "-o"]).arg(directory.join("time_twins"));
     cc.arg("-I").arg(toolkit().join("include")).arg("-L").arg(directory.join("stand-in"));
     succeed(cc.args(["-l:libcuda.so.1", "-lgomp", "-lm"])).map(drop)
+}
+
+/// The seeds that `variable` asks for, as `COUNT` or `COUNT@FIRST`, or else the first `quick`.
+pub fn seeds(variable: &str, quick: u64) -> std::ops::Range<u64> {
+    let wanted = std::env::var(variable).unwrap_or(quick.to_string());
+    let (count, first) = wanted.split_once('@').unwrap_or((&wanted, "0"));
+    let number =
+        |text: &str| text.parse::<u64>().unwrap_or_else(|_| panic!("{variable} is COUNT or COUNT@SEED"));
+    number(first)..number(first) + number(count)
 }
 
 pub fn read(path: &Path) -> Outcome<String> {

@@ -1,0 +1,111 @@
+//! The device, the tools or the disk let ferry down.
+
+use std::fs;
+
+use crate::support::folder::{Folder, KERNEL, assert_has};
+use crate::support::install_stand_in_driver;
+
+const ON_GPU: &str = "LD_LIBRARY_PATH=driver ferry run -O0 --device=gpu";
+
+fn with_driver(program: &str) -> Folder {
+    let folder = Folder::with(&[("a.c", program)]);
+    install_stand_in_driver(&folder.path("driver")).unwrap();
+    folder
+}
+
+#[test]
+fn a_gpu_that_cannot_run_the_program_says_why() {
+    let folder = with_driver(
+        "static char big[1 << 24];\nint main(void) {\n  int *p = 0;\n#pragma omp target map(big)\n  *p = big[0];\n}",
+    );
+    for (setting, option, message) in [
+        ("STAND_IN_MEMORY=1000000", "", "a.c:4: error: the device is out of memory: `big` needs"),
+        ("STAND_IN_ARCH=61", "", "too old: ferry needs sm_70"),
+        ("STAND_IN_ARCH=80", "--arch=sm_90", "must be sm_80 or earlier"),
+        ("", "", "a.c:4: error: a kernel faulted on the GPU"),
+    ] {
+        assert_has(&folder.expect(&format!("{setting} {ON_GPU} {option} a.c"), 1).stderr, message);
+    }
+}
+
+#[test]
+fn a_time_limit_stops_an_endless_kernel_and_no_other() {
+    let folder = with_driver(
+        "int puts(const char *);\nint main(void) {\n  puts(\"so far\");\n#pragma omp target\n  for (volatile unsigned long i = 1; i; i++) {}\n}",
+    );
+    for run in ["ferry run --device=sim", ON_GPU] {
+        let stopped = folder.expect(&format!("{run} --time-limit=0.2 a.c"), 1);
+        assert_has(&stopped.stderr, "a.c:4: error: kernel main_l4 is still running after 200ms");
+        assert_eq!(stopped.stdout, "so far\n");
+    }
+    folder.write("b.c", KERNEL);
+    assert_eq!(folder.run("ferry run --time-limit=1000 b.c"), "42\n");
+    assert_has(&folder.ferry("run --time-limit=0 b.c", 2).stderr, "above 0");
+}
+
+#[test]
+fn a_missing_cc_is_named() {
+    let folder = Folder::with(&[("a.c", KERNEL), ("out", "old")]);
+    let said = folder.expect("ferry=$(command -v ferry); PATH=/none $ferry build a.c -o out", 1).stderr;
+    assert_has(&said, "cannot run `cc`");
+    assert_eq!(folder.read("out"), b"old");
+}
+
+#[test]
+fn a_full_disk_spoils_nothing() {
+    let folder = Folder::with(&[("a.c", KERNEL), ("out", "old")]);
+    for words in ["build a.c -o /dev/full", "build --emit=ptx a.c >/dev/full", "run --stats=/dev/full a.c"] {
+        assert_has(&folder.expect(&format!("ferry {words}"), 1).stderr, "No space left");
+    }
+    for words in ["build", "build --emit=ptx", "-c"] {
+        let script = format!("TMPDIR=. prlimit --fsize=200 ferry {words} a.c -o out");
+        assert_has(&folder.expect(&script, 1).stderr, "File too large");
+        assert_eq!(folder.read("out"), b"old");
+        assert_eq!(folder.names(), ["a.c", "out"]);
+    }
+}
+
+#[test]
+fn a_failed_assembler_or_partial_link_keeps_the_old_output() {
+    let folder = Folder::with(&[("a.s", "nonsense\n"), ("b.o", "no object"), ("out", "old")]);
+    for words in ["-c a.s", "-r b.o"] {
+        folder.ferry(&format!("{words} -o out"), 1);
+        assert_eq!(folder.read("out"), b"old");
+    }
+}
+
+#[test]
+fn no_kind_of_source_is_overwritten() {
+    let main = "int main(void) { return\n#include \"table.inc\"\n; }";
+    let folder = Folder::with(&[("a.c", main), ("table.inc", "0"), ("b.cpp", "0")]);
+    for words in ["build", "build --emit=ast", "-c", "-E", "-O0"] {
+        assert_has(&folder.ferry(&format!("{words} a.c -o table.inc"), 2).stderr, "one of the inputs");
+    }
+    assert_has(&folder.ferry("build a.c -o b.cpp", 2).stderr, "name of a source");
+    assert_eq!([folder.read("table.inc"), folder.read("b.cpp")], [b"0"; 2]);
+}
+
+#[test]
+fn names_that_look_like_options_stay_names() {
+    let folder = Folder::with(&[
+        ("a.c", "int six(void);\nint main(void) { return six() - 6; }"),
+        ("six.s", ".globl six\nsix: mov $6, %eax\nret\n.section .note.GNU-stack,\"\",@progbits\n"),
+        ("six.o", "--version"),
+    ]);
+    folder.run("ferry -c six.s -o@six.o; ferry -r ./@six.o -o -v.o; mkdir -- -t");
+    folder.run("ferry run a.c @six.o; TMPDIR=-t ferry build -o=-o a.c -- -v.o; ./-o");
+}
+
+/// ferry has no cache, so all that commands can share is the temporary folder and the output.
+#[test]
+fn twenty_commands_at_once_do_not_disturb_each_other() {
+    let folder = Folder::with(&[("a.c", &KERNEL.replace("42", "N"))]);
+    let printed = folder.run(
+        "mkdir tmp home; export TMPDIR=$PWD/tmp HOME=$PWD/home
+         seq 10 29 | xargs -P 20 -I @ sh -c 'if [ @ -lt 20 ]; then ferry run -O0 -DN=@ a.c >@; else ferry -DN=@ a.c; fi'
+         cat 1?; ./a.out",
+    );
+    let numbers: Vec<u32> = printed.lines().map(|line| line.parse().unwrap()).collect();
+    assert!(numbers[..10].iter().copied().eq(10..20) && (20..30).contains(&numbers[10]), "{printed}");
+    assert!(["tmp", "home"].iter().all(|name| fs::read_dir(folder.path(name)).unwrap().count() == 0));
+}

@@ -1,0 +1,8 @@
+//! Odd input and a hostile machine get a right result or a clear message, and leave no damage.
+
+mod faults;
+mod interrupts;
+mod limits;
+mod saved_files;
+#[path = "../support/mod.rs"]
+mod support;
