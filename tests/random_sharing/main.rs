@@ -10,33 +10,25 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
-use support::{Outcome, command, ferry, scratch, succeed};
+use support::{Outcome, command, ferry, scratch, seeds, succeed};
 
 const QUICK_BATCH: u64 = 27;
 
-const WAYS: [&str; 9] = [
-    "-O0",
-    "-O3",
-    "--mode=generic",
-    "--mode=generic --captures=record -O0",
-    "--placement=global",
-    "--shared-limit=64",
-    "--teams=1 --threads=1",
-    "--teams=3 --threads=33",
-    "--captures=record",
-];
+/// One of each list is taken. Their lengths have no common factor, so all combinations come in turn.
+const LEVELS: [&str; 4] = ["-O0", "-O3", "-O1", "-O2"];
+const MODES: [&str; 5] = ["", "--mode=generic", "", "--captures=record", "--mode=generic --captures=record"];
+const PLACEMENTS: [&str; 3] = ["", "--placement=global", "--shared-limit=64"];
+const SHAPES: [&str; 7] = ["", "--teams=1 --threads=1", "", "--teams=3 --threads=33", "", "--threads=96", ""];
 
-/// One program in this many runs on the host too. It has no factor in common with the number of ways.
-const HOST_PERIOD: u64 = 4;
+/// So many in a row, one at each level, run on the host too, and then three times as many do not.
+const HOST_RUN: u64 = 4;
 
 fn main() -> ExitCode {
-    let wanted = std::env::var("RANDOM_PROGRAMS").unwrap_or(QUICK_BATCH.to_string());
-    let (count, first) = wanted.split_once('@').unwrap_or((&wanted, "0"));
-    let [count, first] =
-        [count, first].map(|number| number.parse::<u64>().expect("RANDOM_PROGRAMS is COUNT or COUNT@SEED"));
-    let trials = (first..first + count).map(|seed| {
-        let way = WAYS[seed as usize % WAYS.len()];
-        Trial::test(format!("seed {seed} [{way}]"), move || Ok(try_seed(seed, way)?))
+    let trials = seeds("RANDOM_PROGRAMS", QUICK_BATCH).map(|seed| {
+        let options =
+            [&LEVELS[..], &MODES, &PLACEMENTS, &SHAPES].map(|list| list[seed as usize % list.len()]);
+        let way = options.into_iter().filter(|option| !option.is_empty()).collect::<Vec<_>>().join(" ");
+        Trial::test(format!("seed {seed} [{way}]"), move || Ok(try_seed(seed, &way)?))
     });
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
@@ -56,7 +48,7 @@ fn compare(source: &Path, seed: u64, way: &str) -> Outcome {
     succeed(command("cc").arg("-w").arg(source).arg("-o").arg(&serial))?;
     let expected = succeed(&mut command(&serial))?.stdout;
     succeed(ferry().arg("build").args(way.split(' ')).arg(source).arg("-o").arg(&parallel))?;
-    for device in ["sim"].into_iter().chain(seed.is_multiple_of(HOST_PERIOD).then_some("host")) {
+    for device in ["sim"].into_iter().chain((seed / HOST_RUN).is_multiple_of(4).then_some("host")) {
         let mut run = command(&parallel);
         run.env("FERRY_DEVICE", device).env("FERRY_SIM_SEED", seed.to_string()).env("OMP_NUM_THREADS", "3");
         let finished = succeed(&mut run).map_err(|problem| format!("on `{device}`, {problem}"))?;

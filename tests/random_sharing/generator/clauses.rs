@@ -1,7 +1,7 @@
 //! Data-sharing clauses, and the rights that a construct's body gets by them or by convention.
 
 use super::Generator;
-use super::scope::{Access, Accumulator, Guard, ObjectId, Place, Scope};
+use super::scope::{Access, Accumulator, Guard, ObjectId, Place, Scope, Type};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -152,7 +152,15 @@ impl Generator {
         let mut place = self.pick_recent(&places)?;
         let mut operators = place.ty.operators().to_vec();
         operators.retain(|operator| role != Role::Atomic || !operator.starts_with('m'));
-        let operator = self.pick(if role == Role::LogicalReduction { &["&&", "||"] } else { &operators });
+        // Only code that runs alone before the construct can make a sum start small.
+        operators.retain(|operator| place.ty != Type::Float || estate.is_fork || *operator != "+");
+        let operator =
+            self.random.choice(if role == Role::LogicalReduction { vec!["&&", "||"] } else { operators })?;
+        if (place.ty, operator) == (Type::Float, "+") {
+            let (length, element) = (place.length, place.element("e"));
+            directive.before +=
+                &format!("for (int e = 0; e < {length}; e++) {element} = (u64){element} % 256;\n");
+        }
         let guard = match role {
             Role::Atomic => Guard::Atomic,
             Role::Critical => Guard::Critical(self.pick(&["", "(red)", "(blue)"])),

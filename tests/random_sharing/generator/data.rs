@@ -10,7 +10,7 @@ pub fn as_unsigned(ty: Type, lvalue: &str) -> String {
     match ty {
         Type::WORD => lvalue.into(),
         Type::LONG => format!("(unsigned)({lvalue} % 4294967291u)"),
-        Type::Double => format!("(unsigned)(u64){lvalue}"),
+        Type::Double | Type::Float => format!("(unsigned)(u64){lvalue}"),
         _ => format!("(unsigned){lvalue}"),
     }
 }
@@ -181,6 +181,7 @@ fn accumulate(scope: &Scope, accumulator: &Accumulator, ty: Type, element: &str,
     let statement = match *operator {
         "min" => format!("if (({ty}){value} < {element}) {element} = ({ty}){value};\n"),
         "max" => format!("if (({ty}){value} > {element}) {element} = ({ty}){value};\n"),
+        "+" if ty == Type::Float => format!("{element} += {value} % 16;\n"),
         "&&" => format!("{element} = {element} && {value} % 29;\n"),
         "||" => format!("{element} = {element} || {value} % 29 == 0;\n"),
         "*" => format!("{element} *= {value} | 1;\n"),

@@ -67,6 +67,8 @@ impl Generator {
             "target teams distribute parallel for",
             "target parallel",
             "target parallel for",
+            "target parallel loop",
+            "target teams loop",
         ]);
         let body = match name {
             "target" => self.initial_thread(main, &estate, &mut directive),
@@ -86,7 +88,7 @@ impl Generator {
         for (object, variable) in variables {
             match directive.clause_of(variable) {
                 Some("private(" | "firstprivate(") => {}
-                _ if writable.contains(object) => maps += &format!(" map({variable})"),
+                _ if writable.contains(object) => maps += &self.map_both_ways(variable, &mut directive),
                 _ if self.one_in(2) => maps += &format!(" map(to: {variable})"),
                 _ => {}
             }
@@ -98,6 +100,34 @@ impl Generator {
             Some(inner) => directive.around(&format!("{data}target{maps}\n#pragma omp {inner}"), &body),
             None => directive.around(&format!("{data}{name}{maps}"), &body),
         }
+    }
+
+    /// A clause, and the constructs around the region, that bring `variable` to the device and back.
+    fn map_both_ways(&mut self, variable: &str, directive: &mut Directive) -> String {
+        let (before, clause, after): (&[&str], _, &[&str]) = match self.number(0..=7) {
+            0 => (&["enter data map(to: @)"], "map(alloc: @)", &["exit data map(from: @)"]),
+            1 => (
+                &["enter data map(alloc: @)", "update to(@)"],
+                "map(present, tofrom: @)",
+                &["update from(@)", "exit data map(release: @)"],
+            ),
+            2 => (
+                &["enter data map(alloc: @)", "enter data map(alloc: @)"],
+                "map(always, tofrom: @)",
+                &["exit data map(delete: @)"],
+            ),
+            3 => (&[], "map(to: @) map(from: @)", &[]),
+            _ => (&[], "map(@)", &[]),
+        };
+        let spell = |constructs: &[&str]| -> String {
+            constructs
+                .iter()
+                .map(|it| format!("#pragma omp target {}\n", it.replace('@', variable)))
+                .collect()
+        };
+        directive.before += &spell(before);
+        directive.after.insert_str(0, &spell(after));
+        format!(" {}", clause.replace('@', variable))
     }
 
     fn initial_thread(&mut self, main: &Scope, estate: &Estate, directive: &mut Directive) -> String {

@@ -17,9 +17,10 @@ impl Generator {
         let has = |leaf: &str| name.split(' ').any(|word| word == leaf);
         let mut scope = outer.inside_construct();
         scope.replication = estate.replication;
-        scope.is_roomy &= !has("parallel") && !has("simd");
-        scope.is_in_simd = has("simd");
-        if has("simd") {
+        // Like `simd`, `loop` admits neither synchronisation nor OpenMP's routines (OpenMP 5.2, 10.3).
+        scope.is_in_simd = has("simd") || has("loop");
+        scope.is_roomy &= !has("parallel") && !has("taskloop") && !scope.is_in_simd;
+        if scope.is_in_simd {
             let accumulators = scope.updatable().into_iter().flat_map(|place| place.objects);
             scope.set(&accumulators.collect::<Vec<_>>(), Access::None);
         } else if has("parallel") {
@@ -29,10 +30,11 @@ impl Generator {
         let mut arrays = Self::unclaimed(&scope, estate);
         arrays.retain(|place| place.length > 1);
         let array = self.pick_recent(&arrays).filter(|_| !self.one_in(5));
-        let affordable = if has("for") { most_trips(outer) } else { 5 };
+        let is_wide = has("for") || has("loop");
+        let affordable = if is_wide { most_trips(outer) } else { 5 };
         let most = array.as_ref().map_or(40, |array| array.length).min(affordable);
         let trips = if self.one_in(3) { self.number(1..=most) } else { most };
-        scope.weight *= if has("for") && outer.is_roomy { trips.div_ceil(3) } else { trips };
+        scope.weight *= if is_wide && outer.is_roomy { trips.div_ceil(3) } else { trips };
 
         let may_be_empty = self.one_in(6);
         let (headers, index) = self.nest(outer, estate.writable, &mut scope, directive, trips, may_be_empty);
@@ -41,13 +43,13 @@ impl Generator {
         array.into_iter().for_each(|array| scope.take_row(array, &k, trips));
         self.grant(&mut scope, directive, estate, &roles(has, estate.is_fork, may_be_empty));
         self.add_schedules(outer, has, directive);
-        if name.starts_with("parallel") && self.one_in(4) {
+        if has("taskloop") || name.starts_with("parallel") && self.one_in(4) {
             self.add_default(&scope, directive);
         }
         // Only now, since the clauses above cannot see it.
         scope.names.push(k.clone());
         let skip = if may_be_empty { format!("if ({k} % 5 == 3) continue;\n") } else { String::new() };
-        let lag = if has("parallel") && !has("simd") { self.lag(outer) } else { String::new() };
+        let lag = if has("parallel") && !scope.is_in_simd { self.lag(outer) } else { String::new() };
         let start = if estate.is_fork { k.clone() } else { format!("{} + {k}", outer.sink) };
         let (task, Directive { opening, closing, .. }) = (self.task(scope, &start), directive);
         format!("{headers}{{\nunsigned {k} = {index};\n{skip}{lag}{opening}{task}{closing}}}\n")
@@ -127,13 +129,15 @@ pub fn most_trips(scope: &Scope) -> usize {
 
 fn roles(has: impl Fn(&str) -> bool, is_fork: bool, may_be_empty: bool) -> Vec<Role> {
     // `critical` and locks do not exclude other teams, and `distribute` has no `reduction` of its own.
-    let (spans_teams, has_lanes) = (has("distribute"), has("simd"));
+    let (spans_teams, has_lanes) = (has("distribute"), has("simd") || has("loop"));
     let reduces = !spans_teams || has("teams");
+    // The `lastprivate` of `loop` is for its counters alone.
+    let has_last = !may_be_empty && !has("loop");
     let offers = [
         (Role::Private, true),
-        (Role::ReadOnlyCopy, has("for") || spans_teams),
-        (Role::Lastprivate, !may_be_empty),
-        (Role::Linear, !may_be_empty && !spans_teams),
+        (Role::ReadOnlyCopy, has("for") || has("taskloop") || spans_teams),
+        (Role::Lastprivate, has_last),
+        (Role::Linear, has_last && !spans_teams && !has("taskloop")),
         (Role::Reduction, reduces),
         (Role::Reduction, reduces),
         (Role::LogicalReduction, reduces && is_fork),

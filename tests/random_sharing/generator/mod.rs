@@ -13,6 +13,7 @@ mod pointers;
 mod regions;
 mod scope;
 mod statements;
+mod tasks;
 
 use std::ops::RangeInclusive;
 

@@ -3,10 +3,12 @@
 
 use super::Generator;
 use super::clauses::{Directive, Estate, Role};
+use super::data::as_unsigned;
 use super::loops::most_trips;
 use super::scope::{Access, ObjectId, Scope, Type};
 
 const BARRIER: &str = "#pragma omp barrier\n";
+const LOOP: &str = "loop bind(parallel)";
 /// An array of this many pointers, which the threads of each region share.
 const BOARD: usize = 8;
 
@@ -28,6 +30,7 @@ impl Generator {
                 let name = match choice {
                     7 if scope.is_in_teams => "parallel for simd",
                     7 => self.pick(&["parallel for simd", "simd"]),
+                    8 => "parallel loop",
                     _ => "parallel for",
                 };
                 (name, self.divided_loop(scope, name, &estate, &mut directive))
@@ -43,6 +46,25 @@ impl Generator {
             text += &self.touch(scope);
         }
         text
+    }
+
+    /// Late threads read a variable, and the next thing that happens is a write to it. Nothing but that
+    /// calls for a barrier, since what the threads wrote is looked at only afterwards.
+    pub fn overwrite_after_reading(&mut self, outer: &Scope) -> String {
+        let (mut scope, length) = (outer.clone(), self.pick(&[1, 20, 70, 70]));
+        let mut text = self.declare_elements(&mut scope, self.usual_type, length);
+        text += &self.declare_elements(&mut scope, Type::WORD, 70);
+        let [.., input, output] = &scope.places[..] else { unreachable!("both were just declared") };
+        let (read, all) =
+            (input.element(format!("(69 - e) % {length}")), "#pragma omp parallel for\nfor (int e = 0");
+        let (late, seen) = (self.pick(&["!= 0", "> 31"]), as_unsigned(input.ty, &read));
+        text += &format!("{all}; e < 70; e++) {{\nLAG(omp_get_thread_num() {late})\n");
+        text += &format!("{} += {seen};\n}}\n", output.element("e"));
+        text += &match self.one_in(2) {
+            true => format!("{all}; e < {length}; e++) {} = e;\n", input.element("e")),
+            false => self.fill(&Scope { places: Vec::new(), ..outer.clone() }, input),
+        };
+        format!("{{\n{text}{}}}\n", self.observe_since(outer, &scope))
     }
 
     fn touch(&mut self, scope: &Scope) -> String {
@@ -174,7 +196,7 @@ impl Generator {
         if self.one_in(8) {
             return self.divided_by_hand(inner, estate) + if needs_barrier { BARRIER } else { "" };
         }
-        let name = self.pick(&["for", "for", "for", "for", "for simd", "single", "master", "sections"]);
+        let name = self.pick(&["for", "for", "for", "for", "for simd", "single", "master", "sections", LOOP]);
         let body = match name {
             "sections" => self.sections(inner, estate.writable, &outer.sink),
             "single" | "master" => {
@@ -183,8 +205,9 @@ impl Generator {
             }
             _ => self.divided_loop(outer, name, estate, &mut directive),
         };
-        let waits = name != "master" && (needs_barrier != self.one_in(4));
-        if !waits && name != "master" {
+        let has_barrier = !["master", LOOP].contains(&name);
+        let waits = has_barrier && (needs_barrier != self.one_in(4));
+        if !waits && has_barrier {
             directive.others += " nowait";
         }
         directive.around(name, &body) + if needs_barrier && !waits { BARRIER } else { "" }

@@ -6,12 +6,14 @@ pub enum Type {
     Signed(&'static str),
     /// It holds only integers, and few enough are added up that every sum is exact.
     Double,
+    /// Likewise, once a sum has been made to start small.
+    Float,
 }
 
 impl Type {
     pub const WORD: Self = Self::Unsigned("unsigned");
     pub const LONG: Self = Self::Unsigned("u64");
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Unsigned("u128"),
         Self::Signed("long"),
         Self::WORD,
@@ -24,6 +26,7 @@ impl Type {
         Self::Signed("int"),
         Self::Signed("short"),
         Self::Double,
+        Self::Float,
     ];
 
     /// The reduction operators that neither overflow nor round.
@@ -31,7 +34,7 @@ impl Type {
         match self {
             Self::Unsigned(_) => &["+", "+", "+", "-", "*", "^", "^", "&", "|", "min", "max"],
             Self::Signed(_) => &["^", "^", "&", "|", "min", "max"],
-            Self::Double => &["+", "+", "min", "max"],
+            Self::Double | Self::Float => &["+", "+", "min", "max"],
         }
     }
 }
@@ -41,6 +44,7 @@ impl std::fmt::Display for Type {
         formatter.write_str(match self {
             Self::Unsigned(name) | Self::Signed(name) => name,
             Self::Double => "double",
+            Self::Float => "float",
         })
     }
 }

@@ -75,7 +75,9 @@ impl Generator {
             return self.fork(scope);
         }
         let condition = self.condition(scope);
-        match self.number(0..=11) {
+        match self.number(0..=15) {
+            12 | 13 if !scope.is_in_teams => self.tasks(scope),
+            14 | 15 if scope.is_roomy => self.overwrite_after_reading(scope),
             0 => format!("if ({condition}) {}\n", self.block(scope)),
             1 => format!("if ({condition}) {} else {}\n", self.block(scope), self.block(scope)),
             2..=4 => self.sequential_loop(scope),

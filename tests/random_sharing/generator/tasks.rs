@@ -1,0 +1,49 @@
+//! Explicit tasks. The code that starts them waits for them, so that they end where a region would.
+
+use super::Generator;
+use super::clauses::{Directive, Estate};
+use super::scope::{Access, Accumulator, Guard, Scope};
+
+impl Generator {
+    pub fn tasks(&mut self, scope: &mut Scope) -> String {
+        let output = self.provide_output(scope);
+        // Another thread may run a task, and must not update this thread's copy of a reduction variable.
+        let mut outer = scope.clone();
+        for object in &mut outer.objects {
+            if let Access::Accumulate(Accumulator { guard: Guard::Reduction(_), .. }) = object.access {
+                object.access = Access::None;
+            }
+        }
+        output + &if self.one_in(2) { self.taskloop(&outer) } else { self.pair_of_tasks(&outer) }
+    }
+
+    fn taskloop(&mut self, outer: &Scope) -> String {
+        let (writable, mut directive) = (outer.owned(), Directive::default());
+        let estate = Estate { writable: &writable, is_fork: true, replication: outer.replication };
+        let body = self.divided_loop(outer, "taskloop", &estate, &mut directive);
+        directive.others += self.pick(&["", "", " grainsize(2)", " num_tasks(3)", " if(0)"]);
+        directive.around("taskloop", &body)
+    }
+
+    /// They write different objects, or else a dependence orders them.
+    fn pair_of_tasks(&mut self, outer: &Scope) -> String {
+        let (owned, is_ordered) = (outer.owned(), self.one_in(2));
+        let portions = if is_ordered { vec![owned; 2] } else { self.apportion(&owned, 2) };
+        let (token, mut text) = (self.name("token"), String::new());
+        for own in &portions {
+            let (mut scope, mut directive) = (outer.inside_construct(), Directive::default());
+            scope.is_roomy = false;
+            scope.set(&portions.concat(), Access::None);
+            scope.set(own, Access::Write);
+            if is_ordered {
+                directive.others += &format!(" depend(inout: {token})");
+                scope.names.push(token.clone());
+            }
+            self.add_default(&scope, &mut directive);
+            text += &directive.around("task", &format!("{{\n{}}}\n", self.task(scope, "9")));
+        }
+        let (opening, closing) =
+            self.pick(&[("#pragma omp taskgroup\n", ""), ("", "#pragma omp taskwait\n")]);
+        format!("{{\nchar {token};\n{opening}{{\n{text}{closing}}}\n}}\n")
+    }
+}
