@@ -1,5 +1,5 @@
 # Each target first installs what it needs and is missing; see scripts/setup.
-.PHONY: demo build test lint bench gpu-bundle
+.PHONY: demo build test lint bench gpu-bundle soak dist test-install
 
 demo: build
 	cargo run --locked --release --quiet -- run samples/team_sums.c
@@ -24,3 +24,24 @@ bench:
 gpu-bundle:
 	@scripts/setup test
 	cargo bench --locked --bench gpu_bundle
+
+# Each is COUNT or COUNT@FIRST-SEED.
+soak: export CSMITH_HOST ?= 2000
+soak: export CSMITH_DEVICE ?= 500
+soak: export RANDOM_PROGRAMS ?= 5000
+soak: export FUZZ_CASES ?= 300000
+# Without its overflow checks, a release build would hide some of the panics.
+soak: export CARGO_PROFILE_RELEASE_OVERFLOW_CHECKS = true
+soak:
+	@scripts/setup test
+	cargo test --locked --release --no-fail-fast --test csmith --test random_sharing --test fuzz -- --quiet
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+
+dist: build
+	@scripts/setup dist
+	scripts/dist "$(TARGET)/release/ferry" "$(TARGET)/dist"
+
+test-install:
+	@scripts/setup dist
+	tests/install
