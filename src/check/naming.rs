@@ -40,13 +40,17 @@ impl<'a> Anchor<'a> {
         Some(bytes.start.div_euclid(stride)..(bytes.end + stride - 1).div_euclid(stride))
     }
 
-    /// The innermost element or member at `offset`.
-    pub fn designator(&self, mut offset: i64) -> String {
+    pub fn is_pointer(&self) -> bool {
+        self.ty.is_pointer()
+    }
+
+    /// The innermost element or member at `offset`, unless rows of run-time length hide that.
+    pub fn designator(&self, mut offset: i64) -> Option<String> {
         let (mut text, mut ty) = (self.name.clone(), &self.ty);
         loop {
             match &ty.kind {
                 TypeKind::Array(element, _) => {
-                    let Some(size) = self.size(element) else { return self.by_count(text, element, offset) };
+                    let size = self.size(element)?;
                     text += &format!("[{}]", offset.div_euclid(size));
                     (ty, offset) = (element, offset.rem_euclid(size));
                 }
@@ -56,21 +60,13 @@ impl<'a> Anchor<'a> {
                         (0..self.size(ty).unwrap_or(i64::MAX)).contains(&(offset - start as i64))
                     };
                     let Some(field) = fields.find(|field| holds(field.offset, &field.ty)) else {
-                        return text;
+                        return Some(text);
                     };
                     text.extend(field.name.iter().flat_map(|name| [".", name]));
                     (ty, offset) = (&field.ty, offset - field.offset as i64);
                 }
-                _ => return text,
+                _ => return Some(text),
             }
-        }
-    }
-
-    /// Rows of run-time length leave only the number of elements from the start.
-    fn by_count(&self, array: String, row: &Type, offset: i64) -> String {
-        match self.size(row.innermost_element()) {
-            Some(size) => format!("{array}[0]…[{}]", offset.div_euclid(size)),
-            None => array,
         }
     }
 
@@ -94,7 +90,8 @@ impl<'a> Program<'a> {
     pub fn name(self, Byte { object, offset }: &Byte, access: Option<&Code>) -> Named {
         let anchor = self.anchor(object);
         let spelt = access.and_then(Code::lvalue).map(|lvalue| self.text(lvalue.span));
-        let element = anchor.as_ref().map(|anchor| anchor.designator(*offset)).or(spelt);
+        let element = anchor.as_ref().and_then(|anchor| anchor.designator(*offset)).or(spelt);
+        let element = element.or_else(|| Some(anchor.as_ref()?.name.clone()));
         let pointer = access.and_then(Code::lvalue).and_then(Expression::base_pointer);
         let origin = match object {
             Object::Mapped(item) => self.listed(item).map(|listed| (listed.span(), "mapped here")),

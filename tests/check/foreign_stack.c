@@ -1,5 +1,5 @@
 // FLAGS: --placement=local
-// SAYS: `seen`, which is on the stack of thread 0 of team 0
+// SAYS: `seen`, which is on the stack of thread 0
 // SAYS: leave out `--placement=local`
 int main(void) {
 #pragma omp target

@@ -3,13 +3,15 @@
 use ferry_abi::call::MapFlags;
 use ferry_abi::check::{Division, Item, Site};
 use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::{Body, Construct, Leaf, StatementKind};
+use ferry_frontend::ast::{
+    Body, Construct, Expression, ExpressionKind, Leaf, Node, Statement, StatementKind,
+};
 
 use super::Words;
 use crate::check::finding::Finding;
 use crate::check::fix::Fix;
 use crate::check::naming::counted;
-use crate::check::program::{Code, Listed};
+use crate::check::program::{Code, Listed, root_variable};
 
 impl Words<'_> {
     pub(super) fn unchanged_copy(&self, item: &Item, to_device: bool, bytes: u64) -> Option<Finding> {
@@ -64,14 +66,15 @@ impl Words<'_> {
         let name = second.explicit.map_or(item.name.clone(), |(_, locator)| self.program.spell(locator));
         let directive = format!("target data map({map_type}: {name})");
         let lines = [first, second].map(|listed| self.program.line(listed.directive.span));
-        let around =
-            second.at.plain_loop().filter(|it| first.at.statements().any(|other| std::ptr::eq(other, *it)));
-        match around {
+        match second.at.plain_loop().filter(|it| first.at.lies_in(it)) {
             Some(around) => {
-                let text = format!(
-                    "put `#pragma omp {directive}` before the loop at line {}",
-                    self.program.line(around.span)
-                );
+                let line = self.program.line(around.span);
+                let text = format!("put `#pragma omp {directive}` before the loop at line {line}");
+                if self.needs_updates(item, second, around, map_type) {
+                    return Fix::in_words(
+                        text + ", with a `target update` wherever one side needs the other's changes",
+                    );
+                }
                 Fix::new(text, [self.program.add_directive(around, &directive)])
             }
             None if lines[0] != lines[1] && first.at.is_in_function_of(&second.at) => Fix::in_words(format!(
@@ -82,6 +85,27 @@ impl Words<'_> {
                 "keep it on the device, with `#pragma omp {directive}` around the calls that get here"
             )),
         }
+    }
+
+    /// Whether a loop may do more with an item than keeping it mapped allows for.
+    fn needs_updates(&self, item: &Item, listed: &Listed, around: &Statement, map_type: &str) -> bool {
+        let unit = listed.at.unit;
+        let is_its_root = |object: &Expression| match (root_variable(object), listed.explicit) {
+            (Some(root), Some((_, locator))) => root == locator.root,
+            (root, _) => root.is_some_and(|root| *unit.variables[root].name == item.name),
+        };
+        let mut needs = map_type == "to" && MapFlags::from_bits_truncate(item.flags).contains(MapFlags::FROM);
+        Node::visit_paths(&mut vec![Node::Statement(around)], &mut |path| {
+            let code = Code { unit, path: path.to_vec() };
+            let is_write = matches!(
+                code.expression().map(|it| &it.kind),
+                Some(ExpressionKind::Assign { .. } | ExpressionKind::Update(_))
+            );
+            let is_on_device = code.directive(&Leaf::Target).is_some();
+            needs |=
+                code.lvalue().is_some_and(is_its_root) && (!is_on_device || is_write && map_type == "to");
+        });
+        needs
     }
 
     pub(super) fn poorly_divided(
@@ -103,7 +127,7 @@ impl Words<'_> {
                 let who = if teams == 1 { "one thread" } else { "one thread of a team" };
                 (
                     "idle-threads",
-                    format!("{who} runs all {count} of this loop"),
+                    format!("{who} runs this loop, {count} with those of any inside it"),
                     self.divide_plain_loop(code.as_ref()),
                 )
             }

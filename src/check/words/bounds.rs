@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use ferry_abi::check::{Access, Byte, Fact, Item, Object, Site};
 use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::{Body, Comparison, Construct, Expression, ExpressionKind};
+use ferry_frontend::ast::{Body, ClauseKind, Comparison, Construct, Expression, ExpressionKind};
 
-use super::{Words, agent, verb};
+use super::{Words, verb};
 use crate::check::finding::Finding;
 use crate::check::fix::Fix;
 use crate::check::naming::{Anchor, counted};
@@ -62,6 +62,19 @@ impl<'a> Words<'a> {
             (_, Some(argument)) => self.passed_pointer(at, directive, &argument.name),
             _ => None,
         };
+        let promise = directive.clauses.iter().find(|clause| match &clause.kind {
+            ClauseKind::IsDevicePtr(items) => items.iter().any(|item| {
+                anchor.as_ref().is_some_and(|it| *it.name == *at.unit.variables[item.variable].name)
+            }),
+            _ => false,
+        });
+        if let Some(promise) = promise {
+            let fix = "`is_device_ptr` is for addresses from `omp_target_alloc` or `use_device_ptr`; \
+                       map a section of this one instead";
+            return Some(
+                finding.and(promise.span, "this passes it on as it is").with_fix(Fix::in_words(fix)),
+            );
+        }
         let fix = anchor.map(|anchor| self.map_section(&anchor, pointee, code.as_ref(), at, directive));
         let in_general = "map what each such pointer points to, once the pointers themselves are mapped: \
                           `#pragma omp target enter data map(to: rows[i][0:n])` in a loop";
@@ -215,7 +228,7 @@ impl<'a> Words<'a> {
         if locator.sections.is_empty() || !is_of_anchor {
             let text = format!(
                 "map `{}` too at line {line}, or the whole of `{}`",
-                anchor.designator(offset),
+                anchor.designator(offset)?,
                 anchor.name
             );
             return Some(Fix::in_words(text));
@@ -282,7 +295,7 @@ impl<'a> Words<'a> {
         let what = named.variable.as_ref().map_or(named.element, |variable| format!("`{variable}`"));
         let message = format!(
             "{} {} {what}, which is on the stack of thread {thread} of team {team}",
-            agent(access.agent),
+            self.agent(access.agent),
             verb(access)
         );
         let fix = "leave out `--placement=local`, so that ferry moves it to memory that the threads share";

@@ -85,7 +85,15 @@ impl Words<'_> {
         finding = finding.and(write.and_then(|site| self.program.span(site)), "the host changes it here");
         let present = skipped.and_then(|item| self.program.listed(item));
         finding = finding.and(present.map(|it| it.span()), "it is present already, so this copies nothing");
+        let pointer = self.program.anchor(&at.object).filter(|anchor| anchor.is_pointer());
         let fix = self.kernel.as_ref().map(|(kernel, directive)| {
+            // A copy of the host's pointer would be no better.
+            if let Some(pointer) = pointer {
+                let clause = format!("map({}[0:LENGTH])", pointer.name);
+                return Fix::in_words(format!(
+                    "map what it points to, with `{clause}`, which sets the device's pointer"
+                ));
+            }
             let before = kernel.block_items(self.program).first().copied();
             let before = before.filter(|it| it.as_construct().is_some_and(|it| std::ptr::eq(it, *directive)));
             self.update("to", at, skipped, kernel, before, self.program.line(directive.span))

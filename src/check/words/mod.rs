@@ -8,7 +8,7 @@ mod waits;
 
 use ferry_abi::check::{self, Access, Agent, Fact, Line};
 use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::Construct;
+use ferry_frontend::ast::{Construct, Leaf, Node};
 
 use super::finding::Finding;
 use super::fix::Fix;
@@ -81,22 +81,27 @@ impl Words<'_> {
     /// An error at an access, labelled with who made it.
     fn error(&self, kind: &'static str, access: Access, message: String) -> Option<Finding> {
         let span = self.program.span(access.site)?;
-        Some(Finding::new(Diagnostic::error(kind, span, message), format!("{} here", deed(access))))
+        Some(Finding::new(Diagnostic::error(kind, span, message), format!("{} here", self.deed(access))))
     }
-}
 
-fn agent(agent: Agent) -> String {
-    match agent {
-        Agent::Host => "the host".into(),
-        Agent::Leader { team } => format!("team {team}"),
-        Agent::Thread { team, thread } => format!("thread {thread} of team {team}"),
+    /// Teams go unmentioned in a kernel that has none.
+    fn agent(&self, agent: Agent) -> String {
+        let is_league = |node: Node| node.as_construct().is_some_and(|it| it.leaves.contains(&Leaf::Teams));
+        let kernel = self.kernel.as_ref().and_then(|(code, _)| code.path.last());
+        match (agent, kernel.is_none_or(|kernel| kernel.path_to(&is_league).is_some())) {
+            (Agent::Host, _) => "the host".into(),
+            (Agent::Leader { team }, true) => format!("team {team}"),
+            (Agent::Leader { .. }, false) => "the device".into(),
+            (Agent::Thread { team, thread }, true) => format!("thread {thread} of team {team}"),
+            (Agent::Thread { thread, .. }, false) => format!("thread {thread}"),
+        }
+    }
+
+    fn deed(&self, access: Access) -> String {
+        format!("{} {}", self.agent(access.agent), verb(access))
     }
 }
 
 fn verb(access: Access) -> &'static str {
     if access.writes { "writes" } else { "reads" }
-}
-
-fn deed(access: Access) -> String {
-    format!("{} {}", agent(access.agent), verb(access))
 }

@@ -6,7 +6,7 @@ use ferry_frontend::ast::{
     Body, ClauseKind, Construct, Expression, ExpressionKind, Leaf, Node, StatementKind, VariableId,
 };
 
-use super::{Words, deed};
+use super::Words;
 use crate::check::finding::Finding;
 use crate::check::fix::{Edit, Fix};
 use crate::check::patterns::{is_scratch, reduction_operator, uses};
@@ -31,12 +31,13 @@ impl Words<'_> {
         accesses.sort_by_key(|access| !access.writes);
         let [write, other] = accesses;
         let named = self.program.name(at, self.program.code(write.site).as_ref());
-        let message = format!("{} {} and {} it, in no order", deed(write), named.element, deed(other));
+        let message =
+            format!("{} {} and {} it, in no order", self.deed(write), named.element, self.deed(other));
         let mut finding = self.error("data-race", write, message)?.about(named.variable);
         if self.program.span(other.site) == Some(finding.diagnostic.span) {
             finding.diagnostic.labels[0].message = "both happen here".into();
         }
-        finding = finding.and(self.program.span(other.site), format!("{} here", deed(other)));
+        finding = finding.and(self.program.span(other.site), format!("{} here", self.deed(other)));
         let is_across_teams = team(write) != team(other);
         let codes = self.program.code(write.site).zip(self.program.code(other.site));
         let Some((write, other)) = codes else {
@@ -50,6 +51,7 @@ impl Words<'_> {
             .or_else(|| self.widen_reduction(&race, finding.variable.as_deref()?))
             .or_else(|| self.make_atomic(&race))
             .or_else(|| self.add_barrier(&race))
+            .or_else(|| self.part_rounds(&race))
             .or_else(|| dependent_iterations(&race));
         Some(finding.with_fix(fix.unwrap_or_else(|| general_remedy(is_across_teams))))
     }
@@ -196,6 +198,21 @@ impl Words<'_> {
             if between.any(|it| it.as_construct().is_some_and(is_divided)) { earlier } else { later };
         let text = format!("add `#pragma omp barrier` before line {}", self.program.line(before.span));
         Some(Fix::new(text, [self.program.add_directive(before, "barrier")]))
+    }
+
+    /// For a loop that every thread of a region runs, as in a reduction by halves.
+    fn part_rounds(&self, race: &Race) -> Option<Fix> {
+        let rounds = race.write.plain_loop().filter(|it| race.other.lies_in(it) && !race.is_across_teams)?;
+        let around = race
+            .write
+            .statements()
+            .skip_while(|it| !std::ptr::eq(*it, rounds))
+            .find_map(|it| it.as_construct())?;
+        let line = self.program.line(rounds.span);
+        let text = format!(
+            "if each round of the loop at line {line} uses the last one's results, end its body with a barrier"
+        );
+        (around.leaves.last() == Some(&Leaf::Parallel)).then(|| Fix::in_words(text))
     }
 }
 

@@ -72,8 +72,7 @@ impl Instrumenter<'_> {
                 self.declare_block(block, bytes[0].clone(), Declared::empty());
             }
             (Operation::Allocate(variable), _) => {
-                copy(self);
-                self.declare(*variable, Declared::empty());
+                self.allocate(*variable);
             }
             // A variable is declared once for its function or region, so it must keep its bytes that long.
             (Operation::Release(variable), _)

@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault};
 use ferry_abi::check::{LockScope, Probe};
 use rustc_hash::FxHasher;
 
+use super::loops::Work;
 use super::{Instrumenter, Place, emit_probe, null, number};
 use crate::check::variables::{given_to, implicit_copies};
 use crate::expand::iterations::unsigned_min;
@@ -14,6 +15,9 @@ use crate::ir::*;
 
 /// A launch has a thread for each of at least this many iterations, and so has several teams.
 const FEWEST_ITERATIONS: i64 = 768;
+/// For a region that cannot tell its size. With a power of two, one thread would get all the iterations
+/// that touch `v[i % 256]`.
+const PRIME_TEAM: i64 = 127;
 
 impl Instrumenter<'_> {
     /// Finds the deferred constructs, and the captures whose writes may be lost.
@@ -49,7 +53,14 @@ impl Instrumenter<'_> {
     fn before_construct(&mut self, kind: &mut ConstructKind, body: Option<&Graph<Construct>>) {
         match kind {
             ConstructKind::Target(target) => self.before_target(target, body.expect("a region has a body")),
-            ConstructKind::Parallel(_) => self.mark(Probe::Fork),
+            ConstructKind::Parallel(fork) => {
+                let work = self.program.work_in(body.expect("a region has a body"));
+                let is_blind = !work.intersects(Work::TELLS_TEAMS_APART | Work::TELLS_THREADS_APART);
+                if is_blind && self.state.is_on_device && !self.state.is_distributed {
+                    fork.count.get_or_insert(Operand::i64(PRIME_TEAM));
+                }
+                self.mark(Probe::Fork);
+            }
             ConstructKind::Loop(nest) => {
                 self.note_divided_loop(nest, body.expect("a loop has a body"));
                 // Dealt out by thread, a short loop would be the first team's alone.
@@ -92,7 +103,8 @@ impl Instrumenter<'_> {
             lock.into_iter().for_each(|(identity, scope)| this.lock(probe, number(identity), scope));
         };
         let is_region = matches!(kind, ConstructKind::Parallel(_));
-        let was_distributed = self.state.is_distributed;
+        let outer = (self.state.is_on_device, self.state.is_distributed);
+        self.state.is_on_device |= matches!(kind, ConstructKind::Target(_));
         self.state.is_distributed |= distributes;
         let enter = |this: &mut Self| {
             if is_region {
@@ -108,7 +120,7 @@ impl Instrumenter<'_> {
                 this.mark(Probe::Leave);
             }
         });
-        self.state.is_distributed = was_distributed;
+        (self.state.is_on_device, self.state.is_distributed) = outer;
         body
     }
 

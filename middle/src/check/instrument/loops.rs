@@ -15,6 +15,8 @@ bitflags::bitflags! {
         const DIVIDES_AMONG_THREADS = 1 << 1;
         /// By `distribute`, by the team's number, or by whatever a pointer may call.
         const TELLS_TEAMS_APART = 1 << 2;
+        /// By their numbers, or by any other of OpenMP's routines.
+        const TELLS_THREADS_APART = 1 << 3;
     }
 }
 
@@ -30,15 +32,17 @@ impl Program {
                 return match &plain.operation {
                     Operation::Call(Call { callee: Operand::Function(name), .. }) => match &**name {
                         "omp_get_team_num" => Work::TELLS_TEAMS_APART,
+                        _ if name.starts_with("omp_") => Work::TELLS_THREADS_APART,
                         _ => self.functions.get(name).copied().unwrap_or(Work::empty()),
                     },
-                    Operation::Call(_) => Work::FORKS | Work::TELLS_TEAMS_APART,
+                    Operation::Call(_) => Work::all() - Work::DIVIDES_AMONG_THREADS,
                     _ => Work::empty(),
                 };
             }
         };
         let own = match &construct.kind {
             ConstructKind::Parallel(_) => Work::FORKS,
+            ConstructKind::Masked(_) => Work::TELLS_THREADS_APART,
             ConstructKind::Loop(nest) if nest.among_teams.is_some() => Work::TELLS_TEAMS_APART,
             ConstructKind::Loop(nest) if nest.among_threads.is_some() => Work::DIVIDES_AMONG_THREADS,
             _ => Work::empty(),

@@ -112,6 +112,8 @@ struct State {
     deferred: FxHashSet<Span>,
     /// How many `single` constructs came before.
     singles: i32,
+    /// Whether a `target`, and a `distribute`, are around the code in this function.
+    is_on_device: bool,
     is_distributed: bool,
 }
 

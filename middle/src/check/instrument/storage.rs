@@ -39,7 +39,18 @@ impl Instrumenter<'_> {
         }
     }
 
-    pub(super) fn declare(&mut self, id: VariableId, mut flags: Declared) {
+    /// Gives a variable of dynamic size its storage, and its red zone.
+    pub(super) fn allocate(&mut self, id: VariableId) {
+        let Size::Dynamic(size) = self.builder.locals.variables[id].size else { return };
+        let bytes = self.builder.read(size);
+        let padded = self.builder.binary(BinaryOp::Add, &bytes, Operand::size(RED_ZONE));
+        self.builder.store(size, padded);
+        self.builder.effect(Operation::Allocate(id));
+        self.builder.store(size, bytes);
+        self.declare(id, Declared::PADDED);
+    }
+
+    fn declare(&mut self, id: VariableId, mut flags: Declared) {
         if !self.is_watched(id) || self.builder.locals.variables[id].is_alias {
             return;
         }
