@@ -23,13 +23,13 @@
     name##_host[i] = (value);                                                  \
   CUdeviceptr name = upload(name##_host, sizeof(type) * (count))
 
-#define LAUNCH(blocks, threads, ...) launch((Shape){blocks, 1}, (Shape){threads, 1}, (void *[]){__VA_ARGS__})
+#define LAUNCH(blocks, threads, ...) launch((Shape){blocks, 1, 1}, (Shape){threads, 1, 1}, (void *[]){__VA_ARGS__})
 #define TIME(call)                                                             \
   double best = 0;                                                             \
   BEST_OF(best, repetitions, call; CHECK(cuStreamSynchronize(stream)))         \
   return best
 
-typedef struct { unsigned x, y; } Shape;
+typedef struct { unsigned x, y, z; } Shape;
 
 static CUfunction kernel;
 static CUstream stream;
@@ -53,14 +53,14 @@ static CUdeviceptr upload(void *host, size_t bytes) {
 }
 
 static void launch(Shape grid, Shape block, void **parameters) {
-  CHECK(cuLaunchKernel(kernel, grid.x, grid.y, 1, block.x, block.y, 1, 0, stream, parameters, NULL));
+  CHECK(cuLaunchKernel(kernel, grid.x, grid.y, grid.z, block.x, block.y, block.z, 0, stream, parameters, NULL));
 }
 
 /* A reduction's call includes zeroing its result and reading it back. */
 static void reduce(CUdeviceptr result, int blocks, void **parameters) {
   static double zero, value;
   CHECK(cuMemcpyHtoDAsync(result, &zero, sizeof zero, stream));
-  launch((Shape){blocks, 1}, (Shape){256, 1}, parameters);
+  launch((Shape){blocks, 1, 1}, (Shape){256, 1, 1}, parameters);
   CHECK(cuMemcpyDtoHAsync(&value, result, sizeof value, stream));
 }
 
@@ -105,7 +105,7 @@ static double matmul(int n) {
   INPUT(a, float, n * n, noise(i));
   INPUT(b, float, n * n, noise(i + n * n));
   CUdeviceptr c = allocate(sizeof(float) * n * n);
-  TIME(launch((Shape){n / 16, n / 16}, (Shape){16, 16}, (void *[]){&n, &c, &a, &b}));
+  TIME(launch((Shape){n / 16, n / 16, 1}, (Shape){16, 16, 1}, (void *[]){&n, &c, &a, &b}));
 }
 
 static double histogram(int n) {
@@ -133,6 +133,27 @@ static double nbody(int n) {
   TIME(LAUNCH(blocks_for(n, 128), 128, &n, &out, &bodies));
 }
 
+static double stencil(int n) {
+  INPUT(grid, double, n * n * n, noise(i));
+  CUdeviceptr next = allocate(sizeof(double) * n * n * n);
+  Shape blocks = {blocks_for(n - 2, 32), blocks_for(n - 2, 8), n - 2};
+  TIME(launch(blocks, (Shape){32, 8, 1}, (void *[]){&n, &next, &grid}));
+}
+
+static double transpose(int n) {
+  INPUT(in, float, n * n, noise(i));
+  CUdeviceptr out = allocate(sizeof(float) * n * n);
+  TIME(launch((Shape){blocks_for(n, 32), blocks_for(n, 32), 1}, (Shape){32, 8, 1}, (void *[]){&n, &out, &in}));
+}
+
+static double lookup(int n) {
+  int points = 4096;
+  INPUT(tables, double, 4 * 64 * points, i % 4 ? noise(i) : (i / 4 % points + noise(i) / 2) / points);
+  INPUT(density, double, 64, noise(i));
+  CUdeviceptr total = allocate(sizeof(double));
+  TIME(reduce(total, blocks_for(n, 256), (void *[]){&n, &points, &tables, &density, &total}));
+}
+
 static double one_launch(int launches) {
   INPUT(counter, int, 1, 0);
   TIME(for (int i = 0; i < launches; i++) {
@@ -142,9 +163,10 @@ static double one_launch(int launches) {
 }
 
 static const struct { const char *name; double (*time)(int size); } TWINS[] = {
-    {"triad", triad},         {"dot", dot},       {"jacobi", jacobi},   {"softmax", softmax},
-    {"spmv", spmv},           {"matmul", matmul}, {"callee", callee},   {"scratch", scratch},
-    {"histogram", histogram}, {"nbody", nbody},   {"launch", one_launch},
+    {"triad", triad},         {"dot", dot},             {"jacobi", jacobi},   {"softmax", softmax},
+    {"spmv", spmv},           {"matmul", matmul},       {"callee", callee},   {"scratch", scratch},
+    {"histogram", histogram}, {"nbody", nbody},         {"stencil", stencil}, {"lookup", lookup},
+    {"transpose", transpose}, {"launch", one_launch},
 };
 
 /* A cubin, or PTX with the zero that ends it. */

@@ -9,7 +9,7 @@ use buffers::Buffers;
 use ferry_simulator::{Config, Device};
 use std::time::Instant;
 
-const SIZES: [(&str, usize); 11] = [
+const SIZES: [(&str, usize); 14] = [
     ("triad", 4_000_000),
     ("dot", 4_000_000),
     ("jacobi", 2048),
@@ -20,6 +20,9 @@ const SIZES: [(&str, usize); 11] = [
     ("callee", 8192),
     ("scratch", 256),
     ("nbody", 4096),
+    ("stencil", 160),
+    ("transpose", 2048),
+    ("lookup", 100_000),
     ("launch", 2000),
 ];
 const REPETITIONS: usize = 3;

@@ -21,6 +21,9 @@ fn the_twins_give_the_right_results() {
         ("callee", 9),
         ("scratch", 2),
         ("nbody", 150),
+        ("stencil", 37),
+        ("transpose", 70),
+        ("lookup", 300),
         ("launch", 3),
     ];
     let counts = [None, Some(5)].map(|schedule_seed| {

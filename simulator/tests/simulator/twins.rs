@@ -42,6 +42,9 @@ pub fn run(device: &Device, module: &Module, name: &str, size: usize) -> (Counts
         "callee" => Twin::callee,
         "scratch" => Twin::scratch,
         "nbody" => Twin::nbody,
+        "stencil" => Twin::stencil,
+        "transpose" => Twin::transpose,
+        "lookup" => Twin::lookup,
         "launch" => Twin::count_launches,
         _ => panic!("{name} has no twin"),
     };
@@ -79,16 +82,16 @@ struct Twin<'a> {
 }
 
 impl Twin<'_> {
-    fn launch_2d(&mut self, [x, y]: [usize; 2], [width, height]: [u32; 2], arguments: &[u64]) {
+    fn launch_grid(&mut self, grid: [usize; 3], [width, height]: [u32; 2], arguments: &[u64]) {
         let kernel = self.module.kernel(self.name).unwrap();
         let (params, start) = (params(kernel, arguments), Instant::now());
-        let outcome = self.device.launch(kernel, [x as u32, y as u32, 1], [width, height, 1], &params);
+        let outcome = self.device.launch(kernel, grid.map(|it| it as u32), [width, height, 1], &params);
         self.time += start.elapsed();
         self.counts += outcome.unwrap_or_else(|fault| panic!("{fault}"));
     }
 
     fn launch(&mut self, teams: usize, threads: u32, arguments: &[u64]) {
-        self.launch_2d([teams, 1], [threads, 1], arguments);
+        self.launch_grid([teams, 1, 1], [threads, 1], arguments);
     }
 
     fn resident(&self, teams: usize) -> usize {
@@ -167,8 +170,8 @@ impl Twin<'_> {
     fn matmul(&mut self, n: usize) {
         let device = self.device;
         let (a, b, c) = (noise(0, n * n), noise(n * n, n * n), device.room::<f32>(n * n));
-        self.launch_2d(
-            [n / 16; 2],
+        self.launch_grid(
+            [n / 16, n / 16, 1],
             [16; 2],
             &[n as u64, c, device.upload(&singles(&a)), device.upload(&singles(&b))],
         );
@@ -219,6 +222,55 @@ impl Twin<'_> {
             bodies.chunks(4).map(from).sum()
         };
         assert_close(device.download::<f32>(out, 3 * n), (0..3 * n).map(pull), 1e-5);
+    }
+
+    fn stencil(&mut self, n: usize) {
+        let (device, grid, inner) = (self.device, noise(0, n * n * n), n - 2);
+        let next = device.upload(&grid);
+        let teams = [inner.div_ceil(32), inner.div_ceil(8), inner];
+        self.launch_grid(teams, [32, 8], &[n as u64, next, device.upload(&grid)]);
+        let strides = [1, n, n * n];
+        let diffuse = |at: usize| match strides.iter().all(|stride| (1..n - 1).contains(&(at / stride % n))) {
+            true => grid[at] / 4.0 + strides.iter().map(|by| grid[at - by] + grid[at + by]).sum::<f64>() / 8.0,
+            false => grid[at],
+        };
+        assert_close(device.download::<f64>(next, grid.len()), (0..grid.len()).map(diffuse), 0.0);
+    }
+
+    fn transpose(&mut self, n: usize) {
+        let (device, input, tiles) = (self.device, noise(0, n * n), n.div_ceil(32));
+        let out = device.room::<f32>(n * n);
+        self.launch_grid([tiles, tiles, 1], [32, 8], &[n as u64, out, device.upload(&singles(&input))]);
+        assert_close(device.download::<f32>(out, n * n), (0..n * n).map(|at| input[at % n * n + at / n]), 0.0);
+    }
+
+    fn lookup(&mut self, n: usize) {
+        const POINTS: usize = 4096;
+        let (device, mut tables, density) = (self.device, noise(0, 4 * 64 * POINTS), noise(0, 64));
+        for (index, point) in tables.chunks_mut(4).enumerate() {
+            point[0] = ((index % POINTS) as f64 + point[0] / 2.0) / POINTS as f64;
+        }
+        let total = device.upload(&[0.0f64]);
+        let arguments = [n as u64, POINTS as u64, device.upload(&tables), device.upload(&density), total];
+        self.launch(n.div_ceil(256), 256, &arguments);
+        let look_up = |number: u64| {
+            let mut state = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let mut random = || {
+                state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+                (state >> 11) as f64 / (1u64 << 53) as f64
+            };
+            let (energy, material) = (random(), (8.0 * random()) as usize);
+            let section = |nuclide: usize, channel: usize| {
+                let table = &tables.as_chunks::<4>().0[nuclide * POINTS..][..POINTS];
+                let high = table.partition_point(|point| point[0] <= energy).clamp(1, POINTS - 1);
+                let (below, above) = (table[high - 1], table[high]);
+                let part = (energy - below[0]) / (above[0] - below[0]);
+                density[nuclide] * (below[channel] + part * (above[channel] - below[channel]))
+            };
+            let sum = |channel| (7 * material..8 * material + 3).map(|nuclide| section(nuclide, channel)).sum();
+            (1..4).map(sum).fold(f64::MIN, f64::max)
+        };
+        assert_close(device.download::<f64>(total, 1), [(0..n as u64).map(look_up).sum()], 1e-12);
     }
 
     fn count_launches(&mut self, launches: usize) {
