@@ -36,6 +36,26 @@ fn repeated_launches_ask_little_of_the_driver() {
 }
 
 #[test]
+fn small_objects_share_an_allocation_and_a_copy() {
+    let scenario = Scenario::new(|| {
+        // Cells are given out in the order of the host's addresses.
+        let arrays = Box::leak(Box::new([1, 2, 3, 4].map(|value| [value; 8])));
+        let arrays = arrays.each_mut().map(|array| array.as_mut_ptr());
+        let items = |flags| arrays.map(|v| section(c"v[0:8]", v, 0..8, flags));
+        enter_data(&mut items(TO));
+        TARGET.add(section(c"v[0:8]", arrays[1], 0..8, TOFROM), 8, 10);
+        // The objects between two that are copied keep their values.
+        update(&mut [0, 2].map(|index| section(c"v[0:8]", arrays[index], 0..8, TO)));
+        exit_data(&mut items(FROM));
+        // SAFETY: each array has eight elements.
+        assert_eq!(arrays.map(|v| unsafe { [*v, *v.add(7)] }), [[1; 2], [12; 2], [3; 2], [4; 2]]);
+    });
+    let log = scenario.run(GPU, &[LOG]).passes().stderr;
+    let count = |function| calls(&log).filter(|call| *call == function).count();
+    assert_eq!(["cuMemAlloc_v2", "cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2"].map(count), [1, 1 + 2, 1]);
+}
+
+#[test]
 fn every_return_code_is_checked() {
     let scenario = Scenario::new(|| {
         add_to_a_new_array();

@@ -1,22 +1,25 @@
 //! NVIDIA GPUs, through cust.
 
+mod cells;
 mod driver;
 mod module;
 mod pool;
+mod queue;
 
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::fmt::{self, Display};
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use cust::context::{Context, CurrentContext, ResourceLimit};
 use cust::device::{Device, DeviceAttribute};
-use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUresult};
 use cust::{CudaApiVersion, CudaFlags};
 
+use self::cells::{CELL_BYTES, Cells, SHEET_BYTES};
 use self::driver::Checked;
 use self::pool::{Block, Pool};
+use self::queue::{Queue, Transfer, Way};
 use super::{Alignment, Backend, Memory, Module};
 use crate::error::{Error, Result};
 use crate::lock;
@@ -97,7 +100,8 @@ pub struct Gpu {
     /// Made at first use: a context takes a large part of a second, and hundreds of megabytes.
     context: OnceLock<Context>,
     /// By host thread. Thread-local storage would be gone when an `atexit` handler unmaps its data.
-    streams: Mutex<HashMap<libc::pthread_t, Stream>>,
+    queues: Mutex<HashMap<libc::pthread_t, &'static Mutex<Queue>>>,
+    cells: Mutex<Cells>,
     pool: Mutex<Pool>,
     /// Held while the context's stack limit is read and raised.
     stack_limit: Mutex<()>,
@@ -109,7 +113,8 @@ impl Gpu {
         Self {
             properties,
             context: OnceLock::new(),
-            streams: Mutex::default(),
+            queues: Mutex::default(),
+            cells: Mutex::default(),
             pool,
             stack_limit: Mutex::default(),
         }
@@ -128,17 +133,24 @@ impl Gpu {
         Ok(CurrentContext::set_current(context).checked()?)
     }
 
-    /// The calling thread's stream, with the context current.
-    fn stream(&self) -> Result<sys::CUstream> {
+    /// The calling thread's queue, with the context current.
+    fn queue(&self) -> Result<MutexGuard<'static, Queue>> {
         self.make_current()?;
         // SAFETY: it has no preconditions.
         let thread = unsafe { libc::pthread_self() };
-        let mut streams = lock(&self.streams);
-        if let Some(stream) = streams.get(&thread) {
-            return Ok(stream.as_inner());
+        let mut queues = lock(&self.queues);
+        if let Some(queue) = queues.get(&thread) {
+            return Ok(lock(queue));
         }
-        let stream = Stream::new(StreamFlags::DEFAULT, None).checked()?;
-        Ok(streams.entry(thread).or_insert(stream).as_inner())
+        Ok(lock(queues.entry(thread).or_insert(Box::leak(Box::new(Mutex::new(Queue::new()?))))))
+    }
+
+    /// # Safety
+    /// As for [`Queue::add`].
+    unsafe fn transfer(&self, transfer: Transfer) -> Result<()> {
+        let handling = transfer.handling(&lock(&self.cells));
+        // SAFETY: the caller's promise.
+        unsafe { self.queue()?.add(transfer, handling) }
     }
 
     fn reserve_stack(&self, bytes: usize) -> Result<()> {
@@ -165,6 +177,29 @@ impl Gpu {
         }
     }
 
+    /// An idle block or a new one, for which the pool gives up all that it keeps if it must.
+    fn block(&self, bytes: u64) -> Result<Option<Block>> {
+        let mut block = lock(&self.pool).take_idle(bytes);
+        if block.is_none() {
+            block = self.new_block(bytes)?;
+        }
+        if block.is_none() {
+            let idle = lock(&self.pool).drain();
+            self.release(idle)?;
+            block = self.new_block(bytes)?;
+        }
+        Ok(block)
+    }
+
+    fn cell(&self, bytes: u64, alignment: Alignment) -> Result<Option<u64>> {
+        let mut cells = lock(&self.cells);
+        if let Some(address) = cells.lend(bytes, alignment) {
+            return Ok(Some(address));
+        }
+        self.block(SHEET_BYTES)?.into_iter().for_each(|sheet| cells.add_sheet(sheet.address));
+        Ok(cells.lend(bytes, alignment))
+    }
+
     fn release(&self, blocks: Vec<Block>) -> Result<()> {
         for block in blocks {
             self.make_current()?;
@@ -177,44 +212,43 @@ impl Gpu {
 
 impl Memory for Gpu {
     fn allocate(&self, bytes: u64, alignment: Alignment) -> Result<Option<u64>> {
-        let Some(size) = Pool::block_size(bytes, alignment) else { return Ok(None) };
-        let mut block = lock(&self.pool).take_idle(size);
-        if block.is_none() {
-            block = self.new_block(size)?;
+        match Pool::block_size(bytes, alignment) {
+            None => Ok(None),
+            Some(CELL_BYTES) if alignment.modulus == CELL_BYTES => self.cell(bytes, alignment),
+            Some(size) => Ok(self.block(size)?.map(|block| lock(&self.pool).lend(block, alignment))),
         }
-        if block.is_none() {
-            let idle = lock(&self.pool).drain();
-            self.release(idle)?;
-            block = self.new_block(size)?;
-        }
-        Ok(block.map(|block| lock(&self.pool).lend(block, alignment)))
     }
 
     fn free(&self, address: u64) -> Result<()> {
+        if lock(&self.cells).give_back(address) {
+            return Ok(());
+        }
         let surplus = lock(&self.pool).give_back(address);
         self.release(surplus.ok_or_else(|| super::not_allocated(address))?)
     }
 
     unsafe fn write(&self, destination: u64, source: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the host's side, and the driver checks the device's.
-        Ok(unsafe { sys::cuMemcpyHtoDAsync_v2(destination, source.cast(), bytes, self.stream()?) }
-            .checked()?)
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.transfer(Transfer { way: Way::ToDevice, host: source as usize, device: destination, bytes })
+        }
     }
 
     unsafe fn read(&self, destination: *mut u8, source: u64, bytes: usize) -> Result<()> {
-        // SAFETY: the caller vouches for the host's side, and the driver checks the device's.
-        Ok(unsafe { sys::cuMemcpyDtoHAsync_v2(destination.cast(), source, bytes, self.stream()?) }
-            .checked()?)
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.transfer(Transfer { way: Way::ToHost, host: destination as usize, device: source, bytes })
+        }
     }
 
     fn copy(&self, destination: u64, source: u64, bytes: usize) -> Result<()> {
+        let stream = self.queue()?.stream()?;
         // SAFETY: no host memory is involved.
-        Ok(unsafe { sys::cuMemcpyDtoDAsync_v2(destination, source, bytes, self.stream()?) }.checked()?)
+        Ok(unsafe { sys::cuMemcpyDtoDAsync_v2(destination, source, bytes, stream) }.checked()?)
     }
 
     fn wait(&self) -> Result<()> {
-        // SAFETY: streams live as long as the process.
-        Ok(unsafe { sys::cuStreamSynchronize(self.stream()?) }.checked()?)
+        self.queue()?.wait()
     }
 }
 

@@ -120,7 +120,8 @@ impl Function for GpuFunction {
     }
 
     fn run(&self, Shape { teams, threads }: Shape, parameters: &[u64]) -> Result<Outcome> {
-        let stream = self.gpu.stream()?;
+        let mut queue = self.gpu.queue()?;
+        let stream = queue.stream()?;
         let mut pointers: Vec<*mut c_void> =
             parameters.iter().map(|value| &raw const *value as *mut c_void).collect();
         let pointers = if pointers.is_empty() { null_mut() } else { pointers.as_mut_ptr() };
@@ -129,8 +130,8 @@ impl Function for GpuFunction {
         unsafe {
             sys::cuLaunchKernel(self.handle.0, teams, 1, 1, threads, 1, 1, 0, stream, pointers, null_mut())
                 .checked()?;
-            sys::cuStreamSynchronize(stream).checked()?;
         }
+        queue.wait()?;
         Ok(Outcome::Finished(None))
     }
 }
