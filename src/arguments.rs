@@ -262,6 +262,7 @@ impl Kernels {
                 Captures::Auto => CaptureChoice::Auto,
                 Captures::Record => CaptureChoice::Record,
             },
+            duplicates_code: false,
             is_math_function: ferry_backend_nvptx::is_math_function,
         }
     }

@@ -142,8 +142,9 @@ impl Compiler {
         }
         let code = self.settings.code.agreed_with(&codes)?;
         let (kernels, library) = (code.kernels.parse()?, self.device_library()?);
-        let program =
-            self.accept(device::compile(units, &library, &kernels.device_options(), &self.sources))?;
+        let duplicates_code = code.opt_level >= ferry_backend_llvm::OptLevel::O2;
+        let options = device::Options { duplicates_code, ..kernels.device_options() };
+        let program = self.accept(device::compile(units, &library, &options, &self.sources))?;
         verify(&program.module, "device code")?;
         Ok(Some(Device { program, options: code.ptx_options(kernels.arch) }))
     }

@@ -51,6 +51,25 @@ pub struct Kernel {
     pub stack_bytes: Option<u64>,
     /// Where `--placement=local` lets a thread reach into another's stack.
     pub exposed: Vec<ExposedVariable>,
+    pub variant: Option<Variant>,
+}
+
+/// A faster entry for the same region, for the launches whose arguments are as it assumes. It takes the same
+/// parameters. The lists hold indices into [`Kernel::arguments`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    pub symbol: String,
+    /// Each argument in these two points into a mapping that a clause created. No other of them points into
+    /// the mapping of one that is written.
+    pub written: Vec<usize>,
+    pub only_read: Vec<usize>,
+    /// These are multiples of [`Self::ALIGNMENT`].
+    pub aligned: Vec<usize>,
+}
+
+impl Variant {
+    /// That of `malloc`, and of the widest access in PTX.
+    pub const ALIGNMENT: u64 = 16;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use ferry_abi::manifest::Threads;
+use ferry_abi::manifest::{Threads, Variant};
 use ferry_backend_llvm::{
     Body, Convention, Dialect, FloatRules, LineInfo, Result, Route, Storage, Target, Unit, Value,
 };
@@ -19,6 +19,7 @@ use crate::library::{MathLibrary, math_library};
 use crate::math::MathFunction;
 use crate::refuse::{callee_name, instructions};
 use crate::services::Service;
+use crate::words;
 
 const GLOBAL_SPACE: u16 = 1;
 const SHARED_SPACE: u16 = 3;
@@ -60,6 +61,12 @@ impl<'a> Device<'a> {
         function.add_attribute(AttributeLoc::Function, bound);
         for &index in &kernel.read_only {
             function.add_attribute(AttributeLoc::Param(index as u32), unit.attribute("readonly", 0));
+        }
+        for &index in &kernel.aligned {
+            function.add_attribute(
+                AttributeLoc::Param(index as u32),
+                unit.attribute("align", Variant::ALIGNMENT),
+            );
         }
         // To LLVM, `noalias` also rules out other threads, so it would carry a value across a barrier.
         let synchronises = self.synchronising.contains(name);
@@ -237,19 +244,9 @@ impl Target for Device<'_> {
                 if value.get_type().get_bit_width() == 32 {
                     return shuffle(value.into());
                 }
-                // As a pair of words, it is taken apart and put together by one `mov` each.
-                let pair = body.unit.context.i32_type().vec_type(2);
-                let mut words = body.builder.build_bit_cast(value, pair, "")?.into_vector_value();
-                for index in [body.i32(0), body.i32(1)] {
-                    let moved = shuffle(body.builder.build_extract_element(words, index, "")?)?;
-                    words = body.builder.build_insert_element(
-                        words,
-                        moved.expect("`shfl` yields a word"),
-                        index,
-                        "",
-                    )?;
-                }
-                Ok(Some(body.builder.build_bit_cast(words, value.get_type(), "")?))
+                let [low, high] = words::split(body, value)?.map(shuffle);
+                let word = |moved: Option<_>| moved.expect("`shfl` yields a word");
+                words::join(body, [word(low?), word(high?)]).map(Some)
             }
             _ => Err(body.malformed(format_args!("{intrinsic:?}, which the device cannot run"))),
         }

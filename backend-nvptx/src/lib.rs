@@ -12,6 +12,8 @@ mod math;
 mod optimise;
 mod refuse;
 mod services;
+mod team;
+mod words;
 
 pub use arch::{Arch, Occupancy};
 pub use ferry_backend_llvm::{Error, FloatRules, OptLevel};

@@ -13,6 +13,7 @@ use inkwell::values::{
 
 use crate::copies::widen_copies;
 use crate::guards::{hide_integer_addresses, pin_accesses_before_releases};
+use crate::team::optimise_teams;
 
 /// Runs at every level, since a variable that ferry places in a register must not end up on the stack.
 /// Inlining comes first so that the library's code sees the launch bounds of each kernel.
@@ -56,6 +57,8 @@ pub fn optimise<'ctx>(
         run(SIMPLIFY)?;
         fold_thread_counts(module, program);
         run(UNROLL_SHORT_LOOPS)?;
+        infer_spaces()?;
+        optimise_teams(context, module, program)?;
     }
     if level >= OptLevel::O1 {
         infer_spaces()?;

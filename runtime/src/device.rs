@@ -43,6 +43,8 @@ pub struct LoadedKernel {
     pub description: &'static Kernel,
     pub function: Box<dyn Function>,
     pub may_print: bool,
+    /// The same region, by the entry of the description's variant.
+    pub variant: Option<Box<LoadedKernel>>,
     /// The last team size that was asked about, and the answer.
     resident: Mutex<Option<(u32, u32)>>,
 }
@@ -114,9 +116,20 @@ impl Device {
             return Ok(kernel);
         }
         let description = &program.manifest.kernels[index];
-        let function = loaded.module.function(description)?;
-        let kernel =
-            LoadedKernel { description, function, may_print: loaded.prints, resident: Mutex::default() };
+        let load = |symbol: &String, variant| -> Result<_> {
+            let function =
+                loaded.module.function(&Kernel { symbol: symbol.clone(), ..description.clone() })?;
+            Ok(LoadedKernel {
+                description,
+                function,
+                may_print: loaded.prints,
+                variant,
+                resident: Mutex::default(),
+            })
+        };
+        let variant =
+            description.variant.as_ref().map(|it| load(&it.symbol, None).map(Box::new)).transpose()?;
+        let kernel = load(&description.symbol, variant)?;
         Ok(loaded.kernels[index].insert(Box::leak(Box::new(kernel))))
     }
 

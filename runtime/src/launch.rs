@@ -12,16 +12,24 @@ use crate::error::{Error, Result};
 use crate::mapping::Transfers;
 use crate::observe::{Action, Direction, Event, Reason, emit};
 use crate::shape::{self, Limits, Shape, Wishes};
-use crate::{fault, process, watchdog};
+use crate::{fault, process, variant, watchdog};
 
 pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes: Wishes) -> Result<()> {
+    let translations = device.enter(construct)?;
+    let kernel = match &kernel.variant {
+        Some(fast)
+            if variant::suits(kernel.description, construct, &translations, &device.state()?.table) =>
+        {
+            fast
+        }
+        _ => kernel,
+    };
     let limits = Limits {
         max_threads: kernel.function.max_threads(),
         slab_budget: device.backend.slab_budget(),
         resident_teams: |threads| kernel.resident_teams(threads),
     };
     let (shape, cap) = shape::choose(kernel.description, wishes, limits)?;
-    let translations = device.enter(construct)?;
 
     let mut launch = Launch { device, kernel, construct, shape, temporaries: Vec::new() };
     let parameters = launch.parameters(&translations)?;
@@ -126,7 +134,7 @@ impl Launch<'_> {
     }
 }
 
-fn value_of(item: &Item) -> u64 {
+pub fn value_of(item: &Item) -> u64 {
     let mut value = [0; size_of::<u64>()];
     let used = &mut value[..item.bytes() as usize];
     // SAFETY: the program named this memory as firstprivate.

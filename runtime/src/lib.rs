@@ -23,6 +23,7 @@ pub mod routines;
 mod settings;
 mod shape;
 mod signals;
+mod variant;
 mod watchdog;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

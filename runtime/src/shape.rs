@@ -5,6 +5,10 @@ use ferry_abi::manifest::{Kernel, MAX_LAUNCH_THREADS, MAX_THREADS, Teams, Thread
 
 use crate::error::{Error, Result};
 
+const SMALL_TEAM: u32 = 64;
+/// How many times a launch of small teams may fill the device: enough to even out iterations of unequal length.
+const SMALL_TEAM_WAVES: u64 = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     pub teams: u32,
@@ -39,6 +43,8 @@ impl Wishes {
 pub enum Cap {
     /// No more run at once.
     Resident,
+    /// Teams this small would finish faster than a GPU can start them.
+    SmallTeams,
     Slab,
     LaunchThreads,
 }
@@ -71,7 +77,12 @@ pub fn choose(
         (Teams::ByIterations { per_thread, resident }, None) => {
             let per_team = if per_thread { threads.into() } else { 1 };
             match wishes.iterations.map(|iterations| iterations.div_ceil(per_team)) {
-                Some(needed) if !resident => needed,
+                Some(needed) if !resident && (per_thread || threads > SMALL_TEAM) => needed,
+                Some(needed) if !resident => {
+                    let enough = SMALL_TEAM_WAVES * u64::from((limits.resident_teams)(threads)?);
+                    cap = (enough < needed).then_some(Cap::SmallTeams);
+                    needed.min(enough)
+                }
                 needed => {
                     let (needed, resident) =
                         (needed.unwrap_or(u64::MAX), (limits.resident_teams)(threads)?.into());
@@ -115,6 +126,7 @@ mod tests {
             slab,
             stack_bytes: None,
             exposed,
+            variant: None,
         };
         let limits =
             Limits { max_threads: 512, slab_budget: 10_000, resident_teams: |threads| Ok(8192 / threads) };
@@ -136,6 +148,13 @@ mod tests {
         assert_eq!(teams(RESIDENT, iterations(129)), 2);
         assert_eq!(teams(RESIDENT, iterations(1 << 20)), 64);
         assert_eq!(teams(PER_THREAD, OPEN), 64);
+    }
+
+    #[test]
+    fn small_teams_take_several_iterations_each() {
+        let teams =
+            |count| shape(PER_TEAM, Threads::Exactly(32), None, Wishes { iterations: Some(count), ..OPEN }).0;
+        assert_eq!([teams(2000), teams(1 << 20)], [2000, 2048]);
     }
 
     #[test]

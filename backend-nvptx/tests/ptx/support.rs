@@ -72,8 +72,12 @@ impl Program {
             fill(code, parameters);
             None
         });
-        let entry =
-            KernelEntry { threads: Threads::AtMost(256), unaliased: Vec::new(), read_only: Vec::new() };
+        let entry = KernelEntry {
+            threads: Threads::AtMost(256),
+            unaliased: Vec::new(),
+            read_only: Vec::new(),
+            aligned: Vec::new(),
+        };
         function.attributes.kernel.insert(entry)
     }
 

@@ -40,7 +40,8 @@ pub(super) fn describe(code: &Specialised, points_to: &PointsTo) -> KernelEntry 
     let unaliased: Vec<usize> = pointers.filter(is_unaliased).collect();
     let read_only =
         unaliased.iter().copied().filter(|index| !written.contains(&Object::Argument(*index))).collect();
-    KernelEntry { threads: code.shape.threads, unaliased, read_only }
+    let aligned = (0..code.arguments.len()).filter(|index| code.arguments[*index].is_aligned).collect();
+    KernelEntry { threads: code.shape.threads, unaliased, read_only, aligned }
 }
 
 /// Whether no two threads of a team can be ordered by the start or the end of a region.

@@ -10,6 +10,7 @@ use crate::ir::*;
 use crate::lower::link_symbol;
 
 /// A `target` region.
+#[derive(Clone)]
 pub struct Kernel {
     pub(crate) name: Name,
     pub(crate) symbol: Name,
@@ -19,6 +20,8 @@ pub struct Kernel {
     pub(crate) thread_limit: Option<Operand>,
     pub(crate) body: Graph<Construct>,
     pub(crate) span: Span,
+    /// What it takes for granted about its arguments, if it is a variant.
+    pub(super) assumes: Option<manifest::Variant>,
 }
 
 /// A symbol that PTX can spell, and that no other unit has.
@@ -55,6 +58,7 @@ impl Kernel {
             thread_limit,
             body: body.clone(),
             span,
+            assumes: None,
         }
     }
 

@@ -23,6 +23,7 @@ mod specialise;
 mod storage;
 mod survey;
 mod synchronise;
+mod variant;
 
 use ferry_abi::manifest::{self, Manifest};
 use ferry_diagnostics::{Diagnostic, Sources};
@@ -73,6 +74,8 @@ pub struct Options {
     pub placement: PlacementChoice,
     pub mode: ModeChoice,
     pub captures: CaptureChoice,
+    /// Whether code may be written twice to make it faster: in batches of iterations, and in variants.
+    pub duplicates_code: bool,
     /// The functions that the back end supplies. They touch no memory but what their arguments point to.
     pub is_math_function: fn(&str) -> bool,
 }
@@ -94,7 +97,9 @@ pub fn compile(
     let program = Program::link(units, library);
     let (mut compiled, mut diagnostics) = (DeviceProgram::default(), Vec::new());
     for kernel in &program.kernels {
-        if let Err(mut errors) = compile_kernel(&program, kernel, options, sources, &mut compiled) {
+        let outcome = compile_kernel(&program, kernel, options, sources, &mut compiled)
+            .and_then(|()| compile_variant(&program, kernel, options, sources, &mut compiled));
+        if let Err(mut errors) = outcome {
             diagnostics.append(&mut errors);
         }
     }
@@ -115,6 +120,7 @@ fn compile_kernel(
     let variables = decisions::variables(&code, &points_to, &sharing, &layout, options, sources);
     let exposed = sharing.exposed(&code, &points_to, sources);
     let entry = entry::describe(&code, &points_to);
+    let variant = variant::propose(kernel, &survey, &code, &points_to, options);
     if code.shape.mode == Mode::Spmd {
         let slice = slice::slice(&code, &points_to, &sharing);
         let barriers = synchronise::synchronise(&code, &points_to, &sharing, &layout, &slice);
@@ -137,6 +143,7 @@ fn compile_kernel(
         slab: layout.slab,
         stack_bytes,
         exposed,
+        variant,
     };
     compiled.decisions.push(KernelDecisions::new(
         kernel.span,
@@ -149,6 +156,26 @@ fn compile_kernel(
     compiled.manifest.kernels.push(launch);
     compiled.module.functions.extend(module.functions);
     compiled.module.globals.extend(module.globals);
+    Ok(())
+}
+
+/// Adds the variant of the kernel that was compiled last, if it is to have one. What the variant assumes
+/// has no say in placement, so the two share their decisions and their launch.
+fn compile_variant(
+    program: &Program,
+    kernel: &Kernel,
+    options: &Options,
+    sources: &Sources,
+    compiled: &mut DeviceProgram,
+) -> Result<(), Vec<Diagnostic>> {
+    if let Some(variant) = compiled.manifest.kernels.last().and_then(|launch| launch.variant.clone()) {
+        let kernel =
+            Kernel { symbol: variant.symbol.as_str().into(), assumes: Some(variant), ..kernel.clone() };
+        let mut own = DeviceProgram::default();
+        compile_kernel(program, &kernel, options, sources, &mut own)?;
+        compiled.module.functions.extend(own.module.functions);
+        compiled.module.globals.extend(own.module.globals);
+    }
     Ok(())
 }
 

@@ -24,7 +24,7 @@ pub(super) fn limit_parameters(entry: &mut Function<Lowered>) {
     (entry.locals, entry.body) = builder.finish(None);
     entry.signature =
         Signature::of_scalars(None, entry.parameters.iter().map(|it| entry.locals.temps[*it])).into();
-    if let Some(KernelEntry { unaliased, read_only, .. }) = &mut entry.attributes.kernel {
-        [unaliased, read_only].into_iter().for_each(|indices| indices.retain(|index| *index < kept));
+    if let Some(KernelEntry { unaliased, read_only, aligned, .. }) = &mut entry.attributes.kernel {
+        [unaliased, read_only, aligned].into_iter().for_each(|indices| indices.retain(|index| *index < kept));
     }
 }

@@ -12,7 +12,7 @@ pub(super) const WARP: u32 = 32;
 const SMALL_TEAM: u32 = 128;
 const LARGE_TEAM: u32 = 256;
 /// From this trip count on, a loop keeps a large team busy.
-const LONG_LOOP: u128 = 4096;
+const LONG_LOOP: u128 = 1024;
 /// The guess for a row of a sparse matrix, or the neighbours of a vertex.
 const RAGGED_TRIPS: u128 = 32;
 /// For a `teams` construct that distributes nothing: about one for each multiprocessor of a large GPU.
@@ -25,7 +25,7 @@ pub(super) struct Survey {
     pub asks_for_level: bool,
     pub sets_thread_count: bool,
     has_teams: bool,
-    reduces_across_teams: bool,
+    pub reduces_across_teams: bool,
     /// The first loop that is divided among teams.
     distributed: Option<Loop>,
     /// The `num_threads` of each parallel region.
@@ -193,7 +193,7 @@ impl Survey {
         ShapeCauses { teams_by_option: options.teams.is_some(), threads }
     }
 
-    fn divides_by_thread(&self) -> bool {
+    pub fn divides_by_thread(&self) -> bool {
         self.distributed.as_ref().is_some_and(|nest| nest.among_threads.is_some())
     }
 

@@ -29,14 +29,30 @@ struct OpenLoop {
     after: BlockId,
 }
 
+/// A loop over batches whose body is being emitted.
+pub struct OpenBatches {
+    size: Operand,
+    /// Counts the iterations of one batch.
+    member: VariableId,
+    head: BlockId,
+    /// The number of the first iteration that is in no batch.
+    rest: Operand,
+}
+
 pub struct Iterations {
     dimensions: Vec<Dimension>,
     share: Share,
     /// Whether there are at most 2^31 iterations. There are never more workers than that.
     is_short: bool,
     open: Vec<OpenLoop>,
-    /// The step as one digit for each dimension, so that the indices advance without a division.
-    step_digits: Vec<Operand>,
+    /// One for each dimension of a nest that has several.
+    digits: Vec<Digit>,
+}
+
+/// A dimension's part of the counter and of its step, so that the indices advance without a division.
+struct Digit {
+    value: VariableId,
+    step: Operand,
 }
 
 fn widen<C>(builder: &mut Builder<C>, value: impl Into<Operand>) -> Operand {
@@ -62,7 +78,7 @@ impl Iterations {
         }
         let is_short = end.as_constant().map_or(nest.is_short, |total| total.bits <= 1 << 31);
         let share = Share { first: Operand::i32(0), end, step: Operand::i32(1) };
-        let mut iterations = Self { dimensions, share, is_short, open: Vec::new(), step_digits: Vec::new() };
+        let mut iterations = Self { dimensions, share, is_short, open: Vec::new(), digits: Vec::new() };
         if let Some([index, count]) = nest.among_tasks.clone() {
             iterations.divide(builder, Worker { index, count }, None);
         }
@@ -88,7 +104,7 @@ impl Iterations {
             share,
             is_short: self.is_short,
             open: Vec::new(),
-            step_digits: Vec::new(),
+            digits: Vec::new(),
         }
     }
 
@@ -132,6 +148,50 @@ impl Iterations {
         self.share = Share { first, end, step: Operand::i32(1) };
     }
 
+    /// Opens a loop that takes `size` of a worker's iterations at a time, for as long as every worker has that
+    /// many left. No test parts them, so their loads can be in flight together. The nest must have one
+    /// dimension, and one division, by [`Self::deal`]. The body follows, and then [`Self::close_batches`].
+    pub fn enter_batches<C>(&mut self, builder: &mut Builder<C>, size: u32) -> OpenBatches {
+        let Share { first, end, step } = &self.share;
+        let ty = builder.type_of(end);
+        let [first, step] = [first, step].map(|it| builder.resize(it, ty, false));
+        let size = Operand::integer(ty, size.into());
+        let part = builder.binary(BinaryOp::UnsignedDivide, end, &size);
+        let batches = builder.binary(BinaryOp::UnsignedDivide, part, &step);
+        // It wraps only if there is no batch.
+        let stride = builder.binary(BinaryOp::Multiply, &step, &size);
+        let rest = builder.binary(BinaryOp::Multiply, batches, &stride);
+        self.open_loop(builder, Share { first, end: rest.clone(), step: stride }, |_| {});
+
+        let (member, head) = (builder.spill(Operand::zero(ty)), builder.new_block());
+        builder.fall_into(head);
+        let (start, place) = (builder.read(self.open[0].counter), builder.read(member));
+        let ahead = builder.binary(BinaryOp::Multiply, place, step);
+        let add = if self.is_short { BinaryOp::SignedAdd } else { BinaryOp::UnsignedAdd };
+        let number = builder.binary(add, start, ahead);
+        let index = builder.resize(number, builder.type_of(&self.dimensions[0].trips), false);
+        builder.store(self.dimensions[0].index, index);
+        OpenBatches { size, member, head, rest }
+    }
+
+    /// Leaves the iterations that are in no batch as the share.
+    pub fn close_batches<C>(&mut self, builder: &mut Builder<C>, batches: OpenBatches) {
+        let OpenBatches { size, member, head, rest } = batches;
+        let (ty, place, after) = (builder.type_of(&size), builder.read(member), builder.new_block());
+        let next = builder.binary(BinaryOp::Add, place, Operand::integer(ty, 1));
+        builder.store(member, &next);
+        let condition = builder.compare(Predicate::UnsignedLess, next, size);
+        builder.terminate(Terminator::Branch { condition, then: head, otherwise: after }, after);
+        self.close_loops(builder);
+
+        let mut first = builder.resize(&self.share.first, ty, false);
+        if !self.is_short {
+            let left = builder.binary(BinaryOp::Subtract, &self.share.end, &rest);
+            first = unsigned_min(builder, first, left);
+        }
+        self.share.first = builder.binary(BinaryOp::UnsignedAdd, rest, first);
+    }
+
     /// Opens the loop over the share. The body follows, and then [`Self::close`].
     pub fn enter<C>(&mut self, builder: &mut Builder<C>) {
         let Share { first, end, step } = &self.share;
@@ -139,16 +199,19 @@ impl Iterations {
         let ty = if is_wide { Scalar::I64 } else { Scalar::I32 };
         let (narrow_first, narrow_step) = (first.clone(), step.clone());
         let [first, end, step] = [first, end, step].map(|it| builder.resize(it, ty, false));
-        let (dimensions, mut step_digits) = (self.dimensions.clone(), Vec::new());
+        let (dimensions, mut parts) = (self.dimensions.clone(), Vec::new());
         self.open_loop(builder, Share { first, end, step }, |builder| {
             if dimensions.len() > 1 {
-                for (dimension, digit) in dimensions.iter().zip(digits(builder, &dimensions, narrow_first)) {
-                    builder.store(dimension.index, digit);
-                }
-                step_digits = digits(builder, &dimensions, narrow_step);
+                let [values, steps] = [narrow_first, narrow_step].map(|it| digits(builder, &dimensions, it));
+                let part = |(value, step)| Digit { value: builder.spill(value), step };
+                parts = values.into_iter().zip(steps).map(part).collect();
             }
         });
-        self.step_digits = step_digits;
+        self.digits = parts;
+        for (dimension, digit) in self.dimensions.iter().zip(&self.digits) {
+            let index = builder.read(digit.value);
+            builder.store(dimension.index, index);
+        }
         if let [only] = &self.dimensions[..] {
             let number = builder.read(self.open[self.open.len() - 1].counter);
             let index = builder.resize(number, builder.type_of(&only.trips), false);
@@ -174,6 +237,10 @@ impl Iterations {
 
     pub fn close<C>(mut self, builder: &mut Builder<C>) {
         self.advance_indices(builder);
+        self.close_loops(builder);
+    }
+
+    fn close_loops<C>(&mut self, builder: &mut Builder<C>) {
         while let Some(OpenLoop { counter, end, step, head, after }) = self.open.pop() {
             let current = builder.read(counter);
             // The counter cannot wrap after a single step, nor in 64 bits before the program ends.
@@ -197,10 +264,10 @@ impl Iterations {
     /// Adds the step to the indices, digit by digit.
     fn advance_indices<C>(&self, builder: &mut Builder<C>) {
         let mut carries = Operand::bool(false);
-        for (place, (dimension, digit)) in self.dimensions.iter().zip(&self.step_digits).enumerate().rev() {
-            let carry = builder.cast(Cast::ZeroExtend, &carries, builder.type_of(digit));
-            let step = builder.binary(BinaryOp::Add, digit, carry);
-            let index = builder.read(dimension.index);
+        for (place, (dimension, digit)) in self.dimensions.iter().zip(&self.digits).enumerate().rev() {
+            let carry = builder.cast(Cast::ZeroExtend, &carries, builder.type_of(&digit.step));
+            let step = builder.binary(BinaryOp::Add, &digit.step, carry);
+            let index = builder.read(digit.value);
             let mut next = builder.binary(BinaryOp::Add, &index, &step);
             if place > 0 {
                 let room = builder.binary(BinaryOp::Subtract, &dimension.trips, step);
@@ -208,7 +275,7 @@ impl Iterations {
                 let wrapped = builder.binary(BinaryOp::Subtract, index, room);
                 next = builder.select(carries.clone(), wrapped, next);
             }
-            builder.store(dimension.index, next);
+            builder.store(digit.value, next);
         }
     }
 }

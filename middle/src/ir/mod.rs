@@ -187,6 +187,8 @@ pub struct KernelEntry {
     pub unaliased: Vec<usize>,
     /// The pointer parameters, by index, that the kernel never writes through.
     pub read_only: Vec<usize>,
+    /// The pointer parameters, by index, that are multiples of [`ferry_abi::manifest::Variant::ALIGNMENT`].
+    pub aligned: Vec<usize>,
 }
 
 /// The variables and temps of a function, nested graphs included.

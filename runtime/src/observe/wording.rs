@@ -144,6 +144,7 @@ fn why_teams(kernel: &Kernel, wishes: Wishes, cap: Option<Cap>) -> String {
         + match cap {
             None => "",
             Some(Cap::Resident) => "; no more run at once",
+            Some(Cap::SmallTeams) => "; teams this small take several iterations each",
             Some(Cap::Slab) => "; global memory has room for no more teams' variables",
             Some(Cap::LaunchThreads) => "; a launch cannot have more threads",
         }

@@ -44,6 +44,7 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
         causes: Default::default(),
         stack_bytes: None,
         exposed: Vec::new(),
+        variant: None,
     };
     let exposed = |name: &str, line| ExposedVariable {
         name: name.to_owned(),

@@ -11,8 +11,10 @@ pub(in crate::device) struct Argument {
     /// The entry's variable.
     pub variable: VariableId,
     /// Whether it reaches memory that no other such argument reaches, unless both only read it:
-    /// it is a whole variable, or a `restrict` pointer (C11 6.7.3.1).
+    /// it is a whole variable, or a `restrict` pointer (C11 6.7.3.1), or the runtime has checked.
     pub is_distinct: bool,
+    /// Whether the runtime has checked that it suits the widest access.
+    pub is_aligned: bool,
 }
 
 impl Specialiser<'_, '_> {
@@ -59,10 +61,13 @@ impl Specialiser<'_, '_> {
                 builder.assign(template, variable, bytes);
             }
         }
+        let (index, assumed) = (self.job.code.arguments.len(), self.job.kernel.assumes.as_ref());
+        let is_aligned = assumed.is_some_and(|it| it.aligned.contains(&index));
         let is_distinct = is_alias
+            || assumed.is_some_and(|it| it.written.contains(&index) || it.only_read.contains(&index))
             || passing == Passing::Copy
             || template.source.as_ref().is_some_and(|source| source.is_restrict);
-        self.job.code.arguments.push(Argument { passing, variable, is_distinct });
+        self.job.code.arguments.push(Argument { passing, variable, is_distinct, is_aligned });
         parameter
     }
 }

@@ -5,6 +5,7 @@
 //! sensitivity that the later analyses have, and all that they need.
 
 mod arguments;
+mod batches;
 mod calls;
 mod reductions;
 mod worksharing;

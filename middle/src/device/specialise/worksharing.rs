@@ -2,6 +2,7 @@
 
 use ferry_diagnostics::Diagnostic;
 
+use super::batches::batch_size;
 use super::reductions::OpenRegion;
 use super::{Context, REGION_THREADS, Specialiser, team_global_name};
 use crate::expand::iterations::{Iterations, Worker, unsigned_min};
@@ -145,12 +146,12 @@ impl<'a> Specialiser<'a, '_> {
         // Threads can be numbered across the launch only if every team has as many.
         let is_whole_team = self.context.is_whole_team;
         let (thread, builder) = (self.worker(), self.builder());
-        let mut iterations = Iterations::of(builder, &nest);
+        let (mut iterations, mut repeats_in_turn) = (Iterations::of(builder, &nest), false);
         let mut team = || Worker {
             index: builder.query(Intrinsic::TeamIndex),
             count: builder.query(Intrinsic::TeamCount),
         };
-        let among_teams = nest.among_teams.map(|schedule| (team(), schedule));
+        let among_teams = nest.among_teams.clone().map(|schedule| (team(), schedule));
         match (among_teams, among_threads) {
             (Some((team, outer)), Some(inner))
                 if is_whole_team && outer.kind == ScheduleKind::Auto && deals(&inner) =>
@@ -159,6 +160,13 @@ impl<'a> Specialiser<'a, '_> {
                 let index = builder.binary(BinaryOp::SignedAdd, first, thread.index);
                 let count = builder.binary(BinaryOp::SignedMultiply, team.count, thread.count);
                 iterations.deal(builder, Worker { index, count });
+                // Otherwise the launch has a thread for each iteration.
+                repeats_in_turn = self.job.survey.reduces_across_teams;
+            }
+            (None, Some(inner)) if deals(&inner) => {
+                iterations.deal(builder, thread);
+                // LLVM unrolls a loop whose trips it can count.
+                repeats_in_turn = nest.dimensions[0].trips.as_constant().is_none();
             }
             (Some((team, outer)), None) if deals(&outer) => iterations.deal(builder, team),
             (outer, inner) => {
@@ -172,6 +180,12 @@ impl<'a> Specialiser<'a, '_> {
                 }
             }
         }
+        if let Some(size) = repeats_in_turn.then(|| batch_size(&nest, body, self.job.options)).flatten() {
+            let batches = iterations.enter_batches(self.builder(), size);
+            self.splice(body);
+            iterations.close_batches(self.builder(), batches);
+        }
+        let builder = self.builder();
         iterations.enter(builder);
         let turn = turn.map(|turn| vec![turn, iterations.number(builder)]);
         turn.iter().for_each(|turn| self.call_library("__ferry_await_turn", turn.clone()));

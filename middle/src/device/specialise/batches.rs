@@ -1,0 +1,42 @@
+//! Chooses how many iterations of a divided loop a thread takes at a time.
+//!
+//! A thread that waits for each iteration's loads before it starts the next leaves memory idle: an H100 needs
+//! about eight bytes in flight for every thread that it holds. A long body has that many without help.
+
+use crate::device::Options;
+use crate::device::lifetimes::loops;
+use crate::ir::*;
+
+/// The instructions that one batch may have.
+const BUDGET: usize = 320;
+/// What a mathematical function counts as.
+const CALL: usize = 40;
+const LARGEST: u32 = 4;
+/// Rows are short, and what no batch takes runs an iteration at a time.
+const LARGEST_IF_RAGGED: u32 = 2;
+
+pub(super) fn batch_size(nest: &Loop, body: &Graph<Construct>, options: &Options) -> Option<u32> {
+    let is_plain = nest.dimensions.len() == 1 && nest.among_tasks.is_none() && !nest.is_ordered;
+    if !(options.duplicates_code && is_plain && loops(body).is_empty()) {
+        return None;
+    }
+    let (mut size, mut loads) = (0, false);
+    for instruction in body.instructions() {
+        size += match &instruction.as_plain()?.operation {
+            Operation::Call(Call { callee: Operand::Function(name), .. })
+                if (options.is_math_function)(name) =>
+            {
+                CALL
+            }
+            Operation::Call(_) | Operation::Allocate(_) | Operation::Intrinsic(..) => return None,
+            Operation::Load { address: Operand::Temp(_), .. }
+            | Operation::Copy { from: Operand::Temp(_), .. } => {
+                loads = true;
+                1
+            }
+            _ => 1,
+        };
+    }
+    let largest = if nest.is_ragged { LARGEST_IF_RAGGED } else { LARGEST };
+    [largest, 2].into_iter().find(|batch| loads && *batch as usize * size <= BUDGET)
+}

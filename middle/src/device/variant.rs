@@ -1,0 +1,163 @@
+//! Proposes a variant of a kernel: a second entry that assumes what the runtime can check at a launch.
+//!
+//! C does not say that two pointers lead to different arrays, nor that an array of `float` starts at a
+//! multiple of 16. The mapping table does, and nearly always both hold. A variant doubles a kernel's
+//! compile time, so there is one only where it is likely to be faster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ferry_abi::manifest::{Passing, Variant};
+use rustc_hash::FxHashMap;
+
+use super::lifetimes::loops;
+use super::link::Kernel;
+use super::points_to::{Object, PointsTo};
+use super::specialise::{ENTRY, FunctionId, Specialised};
+use super::survey::Survey;
+use super::{Mode, Options};
+use crate::ir::*;
+
+/// In instructions.
+const LARGEST_KERNEL: usize = 5_000;
+
+pub(super) fn propose(
+    kernel: &Kernel,
+    survey: &Survey,
+    code: &Specialised,
+    points_to: &PointsTo,
+    options: &Options,
+) -> Option<Variant> {
+    let may_have_one =
+        options.duplicates_code && kernel.assumes.is_none() && code.shape.mode != Mode::Generic;
+    if !may_have_one || code.instructions().count() > LARGEST_KERNEL {
+        return None;
+    }
+    let (written, only_read) = separable_arguments(survey, code, points_to).unwrap_or_default();
+    let aligned = arguments_with_records(code, points_to);
+    let gains = !written.is_empty() || !aligned.is_empty();
+    gains.then(|| Variant { symbol: format!("{}_fast", kernel.symbol), written, only_read, aligned })
+}
+
+/// The mapped arguments that are written and those that are only read, if it would help to know them apart.
+fn separable_arguments(
+    survey: &Survey,
+    code: &Specialised,
+    points_to: &PointsTo,
+) -> Option<(Vec<usize>, Vec<usize>)> {
+    let (mut accessed, mut written, mut stores) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    for (function, region, plain) in code.instructions() {
+        let effects = points_to.effects(code, function, &plain.operation);
+        let is_store =
+            effects.writes.keys().any(|object| code.is_outside(*object)) && !effects.is_unrepeatable;
+        if is_store && (region.is_some() || code.shape.mode == Mode::Single) {
+            stores.push(plain);
+        }
+        accessed.extend(effects.accesses().map(|(object, _)| *object));
+        written.extend(effects.writes.into_keys());
+    }
+    let arguments = |passing| {
+        let indices =
+            (0..code.arguments.len()).filter(move |index| code.arguments[*index].passing == passing);
+        indices.filter(|index| accessed.contains(&Object::Argument(*index)))
+    };
+    // A `restrict` device pointer says nothing of the pointers that derive from it, and no mapping holds it.
+    let is_checkable = !arguments(Passing::Value).any(|index| code.arguments[index].is_distinct);
+    let mapped: Vec<_> = arguments(Passing::Address).collect();
+    let may_overlap = |own: Object| {
+        let others = mapped.iter().map(|index| Object::Argument(*index));
+        others.filter(|other| *other != own).any(|other| code.outside_objects_may_alias(own, other))
+    };
+    let gains = !written.contains(&Object::Unknown)
+        && written.iter().any(|object| matches!(object, Object::Argument(_)) && may_overlap(*object))
+        && match stores[..] {
+            [] => false,
+            [only] => !ends_a_thread(only, survey, code),
+            _ => true,
+        };
+    (is_checkable && gains)
+        .then(|| mapped.iter().partition(|index| written.contains(&Object::Argument(**index))))
+}
+
+/// Whether a store runs once in each thread, so that it can hold up no later iteration.
+fn ends_a_thread(store: &Plain, survey: &Survey, code: &Specialised) -> bool {
+    let entry = &code.module.functions[ENTRY].body;
+    // The loop that gives each thread its iteration does not count.
+    let own_loops = usize::from(survey.divides_by_thread());
+    code.regions(ENTRY).map(|region| &region.body).chain([entry]).any(|graph| {
+        let holds = |block: &BlockId| {
+            let mut plains = graph.blocks[*block].instructions.iter().filter_map(Instruction::as_plain);
+            plains.any(|plain| std::ptr::eq(plain, store))
+        };
+        let depth = |block| loops(graph).values().filter(|body| body.contains(&block)).count();
+        graph.blocks.indices().find(holds).is_some_and(|block| depth(block) <= own_loops)
+    })
+}
+
+/// The arguments that are indexed in steps of several scalars, which one wide access could move together.
+fn arguments_with_records(code: &Specialised, points_to: &PointsTo) -> Vec<usize> {
+    let results =
+        code.instructions().filter_map(|(function, _, plain)| Some(((function, plain.result?), plain)));
+    let definitions: Definitions = results.map(|(temp, plain)| (temp, &plain.operation)).collect();
+    // For each argument: the largest power of two that divides a step, and the narrowest access.
+    let mut uses = BTreeMap::<usize, (u64, u64)>::new();
+    for (function, _, plain) in code.instructions() {
+        let (pointer, step, width) = match &plain.operation {
+            Operation::Offset { base, index: index @ Operand::Temp(_), scale } => {
+                let zeros = scale.trailing_zeros() + factor_bits(&definitions, function, index);
+                (base, Variant::ALIGNMENT.min(1 << zeros.min(u32::BITS)), u64::MAX)
+            }
+            Operation::Load { address, access } | Operation::Store { address, access, .. } => {
+                (address, 1, access.align)
+            }
+            Operation::Copy { to, from, align, .. } => {
+                note(&mut uses, points_to.of(code, function, to).keys(), 1, *align);
+                (from, 1, *align)
+            }
+            _ => continue,
+        };
+        note(&mut uses, points_to.of(code, function, pointer).keys(), step, width);
+    }
+    let is_the_programs = |index: &usize| code.arguments[*index].passing != Passing::Copy;
+    uses.into_iter()
+        .filter(|(_, (step, width))| step > width)
+        .map(|(index, _)| index)
+        .filter(is_the_programs)
+        .collect()
+}
+
+fn note<'a>(
+    uses: &mut BTreeMap<usize, (u64, u64)>,
+    objects: impl Iterator<Item = &'a Object>,
+    step: u64,
+    width: u64,
+) {
+    for object in objects {
+        if let Object::Argument(index) = object {
+            let known = uses.entry(*index).or_insert((step, width));
+            *known = (known.0.max(step), known.1.min(width));
+        }
+    }
+}
+
+type Definitions<'a> = FxHashMap<(FunctionId, Temp), &'a Operation>;
+
+/// For an index such as `4 * i + 1`, how often two divides the small constant factor. A large factor is the
+/// length of a row, whose elements go to different threads.
+fn factor_bits(definitions: &Definitions, function: FunctionId, index: &Operand) -> u32 {
+    use BinaryOp::{Add, Multiply, SignedAdd, SignedMultiply};
+    const LARGEST_RECORD: u128 = 16;
+    let mut index = index;
+    while let Operand::Temp(temp) = index {
+        index = match definitions.get(&(function, *temp)) {
+            Some(
+                Operation::Cast(_, inner) | Operation::Binary(Add | SignedAdd, inner, Operand::Constant(_)),
+            ) => inner,
+            Some(
+                Operation::Binary(Multiply | SignedMultiply, Operand::Constant(factor), _)
+                | Operation::Binary(Multiply | SignedMultiply, _, Operand::Constant(factor)),
+            ) if (1..=LARGEST_RECORD).contains(&factor.bits) => return factor.bits.trailing_zeros(),
+            _ => break,
+        };
+    }
+    0
+}
