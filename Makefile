@@ -17,13 +17,14 @@ lint:
 	cargo fmt --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 
+# ONLY may name rows and workloads, as in: make bench ONLY="kernels spmv"
 bench:
 	@scripts/setup test
-	cargo bench --locked --bench kernels
+	cargo bench --locked --bench targets -- $(ONLY)
 
 gpu-bundle:
 	@scripts/setup test
-	cargo bench --locked --bench gpu_bundle
+	cargo bench --locked --bench bundle
 
 # Each is COUNT or COUNT@FIRST-SEED.
 soak: export CSMITH_HOST ?= 2000

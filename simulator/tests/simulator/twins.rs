@@ -231,7 +231,9 @@ impl Twin<'_> {
         self.launch_grid(teams, [32, 8], &[n as u64, next, device.upload(&grid)]);
         let strides = [1, n, n * n];
         let diffuse = |at: usize| match strides.iter().all(|stride| (1..n - 1).contains(&(at / stride % n))) {
-            true => grid[at] / 4.0 + strides.iter().map(|by| grid[at - by] + grid[at + by]).sum::<f64>() / 8.0,
+            true => {
+                grid[at] / 4.0 + strides.iter().map(|by| grid[at - by] + grid[at + by]).sum::<f64>() / 8.0
+            }
             false => grid[at],
         };
         assert_close(device.download::<f64>(next, grid.len()), (0..grid.len()).map(diffuse), 0.0);
@@ -241,7 +243,11 @@ impl Twin<'_> {
         let (device, input, tiles) = (self.device, noise(0, n * n), n.div_ceil(32));
         let out = device.room::<f32>(n * n);
         self.launch_grid([tiles, tiles, 1], [32, 8], &[n as u64, out, device.upload(&singles(&input))]);
-        assert_close(device.download::<f32>(out, n * n), (0..n * n).map(|at| input[at % n * n + at / n]), 0.0);
+        assert_close(
+            device.download::<f32>(out, n * n),
+            (0..n * n).map(|at| input[at % n * n + at / n]),
+            0.0,
+        );
     }
 
     fn lookup(&mut self, n: usize) {
@@ -267,7 +273,8 @@ impl Twin<'_> {
                 let part = (energy - below[0]) / (above[0] - below[0]);
                 density[nuclide] * (below[channel] + part * (above[channel] - below[channel]))
             };
-            let sum = |channel| (7 * material..8 * material + 3).map(|nuclide| section(nuclide, channel)).sum();
+            let sum =
+                |channel| (7 * material..8 * material + 3).map(|nuclide| section(nuclide, channel)).sum();
             (1..4).map(sum).fold(f64::MIN, f64::max)
         };
         assert_close(device.download::<f64>(total, 1), [(0..n as u64).map(look_up).sum()], 1e-12);

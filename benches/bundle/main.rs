@@ -1,0 +1,82 @@
+//! Packs the built test programs and workloads, with `gpu/run`, for a machine that has a GPU but no ferry.
+
+#[path = "../common/peers.rs"]
+mod peers;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+#[path = "../common/workloads.rs"]
+mod workloads;
+
+mod peer_builds;
+mod test_programs;
+
+use std::fs;
+use std::path::Path;
+
+use peers::Peer;
+use rayon::prelude::*;
+use support::{Outcome, command, ferry, root, scratch, succeed};
+use workloads::{SIZES, Workload, source};
+
+const NAME: &str = "ferry-gpu-bundle";
+const LARGEST_ARCHIVE: u64 = 64 << 20;
+
+fn main() {
+    if let Err(problem) = pack() {
+        eprintln!("{problem}");
+        std::process::exit(1);
+    }
+}
+
+fn pack() -> Outcome {
+    let staging = scratch();
+    let (bundle, workloads) = (staging.path().join(NAME), Workload::all()?);
+    add_tools(&bundle)?;
+    add_workloads(&workloads, &bundle.join("workloads"))?;
+    let tests = test_programs::add(&bundle)?;
+    for peer in [Peer::clang(), Peer::gcc()] {
+        peer_builds::add(&peer, &workloads, &bundle.join(peer.name))?;
+    }
+
+    let archive = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(format!("{NAME}.tar.xz"));
+    let mut tar = command("tar");
+    tar.args(["--use-compress-program", "xz -5 -T0", "--sort=name", "--owner=0", "--group=0"]);
+    succeed(tar.arg("-cf").arg(&archive).arg("-C").arg(staging.path()).arg(NAME))?;
+    let bytes = fs::metadata(&archive).map_err(|error| error.to_string())?.len();
+    println!("{}: {tests} test programs, {:.1} MiB", archive.display(), bytes as f64 / f64::from(1 << 20));
+    println!("On the GPU machine: tar xf {NAME}.tar.xz && {NAME}/run");
+    if bytes < LARGEST_ARCHIVE { Ok(()) } else { Err(format!("the limit is {} MiB", LARGEST_ARCHIVE >> 20)) }
+}
+
+fn add_workloads(workloads: &[Workload], directory: &Path) -> Outcome {
+    copy(&root().join(SIZES), &directory.join("sizes"))?;
+    workloads.par_iter().try_for_each(|Workload { name, .. }| {
+        succeed(ferry().args(["build", "-O3", &source(name), "-o"]).arg(directory.join(name)))?;
+        strip(&directory.join(name))
+    })
+}
+
+fn add_tools(bundle: &Path) -> Outcome {
+    copy(&root().join("benches/gpu/run"), &bundle.join("run"))?;
+    copy(&root().join("benches/workloads/twins.cu"), &bundle.join("twins.cu"))?;
+    copy_system_library("libgomp.so.1", &bundle.join("lib"))?;
+    support::build_twin_launcher(bundle)
+}
+
+fn strip(program: &Path) -> Outcome {
+    succeed(command("strip").arg(program)).map(drop)
+}
+
+fn copy_system_library(name: &str, directory: &Path) -> Outcome {
+    let found = succeed(command("cc").arg(format!("-print-file-name={name}")))?.stdout;
+    copy(Path::new(found.trim_end()), &directory.join(name))
+}
+
+fn create_directory(path: &Path) -> Outcome {
+    fs::create_dir_all(path).map_err(|error| format!("cannot create {}: {error}", path.display()))
+}
+
+fn copy(from: &Path, to: &Path) -> Outcome {
+    to.parent().map_or(Ok(()), create_directory)?;
+    fs::copy(from, to).map(drop).map_err(|error| format!("cannot copy {}: {error}", from.display()))
+}

@@ -1,0 +1,69 @@
+//! The other offloading compilers, where they are installed.
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{Outcome, command, ptx, succeed, toolkit};
+
+/// Exits 0 if its region runs on a device.
+pub const PROBE: &str = "benches/gpu/on_device.c";
+
+pub struct Peer {
+    pub name: &'static str,
+    program: OsString,
+    flags: Vec<OsString>,
+    /// Where its runtime is, if the dynamic linker does not look there.
+    pub libraries: Option<PathBuf>,
+    /// A library that its runtime opens by name.
+    pub plugin: Option<&'static str>,
+}
+
+impl Peer {
+    pub fn gcc() -> Self {
+        let flags = ["-foffload=nvptx-none", "-foffload-options=-lm -latomic -misa=sm_80"];
+        Self {
+            name: "gcc",
+            program: "gcc".into(),
+            flags: flags.map(OsString::from).into(),
+            libraries: None,
+            plugin: Some("libgomp-plugin-nvptx.so.1"),
+        }
+    }
+
+    /// `CLANG` names the compiler, and `CLANG_OPENMP` the `lib` folder of an OpenMP runtime that lies elsewhere.
+    pub fn clang() -> Self {
+        let (arch, cuda) = (format!("--offload-arch={}", ptx::ARCH), toolkit());
+        let mut flags = vec![arch, "-foffload-lto".into(), format!("--cuda-path={}", cuda.display())];
+        // Without a limit, clang puts any team's array in shared memory, and fails to link if it does not fit.
+        flags.extend(["-w", "-mllvm", "-openmp-opt-shared-limit=32768"].map(String::from));
+        let libraries = std::env::var_os("CLANG_OPENMP").map(PathBuf::from);
+        if let Some(folder) = &libraries {
+            let versions = folder.join("clang").read_dir().into_iter().flatten().flatten();
+            flags.extend(versions.map(|version| format!("-isystem{}/include", version.path().display())));
+            flags.push(format!("-L{}", folder.display()));
+        }
+        Self {
+            name: "clang",
+            program: std::env::var_os("CLANG").unwrap_or("clang-19".into()),
+            flags: flags.into_iter().map(OsString::from).collect(),
+            libraries,
+            plugin: None,
+        }
+    }
+
+    pub fn compiler(&self, source: &str, output: &Path) -> Command {
+        let inherited = std::env::var_os("PATH").unwrap_or_default();
+        let path = [toolkit().join("bin")].into_iter().chain(std::env::split_paths(&inherited));
+        let mut compiler = command(&self.program);
+        compiler.env("PATH", std::env::join_paths(path).expect("no folder's name holds a colon"));
+        compiler.args(["-O3", "-fopenmp"]).args(&self.flags).args([source, "-lm", "-o"]).arg(output);
+        compiler
+    }
+
+    /// Fails if the compiler is missing, or cannot offload.
+    pub fn build_probe(&self, output: &Path) -> Outcome {
+        succeed(&mut self.compiler(PROBE, output)).map(drop)
+    }
+}

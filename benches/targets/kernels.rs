@@ -1,0 +1,133 @@
+//! What each workload's kernel costs, beside its CUDA twin.
+
+use crate::measure::Bench;
+use crate::support::ptx::{self, Resources};
+use crate::support::{Outcome, command, ferry, toolkit};
+use crate::table::{self, Target};
+use crate::workloads::{Workload, source};
+
+/// In the order in which the stand-in driver prints them.
+const COUNTS: [&str; 4] = ["warp_instructions", "global_sectors", "barriers", "atomics"];
+const HEADINGS: [&str; 10] = [
+    "workload",
+    "registers",
+    "shared bytes",
+    "stack bytes",
+    "warp instructions",
+    "ratio",
+    "global sectors",
+    "ratio",
+    "barriers",
+    "atomics",
+];
+/// With this many, a multiprocessor of `sm_90` holds all the threads that it can.
+const MOST_REGISTERS: u32 = 32;
+
+struct Cost {
+    /// One for each entry of the kernel.
+    entries: Vec<Resources>,
+    counts: Vec<u64>,
+}
+
+struct Pair<'a> {
+    name: &'a str,
+    ours: Cost,
+    twin: Cost,
+}
+
+pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
+    let twins = bench.path("twins.ptx");
+    let mut nvcc = command(toolkit().join("bin/nvcc"));
+    bench.run(nvcc.args(["-ptx", "-arch", ptx::ARCH, "benches/workloads/twins.cu", "-o"]).arg(&twins))?;
+    let (mut twin_entries, mut pairs) = (ptx::assemble(&twins)?, Vec::new());
+    for workload in &bench.workloads {
+        let entries = twin_entries.extract_if(.., |twin| twin.kernel == workload.name).collect();
+        let twin = Cost { entries, counts: count_twin(bench, workload)? };
+        pairs.push(Pair { name: &workload.name, ours: our_cost(bench, workload)?, twin });
+    }
+    println!(
+        "Each pair is ferry / CUDA. Resources are from ptxas for {}; counts are the simulator's.\n",
+        ptx::ARCH
+    );
+    table::print(HEADINGS, pairs.iter().map(Pair::row).collect());
+
+    let [instructions, sectors] =
+        [0, 1].map(|count| Vec::from_iter(pairs.iter().map(|it| (it.name, it.ratio(count)))));
+    let mut targets = vec![
+        Target::mean("warp instructions, against CUDA", 1.25, &instructions),
+        Target::worst("warp instructions, against CUDA", 2.0, &instructions),
+        Target::mean("global sectors, against CUDA", 1.25, &sectors),
+    ];
+    targets.extend(resources(&pairs));
+    Ok(targets)
+}
+
+/// A kernel that does not fit the limit as CUDA either is held to its twin's registers, in a row of its own.
+fn resources(pairs: &[Pair<'_>]) -> Vec<Target> {
+    let figures = |cost: &Cost| (cost.most(|it| it.registers), cost.most(|it| it.stack_bytes));
+    let (large, small): (Vec<_>, Vec<_>) =
+        pairs.iter().partition(|pair| figures(&pair.twin).0 > MOST_REGISTERS);
+    let worst = small.iter().map(|pair| figures(&pair.ours)).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
+    let common = worst.map(|(registers, stack)| {
+        let is_met = registers <= MOST_REGISTERS && stack == 0;
+        let (limit, measured) = (format!("{MOST_REGISTERS}, 0"), format!("{registers}, {stack}"));
+        Target::judged("registers and bytes of stack: worst", limit, measured, is_met)
+    });
+    let own = large.iter().map(|pair| {
+        let ((registers, stack), (limit, _)) = (figures(&pair.ours), figures(&pair.twin));
+        let what = format!("registers of {}, for which CUDA needs over {MOST_REGISTERS}", pair.name);
+        Target::judged(&what, limit, format!("{registers}, and {stack} bytes of stack"), registers <= limit)
+    });
+    common.into_iter().chain(own).collect()
+}
+
+fn our_cost(bench: &Bench, Workload { name, size }: &Workload) -> Outcome<Cost> {
+    let ptx = bench.path("ours.ptx");
+    bench.run(
+        ferry().args(["build", "-O3", "--arch", ptx::ARCH, "--emit=ptx", &source(name), "-o"]).arg(&ptx),
+    )?;
+    bench.run(bench.on_simulator(&bench.program(name)?).arg(size))?;
+    let stats = bench.stats()?;
+    let total = |count: &str| stats["kernels"].as_array()?.iter().map(|kernel| kernel[count].as_u64()).sum();
+    let counts = COUNTS.into_iter().map(total).collect::<Option<_>>().ok_or("the stats lack a count")?;
+    Ok(Cost { entries: ptx::assemble(&ptx)?, counts })
+}
+
+fn count_twin(bench: &Bench, Workload { name, size }: &Workload) -> Outcome<Vec<u64>> {
+    let mut launcher = bench.on_stand_in_driver(&bench.path("time_twins"));
+    let ran = bench
+        .run(launcher.arg(bench.path("twins.ptx")).args([name, size, "1"]).env("STAND_IN_COUNTS", "1"))?;
+    let line = ran.stderr.lines().find_map(|line| line.strip_prefix("stand-in: counts "));
+    let counts = line.and_then(|line| line.split(' ').map(|count| count.parse().ok()).collect());
+    counts.ok_or(format!("the stand-in driver gave no counts for {name}"))
+}
+
+impl Cost {
+    fn most(&self, figure: fn(&Resources) -> u32) -> u32 {
+        self.entries.iter().map(figure).fold(0, u32::max)
+    }
+}
+
+impl Pair<'_> {
+    fn ratio(&self, count: usize) -> f64 {
+        self.ours.counts[count] as f64 / self.twin.counts[count] as f64
+    }
+
+    fn row(&self) -> [String; HEADINGS.len()] {
+        let resource = |figure| format!("{} / {}", self.ours.most(figure), self.twin.most(figure));
+        let count = |count: usize| format!("{} / {}", self.ours.counts[count], self.twin.counts[count]);
+        let ratio = |count| format!("{:.2}", self.ratio(count));
+        [
+            self.name.to_owned(),
+            resource(|kernel| kernel.registers),
+            resource(|kernel| kernel.shared_bytes),
+            resource(|kernel| kernel.stack_bytes),
+            count(0),
+            ratio(0),
+            count(1),
+            ratio(1),
+            count(2),
+            count(3),
+        ]
+    }
+}
