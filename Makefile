@@ -13,9 +13,10 @@ test:
 	cargo test --locked --workspace --no-fail-fast
 
 lint:
-	@scripts/setup build
+	@scripts/setup lint
 	cargo fmt --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	npm run --prefix page --silent lint
 
 # ONLY may name rows and workloads, as in: make bench ONLY="kernels spmv"
 bench:

@@ -34,6 +34,8 @@ pub enum Command {
     Explain(Explain),
     /// Run a program on the simulator, and report its mistakes with offloading
     Check(crate::command::Check),
+    /// Run a program on the simulator, and write a page that shows what happened
+    Report(crate::command::Report),
     /// Build and run a suite of programs, and say which pass
     Test(crate::command::Test),
     /// Say which tools and devices were found, and how to get the missing ones

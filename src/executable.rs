@@ -24,6 +24,7 @@ pub struct Executable {
     directory: TempDir,
     /// One for each source, and then ferry's own.
     objects: Vec<PathBuf>,
+    pub device: Option<Device>,
 }
 
 impl Executable {
@@ -38,7 +39,7 @@ impl Executable {
         if needs_main && !units.iter().any(|unit| unit.host.functions.contains_key("main")) {
             return Err(Failure::Environment("the program has no `main` function".into()));
         }
-        let mut executable = Self { directory: temporary_directory()?, objects: Vec::new() };
+        let mut executable = Self { directory: temporary_directory()?, objects: Vec::new(), device: None };
         let attempt = if link.searches || !link.files.iter().all(|file| stored::is_object(file)) {
             executable.link_after_trial(compiler, units)?
         } else {
@@ -68,6 +69,7 @@ impl Executable {
             || host_objects(compiler, &hosts),
         );
         self.add_objects(compiler, hosts, image)?;
+        self.device = device;
         self.attempt(compiler)
     }
 
@@ -94,6 +96,7 @@ impl Executable {
         }
         let Some(device) = compiler.device(units, catalogue)? else { return Ok(trial) };
         self.write("device.o", &compiler.generated(image(Some(&device), &compiler.sources))?)?;
+        self.device = Some(device);
         self.attempt(compiler)
     }
 

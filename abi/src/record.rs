@@ -5,6 +5,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::check::Site;
+
 /// The environment variable that names the file.
 pub const VARIABLE: &str = "FERRY_RECORD";
 
@@ -16,6 +18,7 @@ pub const COMPARED_BYTES: u64 = 1 << 20;
 pub enum Entry {
     Step(Step),
     Profile(Profile),
+    Loop(Loop),
     /// The last entry, unless the program crashed.
     End {
         events: u64,
@@ -57,7 +60,7 @@ pub enum StepKind {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct ItemAction {
-    /// Empty where the action is no item's.
+    /// Its clause, and the rule that implies that. Empty for a launch.
     pub item: String,
     pub what: String,
 }
@@ -97,7 +100,7 @@ pub struct Window {
     /// In hexadecimal. The host's is empty if the program has freed that memory.
     pub host: String,
     pub device: String,
-    /// A [`Freshness`] letter for each word of eight bytes.
+    /// A [`Freshness`] letter for each word of four bytes.
     pub words: String,
 }
 
@@ -111,6 +114,21 @@ pub struct Profile {
     pub warps: Vec<Vec<(u32, u32, u64)>>,
     pub is_folded: bool,
     pub is_cut: bool,
+}
+
+/// A divided loop, in the first launch that ran it. Only a program with probes for its iterations has these.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Loop {
+    pub site: Site,
+    pub iterations: u64,
+    /// The team and the thread of each of the first iterations.
+    pub workers: Vec<Option<(u64, u32)>>,
+}
+
+impl Loop {
+    pub fn at(site: Site) -> Self {
+        Self { site, iterations: 0, workers: Vec::new() }
+    }
 }
 
 /// Warp instructions, thread instructions, global sectors, barriers and atomics.

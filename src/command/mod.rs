@@ -5,6 +5,7 @@ mod check;
 mod describe;
 mod doctor;
 mod explain;
+mod report;
 mod run;
 mod test;
 
@@ -13,5 +14,6 @@ pub use check::{Check, check};
 pub use describe::{completions, manual};
 pub use doctor::doctor;
 pub use explain::explain;
+pub use report::{Report, report};
 pub use run::run;
 pub use test::{Test, test};

@@ -8,7 +8,6 @@ use super::place::{Area, Home, Layout};
 use super::points_to::{HopId, HopKind, Object, PointsTo};
 use super::sharing::{Cause, LARGEST_ON_STACK, LARGEST_REPLICA, Uncopyable, Witness};
 use super::specialise::{ENTRY, FunctionId, Specialised};
-use super::survey::Shape;
 use super::{CaptureChoice, Options, PlacementChoice};
 use crate::ir::*;
 
@@ -44,6 +43,8 @@ pub struct KernelDecisions {
     /// By declaration. One has several entries if it has private copies, or if calls place it differently.
     pub variables: Vec<VariableDecision>,
     pub regions: Vec<RegionRecord>,
+    /// Where its instructions come from, and whether a parallel region runs them.
+    pub code: Vec<(Span, bool)>,
 }
 
 #[derive(Clone, Debug)]
@@ -95,12 +96,16 @@ pub struct RecordField {
 impl KernelDecisions {
     pub(super) fn new(
         span: Span,
-        shape: &Shape,
+        code: &Specialised,
         layout: &Layout,
         module: &Module<Lowered>,
         variables: Vec<VariableDecision>,
         regions: Vec<RegionRecord>,
     ) -> Self {
+        let shape = &code.shape;
+        let mut code: Vec<_> =
+            code.instructions().map(|(_, region, plain)| (plain.span, region.is_some())).collect();
+        code.dedup();
         let in_shared = module.globals.values().filter(|global| global.instances == Instances::PerTeam);
         Self {
             span,
@@ -112,6 +117,7 @@ impl KernelDecisions {
             global_bytes_per_team: layout.slab.map_or(0, |slab| slab.team_stride(shape.most_threads())),
             variables,
             regions,
+            code,
         }
     }
 }

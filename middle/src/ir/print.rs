@@ -6,6 +6,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use ferry_diagnostics::Span;
+
 use super::*;
 
 /// Spells the operands of one function.
@@ -138,67 +140,74 @@ impl<'a> Names<'a> {
         format!("{keyword} {}: {contents}{notes}", self.variable(id))
     }
 
-    fn write_graph<C: Nested>(&self, f: &mut Formatter, graph: &Graph<C>, indent: &str) -> fmt::Result {
+    fn list_graph<C: Nested>(&self, graph: &Graph<C>, indent: &str, lines: &mut Vec<Line>) {
         for id in graph.reverse_postorder() {
             let block = &graph.blocks[id];
-            writeln!(f, "{indent}b{}:", id.index())?;
+            lines.push((format!("{indent}b{}:", id.index()), None));
             for instruction in &block.instructions {
                 match instruction {
-                    Instruction::Plain(plain) => write!(f, "{indent}  {}", self.instruction(plain))?,
+                    Instruction::Plain(plain) => {
+                        lines.push((format!("{indent}  {}", self.instruction(plain)), Some(plain.span)));
+                    }
                     Instruction::Construct(construct) => {
-                        write!(f, "{indent}  {}", construct.describe(self))?;
+                        let mut text = format!("{indent}  {}", construct.describe(self));
                         for nested in construct.graphs() {
-                            writeln!(f, " {{")?;
-                            self.write_graph(f, nested, &format!("{indent}    "))?;
-                            write!(f, "{indent}  }}")?;
+                            lines.push((text + " {", None));
+                            self.list_graph(nested, &format!("{indent}    "), lines);
+                            text = format!("{indent}  }}");
                         }
+                        lines.push((text, None));
                     }
                 }
-                writeln!(f)?;
             }
-            writeln!(f, "{indent}  {}", self.terminator(&block.terminator))?;
+            lines.push((format!("{indent}  {}", self.terminator(&block.terminator)), Some(block.span)));
         }
-        Ok(())
+    }
+}
+
+/// A line of a listing, and the source of the plain instruction or terminator on it.
+type Line = (String, Option<Span>);
+
+impl<C: Nested> Module<C> {
+    pub fn listing(&self) -> Vec<Line> {
+        let globals = self.globals.iter().map(|(name, global)| format!("global @{name}: {global}"));
+        let declarations = self.declarations.iter().map(|(name, Declaration { signature, attributes })| {
+            format!("declare @{name}{signature}{}", notes(attribute_notes(attributes)))
+        });
+        let mut lines: Vec<Line> = globals.chain(declarations).map(|text| (text, None)).collect();
+        for (name, function) in &self.functions {
+            lines.extend((!lines.is_empty()).then(Line::default));
+            lines.extend(list_function(name, function));
+        }
+        lines
     }
 }
 
 impl<C: Nested> Display for Module<C> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        for (name, global) in &self.globals {
-            writeln!(f, "global @{name}: {global}")?;
-        }
-        for (name, Declaration { signature, attributes }) in &self.declarations {
-            writeln!(f, "declare @{name}{signature}{}", notes(attribute_notes(attributes)))?;
-        }
-        for (index, (name, function)) in self.functions.iter().enumerate() {
-            if index + self.globals.len() + self.declarations.len() > 0 {
-                writeln!(f)?;
-            }
-            write_function(f, name, function)?;
-        }
-        Ok(())
+        self.listing().iter().try_for_each(|(text, _)| writeln!(f, "{text}"))
     }
 }
 
 /// Under its source name, since only the module knows its symbol.
 impl<C: Nested> Display for Function<C> {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        write_function(f, &self.source_name, self)
+        list_function(&self.source_name, self).iter().try_for_each(|(text, _)| writeln!(f, "{text}"))
     }
 }
 
-fn write_function<C: Nested>(f: &mut Formatter, name: &str, function: &Function<C>) -> fmt::Result {
+fn list_function<C: Nested>(name: &str, function: &Function<C>) -> Vec<Line> {
     let names = Names::new(&function.locals);
     let parameters = function.parameters.iter().map(|&temp| names.operand(&temp.into()));
     let (parameters, result) = (argument_list(&function.signature, parameters), result(&function.signature));
     let notes =
         notes([linkage_note(function.linkage)].into_iter().chain(attribute_notes(&function.attributes)));
-    writeln!(f, "function @{name}{parameters}{result}{notes} {{")?;
-    for variable in function.locals.variables.indices() {
-        writeln!(f, "  {}", names.declaration(variable))?;
-    }
-    names.write_graph(f, &function.body, "")?;
-    writeln!(f, "}}")
+    let mut lines = vec![(format!("function @{name}{parameters}{result}{notes} {{"), None)];
+    let variables = function.locals.variables.indices();
+    lines.extend(variables.map(|variable| (format!("  {}", names.declaration(variable)), None)));
+    names.list_graph(&function.body, "", &mut lines);
+    lines.push(("}".into(), None));
+    lines
 }
 
 impl Display for Global {

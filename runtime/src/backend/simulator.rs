@@ -9,7 +9,7 @@ use ferry_simulator::{Config, Device, LARGEST_STACK, MemoryError};
 
 use super::{Alignment, Backend, Function, Memory, Module, Outcome};
 use crate::error::{Error, Result};
-use crate::observe::check;
+use crate::observe::{check, record};
 use crate::process;
 use crate::shape::Shape;
 
@@ -27,8 +27,11 @@ pub struct Simulator {
 
 impl Simulator {
     pub fn new(schedule_seed: Option<u64>) -> Self {
-        let device =
-            Device::new(Config { schedule_seed, hook: Some(PROBE), ..Config::default() }, process::to_stdout);
+        let profiler = record::profiler();
+        let device = Device::new(
+            Config { schedule_seed, hook: Some(PROBE), profiler, ..Config::default() },
+            process::to_stdout,
+        );
         Self { device, stack_limit: Default::default() }
     }
 
@@ -141,9 +144,11 @@ impl Function for SimulatedFunction {
 
     fn run(&self, Shape { teams, threads }: Shape, parameters: &[u64]) -> Result<Outcome> {
         let bytes: Vec<u8> = parameters.iter().flat_map(|value| value.to_le_bytes()).collect();
-        let result = match check::device_of(self.device) {
-            Some(checked) => checked.launch(&self.kernel, teams, threads, &bytes),
-            None => self.device.launch(&self.kernel, [teams, 1, 1], [threads, 1, 1], &bytes),
+        let (grid, block) = ([teams, 1, 1], [threads, 1, 1]);
+        let result = match (check::device_of(self.device), record::watcher()) {
+            (Some(checked), _) => checked.launch(&self.kernel, teams, threads, &bytes),
+            (None, Some(watcher)) => self.device.launch_watched(&self.kernel, grid, block, &bytes, &watcher),
+            (None, None) => self.device.launch(&self.kernel, grid, block, &bytes),
         };
         Ok(match result {
             Ok(counts) => Outcome::Finished(Some(counts)),

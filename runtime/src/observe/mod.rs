@@ -1,6 +1,7 @@
 //! What the runtime does, as events, and the observers that the environment has asked for.
 
 pub mod check;
+pub mod record;
 mod stats;
 mod timeline;
 mod trace;
@@ -185,6 +186,9 @@ static AUDIENCE: LazyLock<Option<Audience>> = LazyLock::new(|| {
     }
     if let Some(checker) = check::checker() {
         observers.push(Box::new(check::Check(checker)));
+    }
+    if let Some(path) = variable(ferry_abi::record::VARIABLE) {
+        observers.push(Box::new(record::Recorder::new(path.into())));
     }
     (!observers.is_empty())
         .then(|| Audience { observers: Mutex::new(observers), process: std::process::id() })

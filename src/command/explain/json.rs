@@ -1,7 +1,8 @@
 //! `ferry explain --json`. Scripts rely on these fields; docs/command.md lists them.
 
+use ferry_backend_nvptx::Arch;
 use ferry_diagnostics::{Sources, Span};
-use ferry_middle::device::{RecordField, RegionRecord, Step, VariableDecision};
+use ferry_middle::device::{DeviceProgram, RecordField, RegionRecord, Step, VariableDecision};
 use serde_json::{Value, json};
 
 use super::{Explained, placement_word};
@@ -9,6 +10,12 @@ use super::{Explained, placement_word};
 pub fn describe(kernels: &[Explained], sources: &Sources) -> String {
     let kernels: Vec<Value> = kernels.iter().map(|it| kernel(it, sources)).collect();
     format!("{:#}\n", json!({ "version": 1, "kernels": kernels }))
+}
+
+/// In the manifest's order, for `ferry report`.
+pub fn as_json(program: &DeviceProgram, arch: Arch, sources: &Sources) -> Vec<Value> {
+    let kernels = program.manifest.kernels.iter().zip(&program.decisions);
+    kernels.map(|(launch, decisions)| kernel(&Explained { launch, decisions, arch }, sources)).collect()
 }
 
 fn located(mut object: Value, span: Span, sources: &Sources) -> Value {

@@ -8,6 +8,7 @@ use ferry_abi::manifest::{Kernel, Teams};
 use ferry_backend_nvptx::{Arch, Occupancy};
 use ferry_middle::device::{KernelDecisions, Mode, Placement};
 
+pub use self::json::as_json;
 use crate::arguments::Explain;
 use crate::compile::Compiler;
 use crate::failure::Result;

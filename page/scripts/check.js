@@ -1,0 +1,53 @@
+// What `ferry check` finds. The source pane shows each finding at its lines too.
+
+import { data, placeOf } from "#data";
+import { button, element, introduction, notice, prose } from "#dom";
+import { counted, where } from "#format";
+import { chosenLine } from "#selection";
+
+const findings = data.findings ?? [];
+
+/** @type {import("#tabs").View} */
+export const checkView = {
+  id: "check",
+  title: "Check",
+  badge: findings.length ? String(findings.length) : undefined,
+  draw(panel) {
+    panel.append(
+      introduction(
+        "What the checker found",
+        "Another run, as `ferry check` makes it, watched every access on both sides.",
+      ),
+    );
+    if (!data.findings) panel.append(notice("The checker was not run."));
+    else if (!findings.length)
+      panel.append(element("p", "card status fine", "It found nothing wrong in this run."));
+    panel.append(...findings.map(card));
+    return () => chosenLine.choose(findings[0]?.locations.map(placeOf)[0] ?? null);
+  },
+};
+
+/** For the page's header. */
+export function verdict() {
+  if (!data.findings) return "not run";
+  const errors = findings.filter(({ severity }) => severity === "error").length;
+  if (errors) return element("span", "status error", counted(errors, "error"));
+  return findings.length
+    ? element("span", "status advice", "has advice")
+    : element("span", "status fine", "clean");
+}
+
+function card(/** @type {import("#data").Finding} */ { kind, severity, locations, message, fix }) {
+  const places = locations.map((location) => {
+    const link = button("link", () => chosenLine.choose(placeOf(location)), where(placeOf(location)));
+    return element("li", "", link, " ", prose(location.note));
+  });
+  return element(
+    "article",
+    `card accent finding ${severity}`,
+    element("h3", "", element("span", `status ${severity}`, severity), element("code", "", kind)),
+    element("p", "reason", prose(message)),
+    element("ul", "plain", places),
+    fix && element("p", "", element("strong", "", "Fix: "), prose(fix)),
+  );
+}

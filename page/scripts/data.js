@@ -1,0 +1,113 @@
+// What `ferry report` puts in the page. Any list may have been cut short, so an index may lead nowhere.
+
+/** @typedef {[file: number, line: number]} Place */
+/** @typedef {{file: string, line: number}} Located */
+/** @typedef {"register" | "local" | "shared" | "global" | "dynamic" | "mapped"} Placement */
+/** @typedef {string | [text: string, kind: string] | [text: string, variable: number, home: number | null]} Piece */
+/** @typedef {[warpInstructions: number, threadInstructions: number, sectors: number, barriers: number, atomics: number]} Counts */
+
+/**
+ * @typedef {Located & {
+ *   name: string, type: string, homes: [kernel: number, decision: number][], is_declare_target: boolean
+ * }} Variable
+ */
+
+/**
+ * These two are as `ferry explain --json` writes them.
+ * @typedef {Located & {
+ *   name: string, sharing: string, placement: Placement, bytes: number | null, offset: number | null,
+ *   per_thread: boolean, pinned: boolean, by_value: boolean, reason: string,
+ *   escape: (Located & {what: string})[], advice: string | null
+ * }} Decision
+ * @typedef {Located & {
+ *   name: string, mode: string, teams: string, threads: number, shared_bytes: number, budgeted_bytes: number,
+ *   shared_budget: number, global_bytes_per_team: number, stack_bytes: number | null,
+ *   occupancy: {arch: string, teams: number, teams_without_shared_memory: number}, variables: Decision[],
+ *   regions: (Located & {record: {name: string | null, offset: number, bytes: number, by_value: boolean}[]})[]
+ * }} Kernel
+ */
+
+/**
+ * As `--stats` writes it.
+ * @typedef {Located & {
+ *   name: string, launches: number, teams: number, threads: number, warp_instructions: number,
+ *   global_sectors: number, barriers: number, atomics: number
+ * }} Costs
+ */
+
+/**
+ * `abi/src/record.rs` describes these.
+ * @typedef {{offset: number, host: string, device: string, words: string}} Window
+ * @typedef {Located & {
+ *   name: string, device: number, bytes: number, references: number | null, copied_to: number,
+ *   copied_from: number, parts: string, windows: Window[], layout: number | null
+ * }} Mapping
+ * @typedef {Located & {
+ *   kind: "host" | "enter" | "exit" | "update" | "kernel" | "fault" | "failure" | "on_host", title: string,
+ *   skipped: number, actions: {item: string, what: string}[], mappings: Mapping[], more_mappings: number
+ * }} Step
+ */
+
+/** @typedef {{path: string, offset: number, bytes: number, kind: string}} Scalar */
+/** @typedef {{spelling: string, bytes: number, fields: Scalar[]}} Layout */
+/** @typedef {[text: string, place: Place | null, warpInstructions?: number | null]} Row */
+
+/** @typedef {"sequential" | "parallel" | "directive" | "waiting"} Activity */
+/** @typedef {[activity: Activity, length: number, lanes: number, place: Place | null]} Bar */
+/**
+ * @typedef {{
+ *   kernel: number, flags: string, mode: string, warps: Bar[][], is_folded: boolean, is_cut: boolean
+ * }} Timeline
+ * @typedef {Located & {iterations: number, workers: ([team: number, thread: number] | null)[]}} Loop
+ */
+
+/**
+ * @typedef {{
+ *   flags: string, failure: string | null, message: string, has_same_output: boolean,
+ *   kernels: {
+ *     mode: string, shared_bytes: number, global_bytes_per_team: number, record_bytes: number, costs: Costs | null
+ *   }[]
+ * }} Variant
+ * @typedef {{
+ *   kind: string, severity: "error" | "advice", locations: (Located & {note: string})[], message: string,
+ *   fix: string
+ * }} Finding
+ */
+
+/**
+ * @typedef {object} Data
+ * @property {string} title
+ * @property {string} command
+ * @property {string} version
+ * @property {{path: string, lines: Piece[][]}[]} files
+ * @property {Variable[]} variables
+ * @property {Kernel[]} kernels
+ * @property {{
+ *   failure: string | null, stdout: string, stderr: string, events: number | null, skipped_at_end: number,
+ *   bytes_to_device: number | null, bytes_from_device: number | null
+ * }} run
+ * @property {Costs[]} costs
+ * @property {Step[]} steps
+ * @property {Layout[]} layouts
+ * @property {Row[]} ir
+ * @property {Row[]} ptx
+ * @property {[Place, Counts][]} counts
+ * @property {Timeline[]} timelines
+ * @property {Loop[] | null} loops Null if that run was not made.
+ * @property {Variant[]} variants The first is the program as the command line builds it.
+ * @property {boolean} is_compared
+ * @property {Finding[] | null} findings Null if the checker did not run.
+ * @property {string[]} left_out
+ */
+
+/** @type {Data} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** @returns {Place} */
+export function placeOf(/** @type {Located} */ { file, line }) {
+  return [data.files.findIndex(({ path }) => path === file), line];
+}
+
+export function costsOf(/** @type {Kernel} */ kernel) {
+  return data.costs.find(({ name, file }) => name === kernel.name && file === kernel.file);
+}

@@ -1,0 +1,63 @@
+// Reads the values in a window of a mapping's bytes.
+
+import { data } from "#data";
+
+/** @typedef {import("#data").Scalar} Scalar */
+/** @typedef {{label: string, host: string, device: string, freshness: string}} Value */
+
+const WORD = 4;
+/** @type {import("#data").Layout} */
+const RAW = { spelling: "", bytes: 4, fields: [{ path: "", offset: 0, bytes: 4, kind: "bytes" }] };
+
+export function layoutOf(/** @type {import("#data").Mapping} */ mapping) {
+  const bytes = Math.min(RAW.bytes, mapping.bytes);
+  return data.layouts[mapping.layout ?? -1] ?? { ...RAW, bytes, fields: [{ ...RAW.fields[0], bytes }] };
+}
+
+/** The scalars that lie wholly inside the window. */
+export function valuesIn(
+  /** @type {import("#data").Mapping} */ mapping,
+  /** @type {import("#data").Window} */ window,
+) {
+  const [layout, end] = [layoutOf(mapping), window.offset + window.device.length / 2];
+  /** @type {Value[]} */
+  const values = [];
+  for (let index = Math.floor(window.offset / layout.bytes); index * layout.bytes < end; index++) {
+    for (const field of layout.fields) {
+      const start = index * layout.bytes + field.offset - window.offset;
+      if (start < 0 || window.offset + start + field.bytes > end) continue;
+      const [host, device] = [window.host, window.device].map((hex) =>
+        hex.slice(2 * start, 2 * (start + field.bytes)),
+      );
+      const words = window.words.slice(Math.floor(start / WORD), Math.ceil((start + field.bytes) / WORD));
+      const word = [...words].sort().at(-1) ?? "=";
+      const isUnset =
+        word !== "=" && host !== device && /^f+$/.test(device) && (word === "?" || field.kind === "float");
+      const subscript = !layout.spelling
+        ? `+${index * layout.bytes}`
+        : mapping.bytes > layout.bytes
+          ? `[${index}]`
+          : "";
+      values.push({
+        label: subscript + field.path || "value",
+        host: host ? decode(host, field) : "freed",
+        device: isUnset ? "?" : decode(device, field),
+        freshness: host === device ? "=" : isUnset ? "?" : word,
+      });
+    }
+  }
+  return values;
+}
+
+function decode(/** @type {string} */ hex, /** @type {Scalar} */ { kind, bytes }) {
+  const digits = (hex.match(/../g) ?? []).reverse().join("");
+  const bits = BigInt(`0x${digits}`);
+  if (kind === "unsigned") return String(bits);
+  if (kind === "signed") return String(BigInt.asIntN(8 * bytes, bits));
+  if (kind === "pointer") return bits ? `0x…${digits.slice(-5)}` : "NULL";
+  if (kind !== "float") return `0x${digits}`;
+  const { buffer } = BigUint64Array.of(bits);
+  const value = new (bytes === 4 ? Float32Array : Float64Array)(buffer)[0];
+  const isTiny = value !== 0 && Math.abs(value) < 1e-3;
+  return isTiny || Math.abs(value) >= 1e9 ? value.toExponential(2) : String(Number(value.toPrecision(7)));
+}

@@ -1,0 +1,316 @@
+// Uses the page as a reader does.
+
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { cleanUp, report, show, source, text, texts, visit } from "./browser.js";
+
+/** @typedef {import("./browser.js").Page} Page */
+
+after(cleanUp);
+
+const sharing = report(["sharing.c", "--compare"]);
+const stale = report(["stale.c"]);
+
+/** Each side of a mapping, as its standing and then its values. */
+async function sides(/** @type {Page} */ page, /** @type {string} */ name) {
+  const card = `.mapping:has(h4 > code:text-is("${name}"))`;
+  const side = async (/** @type {string} */ side) =>
+    (await texts(page, `${card} .${side} :is(.status, .value)`)).join(" ");
+  return [await side("host"), await side("device"), await text(page, `${card} .references`)];
+}
+
+async function drawsEveryView(/** @type {Page} */ page) {
+  for (const tab of await page.getByRole("tab").all()) {
+    await tab.click();
+    assert.notEqual(await text(page, ".panel:visible"), "");
+  }
+}
+
+test("selecting a variable tells why it lives where it does", () =>
+  visit(sharing, async (page) => {
+    assert.equal(sharing.stdout, "32\n64\n32\n128\n");
+    await page.locator("#source .use", { hasText: "histogram" }).first().click();
+    assert.equal(await text(page, "#variable h2"), "histogram lives in shared memory");
+    assert.equal(await text(page, "#variable .reason"), "The parallel region at line 16 writes it.");
+    assert.deepEqual(await texts(page, "#variable .chain li"), [
+      "line 15 its address is stored in counts",
+      "line 18 its address is passed to tally",
+      "line 5 its address is stored in bins",
+      "line 7 threads write it through that address",
+    ]);
+    assert.deepEqual(await texts(page, "#source .marked .number"), ["5", "7", "14", "15", "18"]);
+    assert.equal(await page.locator("#source .chosen").count(), 3);
+  }));
+
+test("a name has the home that it has at that place, and a letter for it", () =>
+  visit(sharing, async (page) => {
+    const letters = (/** @type {string} */ name) =>
+      page
+        .locator(`#source .use:text-is("${name}")`)
+        .evaluateAll((nodes) => nodes.map((node) => getComputedStyle(node, "::after").content));
+    assert.deepEqual(await letters("most"), ["none", '"M"', '"M"', "none"]);
+    assert.deepEqual(await letters("row"), [...Array(5).fill('"R"'), ...Array(4).fill("none")]);
+    assert.deepEqual(await letters("value"), ['"R"', '"R"']);
+  }));
+
+test("the keyboard alone selects variables and views", () =>
+  visit(sharing, async (page) => {
+    await page.keyboard.press("ArrowRight");
+    assert.equal(await text(page, "#variable h2"), "bins lives in a register");
+    await page.keyboard.press("ArrowRight");
+    assert.equal(await text(page, "#variable h2"), "value lives in a register");
+
+    await page.keyboard.press("2");
+    for (let presses = 0; presses < 50 && (await text(page, ":focus")) !== "histogram"; presses++)
+      await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    assert.equal(await text(page, "#variable h2"), "histogram lives in shared memory");
+
+    await page.getByRole("tab", { selected: true }).focus();
+    await page.keyboard.press("ArrowLeft");
+    assert.equal(await text(page, "[role=tab][aria-selected=true]:focus"), "Output");
+  }));
+
+test("stepping shows both copies, and which is stale", () =>
+  visit(stale, async (page) => {
+    await show(page, "Transfers");
+    const next = () => page.getByRole("button", { name: "Next" }).click();
+    assert.deepEqual(await sides(page, "a"), ["up to date 1 2 3 -4", "up to date 1 2 3 -4", "ref count 1"]);
+    assert.deepEqual(await sides(page, "out"), ["up to date 7 7", "unwritten ? ?", "ref count 1"]);
+    assert.deepEqual(await sides(page, "p"), ["up to date 5 0.5", "up to date 5 0.5", "ref count 1"]);
+    await next();
+    assert.match(await text(page, ".step-title"), /^The host changes its own copy ?before line 15$/);
+    assert.deepEqual(await sides(page, "a"), [
+      "up to date 1 20 3 -4",
+      "partly stale 1 2 3 -4",
+      "ref count 1",
+    ]);
+    await next();
+    assert.equal((await sides(page, "a"))[2], "ref count 2");
+    assert.deepEqual(await texts(page, "#source .marked .number"), ["15"]);
+
+    await page.keyboard.press("ArrowRight");
+    assert.deepEqual(await sides(page, "out"), ["stale 7 7", "up to date 2.5 1", "ref count 2"]);
+    await page.keyboard.press("ArrowRight");
+    await page.keyboard.press("ArrowRight");
+    assert.deepEqual(await sides(page, "a"), ["up to date 1 20 3 -4", "up to date 1 20 3 -4", "ref count 1"]);
+    assert.equal(await text(page, ".copy"), "→ 8 bytes");
+
+    await page.keyboard.press("End");
+    assert.equal(await text(page, "#step-number"), "Step 10 of 10");
+    assert.deepEqual(await sides(page, "out"), ["up to date 2.5 1", "freed 2.5 1", "ref count 0"]);
+    assert.deepEqual(await sides(page, "a"), [
+      "stale: not copied back 1 20 3 0",
+      "freed 1 20 3 9",
+      "ref count 0",
+    ]);
+    await page.keyboard.press("ArrowLeft");
+    await page.getByRole("button", { name: "Back" }).click();
+    assert.equal(await text(page, "#step-number"), "Step 8 of 10");
+  }));
+
+test("the picture of a kernel's memory follows the options", () =>
+  visit(report(["memory.c", "--once", "--shared-limit=256", "--mode=generic"]), async (page) => {
+    await show(page, "Kernel memory");
+    const area = (/** @type {string} */ title) => text(page, `.area:has(h4:has-text("${title}"))`);
+    assert.match(await area("Stack"), /own ?160 bytes/);
+    assert.match(
+      await area("Shared memory"),
+      /takes 64 of a budget of 256 bytes Within the frame small 0–64/,
+    );
+    assert.match(await area("Slab"), /large 0–4,096/);
+    assert.match(await area("Capture record"), /line 10 &\w+ 0–8 &\w+ 8–16/);
+    assert.match(await area("Mapped"), /result/);
+  }));
+
+test("the timelines show SPMD beside the state machine", () =>
+  visit(sharing, async (page) => {
+    await show(page, "Warps");
+    assert.match(await text(page, "#warps .introduction"), /not a GPU's/);
+    assert.match(await text(page, ".timeline h3"), /^SPMD as built .* \| State machine --mode=generic /);
+    const [spmd, generic] = await page.locator(".timeline").all();
+    const bars = (/** @type {typeof spmd} */ timeline, /** @type {string} */ activity) =>
+      timeline
+        .locator(".lane:not(.axis)")
+        .evaluateAll((lanes, it) => lanes.map((lane) => lane.querySelector(it) !== null), `.${activity}`);
+    assert.deepEqual(await bars(generic, "sequential"), [true, false, false, false]);
+    assert.deepEqual(await bars(generic, "parallel"), [true, true, true, true]);
+    assert.deepEqual(await bars(spmd, "parallel"), [true, true, true, true]);
+
+    await generic.locator(".chart").focus();
+    await page.keyboard.press("ArrowDown");
+    const readouts = [];
+    for (let presses = 0; presses < 4; presses++) {
+      await page.keyboard.press("ArrowRight");
+      readouts.push(await generic.locator(".readout").innerText());
+    }
+    assert.match(readouts.join("\n"), /^Warp 1: waiting at a barrier at line 12/m);
+  }));
+
+test("each iteration shows its team and thread", () =>
+  visit(sharing, async (page) => {
+    await show(page, "Warps");
+    assert.deepEqual(await texts(page, "#iterations .caption"), [
+      "team 0: 0",
+      "team 1: 1",
+      "team 2: 2",
+      "team 3: 3",
+    ]);
+    await page.getByLabel("Loop at").selectOption("line 16");
+    const threads = Array.from({ length: 256 }, (_, iteration) => String(iteration % 128));
+    assert.deepEqual(await page.locator("#iterations .cells span").allTextContents(), threads);
+    assert.equal((await texts(page, "#iterations tbody tr"))[1], "team 0, thread 1 1, 129");
+  }));
+
+test("the checker's findings stand at their lines", async () => {
+  await visit(stale, async (page) => {
+    assert.match(
+      await text(page, "#source .line:has(.number:text-is('17')) + .callout.error"),
+      /^stale-read /,
+    );
+    await show(page, "Check");
+    assert.match((await texts(page, ".finding"))[0], /error stale-read .* Fix: .*target update/);
+  });
+  await visit(sharing, async (page) => assert.match(await text(page, "#facts"), /check clean/));
+});
+
+test("source, IR and PTX are linked by line", () =>
+  visit(sharing, async (page) => {
+    await show(page, "Code");
+    await page
+      .locator("#ptx .line", { hasText: /\b(atom|red)\./ })
+      .first()
+      .click();
+    assert.deepEqual(await texts(page, "#source .current .number"), ["7"]);
+    assert.match(await text(page, "#ir .current"), /atomic add/);
+    assert.match(await text(page, "#line-costs"), /active threads 32.0 of 32 .* atomics 1,024/);
+    await page.locator("#source .line").nth(18).click();
+    assert.match(await text(page, "#ptx .current"), /st\.global/);
+    assert.match(await text(page, "#line-costs"), /line 19 .* global sectors 4 /);
+    await page.keyboard.press("ArrowLeft");
+    assert.notDeepEqual(await texts(page, "#source .current .number"), ["19"]);
+  }));
+
+test("a comparison gives each way's costs, and says which breaks", () =>
+  visit(sharing, async (page) => {
+    await show(page, "Compare");
+    const rows = await texts(page, "#compare tbody tr");
+    assert.deepEqual(await texts(page, "#compare tbody th"), [
+      "as built SPMD",
+      "--mode=generic State machine",
+      "--placement=global SPMD",
+      "--placement=local State machine",
+      "--captures=record SPMD",
+      "--mode=generic --captures=record State machine",
+    ]);
+    assert.match(rows[0], / 4 \d+ 32 0 0$/);
+    assert.match(rows[2], /\d× ?[\d,]+ [\d,]+ \d+ 0 \d{2,} 0$/);
+    assert.match(rows[3], /fails/);
+    assert.match(await text(page, "#compare .stream"), /histogram/);
+  }));
+
+test("every run gets the same input and arguments, and only one is heard", () => {
+  const written = report(["input.c", "--", "2"], "100\n");
+  assert.equal(written.stdout, "9900\n");
+  return visit(written, async (page) => {
+    await show(page, "Compare");
+    assert.equal(await page.locator("#compare tbody tr").count(), 2);
+    assert.equal(await text(page, "#compare .status"), "Every way prints the same output.");
+  });
+});
+
+test("a kernel that faults still gets a page", () => {
+  const written = report(["faults.c"]);
+  assert.match(written.stderr, /warning: the program exited with status 1/);
+  return visit(written, async (page) => {
+    await drawsEveryView(page);
+    await show(page, "Transfers");
+    await page.keyboard.press("End");
+    assert.match(await text(page, "#step"), /The kernel main_l8 faults.*faults\.c:9: error/);
+  });
+});
+
+test("a crash on the host keeps the steps before it", () =>
+  visit(report(["faults.c", "--once", "--", "abort"]), async (page) => {
+    assert.match(await text(page, "#facts"), /was ended by signal 6/);
+    await drawsEveryView(page);
+    await show(page, "Transfers");
+    assert.deepEqual(await sides(page, "fine"), ["up to date 0 0 0 0", "up to date 0 0 0 0", "ref count 1"]);
+  }));
+
+test("source text, names and output stay text", () => {
+  const markup = "</script><!-- data --><script>alert(1)</script><img src=x onerror=alert(2)>";
+  const lines = [
+    "#include <stdio.h>",
+    `// ${markup} é`,
+    "int main(void) {",
+    "  int x = 0;",
+    "#pragma omp target map(x)",
+    `  x = printf("${markup}\\n");`,
+    "}",
+  ];
+  const path = source('<!--<b>é".c', `\ufeff${lines.join("\r\n")}\r\n`);
+  return visit(report([path]), async (page) => {
+    await drawsEveryView(page);
+    assert.equal(await text(page, "#stdout"), markup);
+    assert.equal(await text(page, "h1"), path);
+    assert.equal(await page.locator("img, b").count(), 0);
+    await show(page, "Code");
+    assert.deepEqual(await page.locator("#source .text").allTextContents(), lines);
+    assert.notEqual(await text(page, "#ptx .current"), "");
+  });
+});
+
+test("a million events give a page under 5 MB that says what it left out", () => {
+  const written = report(["million.c", "--once"]);
+  assert(written.bytes < 5e6, `${written.bytes} bytes`);
+  return visit(written, async (page) => {
+    await page.locator("#left-out summary").click();
+    assert.match(
+      await text(page, "#left-out"),
+      /49\d{3} constructs are missing.*bytes from the middle of the program's output/,
+    );
+    assert.match(await text(page, "#facts"), /launches 50,000/);
+    await show(page, "Output");
+    assert.match(await text(page, "#output .introduction"), /after \d,\d{3},\d{3} events/);
+    await show(page, "Transfers");
+    await page.keyboard.press("End");
+    assert.match(await text(page, "#step .notice"), /leaves out 49,\d{3} constructs before this step/);
+    assert.equal((await sides(page, "a"))[0], "up to date 50000 0 0 0");
+  });
+});
+
+test("a huge source is cut, and a program needs no kernel", () => {
+  const written = report([
+    source("huge.c", `int main(void) {}\n${`// ${"<".repeat(400)}\n`.repeat(3000)}`),
+    "--once",
+  ]);
+  assert(written.bytes < 5e6, `${written.bytes} bytes`);
+  return visit(written, async (page) => {
+    assert.match(
+      (await page.locator("#left-out").textContent()) ?? "",
+      /The last \d+ of 3001 lines of .*huge\.c/,
+    );
+    await drawsEveryView(page);
+  });
+});
+
+test("it follows the system's theme, and fits a projector", () =>
+  visit(
+    sharing,
+    async (page) => {
+      const isDark = () =>
+        page.evaluate(() => parseInt(getComputedStyle(document.body).backgroundColor.slice(4)) < 128);
+      assert(await isDark());
+      await page.getByRole("button", { name: "Light" }).click();
+      assert(!(await isDark()));
+      for (const tab of await page.getByRole("tab").all()) {
+        await tab.click();
+        const overflows = await page
+          .locator("html, .panel:visible")
+          .evaluateAll((nodes) => nodes.some((it) => it.scrollWidth > it.clientWidth));
+        assert(!overflows, await tab.innerText());
+      }
+    },
+    { colorScheme: "dark", viewport: { width: 1024, height: 768 } },
+  ));
