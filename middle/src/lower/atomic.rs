@@ -48,31 +48,15 @@ impl Lowerer<'_> {
                 let old = self.builder.value(ty, atomic(place, AtomicOp::Modify(modify, amount.clone())));
                 (old.clone(), self.builder.binary(op, old, amount))
             }
-            None => self.exchange_until_unchanged(place, ty, update, operand),
+            None => {
+                let (address, order) = (place.address.clone(), Order::SequentiallyConsistent);
+                let (attempt, old) = Attempt::begin(&mut self.builder, address, ty, order);
+                let new = self.updated(update, Value::Scalar(old.clone()), operand).into_scalar();
+                attempt.commit(&mut self.builder, new.clone());
+                (old, new)
+            }
         };
         if update.yields_old_value { old } else { new }
-    }
-
-    /// Returns the old value and the new. It compares bits, since a NaN equals nothing.
-    fn exchange_until_unchanged(
-        &mut self,
-        place: &Place,
-        ty: Scalar,
-        update: &Update,
-        operand: Value,
-    ) -> (Operand, Operand) {
-        let word = word_for(ty);
-        let retry = self.builder.new_block();
-        self.builder.fall_into(retry);
-        let expected = self.atomic_load(place, word);
-        let old = self.builder.cast(Cast::Reinterpret, &expected, ty);
-        let new = self.updated(update, Value::Scalar(old.clone()), operand).into_scalar();
-        let new_word = self.builder.cast(Cast::Reinterpret, &new, word);
-        let exchange = AtomicOp::CompareExchange { expected: expected.clone(), new: new_word };
-        let found = self.builder.value(word, atomic(place, exchange));
-        let succeeded = self.builder.compare(Predicate::Equal, found, expected);
-        self.builder.continue_if(succeeded, retry);
-        (old, new)
     }
 
     /// `ty` is the result's.
@@ -123,7 +107,7 @@ pub(super) fn lowered_order(order: MemoryOrder) -> Order {
 fn compare_exchange(builder: &mut Builder<Construct>, operands: &[Operand], order: Order) -> Operand {
     let [address, expectation, new] = operands else { unreachable!("the tree has three operands here") };
     let ty = builder.type_of(new);
-    let word = word_for(ty);
+    let word = if ty.is_float() { Scalar::integer_of_size(ty.size()).unwrap_or(ty) } else { ty };
     let expected = builder.load(ty, expectation);
     let [expected, new] = [&expected, new].map(|value| builder.cast(Cast::Reinterpret, value, word));
     let operation = AtomicOp::CompareExchange { expected: expected.clone(), new };
@@ -170,25 +154,29 @@ fn fetch_and_update(
     (old, new)
 }
 
-/// The type as which values of `ty` are compared and exchanged.
-fn word_for(ty: Scalar) -> Scalar {
-    if ty.is_float() { Scalar::integer_of_size(ty.size()).unwrap_or(ty) } else { ty }
-}
-
 fn atomic(place: &Place, operation: AtomicOp) -> Operation {
     Operation::Atomic { address: place.address.clone(), operation, order: Order::SequentiallyConsistent }
 }
 
 /// The operation that does the whole update, where the result's low bits depend on low bits alone.
 fn single_operation(update: &Update) -> Option<(Modify, BinaryOp)> {
-    let is_integer = |ty: &Type| matches!(ty.kind, TypeKind::Integer(_)) && !is_bool(ty);
-    let operation = match update.operator {
+    let operation = modification(update.operator)?;
+    (is_integer(&update.target.ty) && is_integer(&update.computation)).then_some(operation)
+}
+
+/// An operator that one atomic instruction can apply, as that instruction and as plain arithmetic.
+pub(super) fn modification(operator: BinaryOperator) -> Option<(Modify, BinaryOp)> {
+    Some(match operator {
         BinaryOperator::Add => (Modify::Add, BinaryOp::Add),
         BinaryOperator::Subtract => (Modify::Subtract, BinaryOp::Subtract),
         BinaryOperator::And => (Modify::And, BinaryOp::And),
         BinaryOperator::Or => (Modify::Or, BinaryOp::Or),
         BinaryOperator::Xor => (Modify::Xor, BinaryOp::Xor),
         _ => return None,
-    };
-    (is_integer(&update.target.ty) && is_integer(&update.computation)).then_some(operation)
+    })
+}
+
+/// Not `_Bool`, whose value depends on all bits of a result.
+pub(super) fn is_integer(ty: &Type) -> bool {
+    matches!(ty.kind, TypeKind::Integer(_)) && !is_bool(ty)
 }

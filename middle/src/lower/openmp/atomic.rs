@@ -1,14 +1,11 @@
 //! The `atomic` construct (OpenMP 5.2, 15.8.4).
 
-use ferry_frontend::ast::{
-    self, AtomicOperation, BinaryOperator, Body, ClauseKind, ExpressionKind, TypeKind,
-};
+use ferry_frontend::ast::{self, AtomicOperation, Body, ClauseKind, ExpressionKind};
 
 use super::{Lowerer, clause};
 use crate::expand::combine::Attempt;
 use crate::ir::*;
-use crate::lower::atomic::lowered_order;
-use crate::lower::types::is_bool;
+use crate::lower::atomic::{is_integer, lowered_order, modification};
 
 pub(super) fn order(directive: &ast::Construct, default: Order) -> Order {
     clause!(directive, ClauseKind::MemoryOrder(order) => *order).map_or(default, lowered_order)
@@ -148,7 +145,6 @@ fn single_modification(
     new_value: &ast::Expression,
     old: ast::VariableId,
 ) -> Option<(Modify, &ast::Expression)> {
-    let is_integer = |ty: &ast::Type| matches!(ty.kind, TypeKind::Integer(_)) && !is_bool(ty);
     let computation = unconverted(new_value);
     let ExpressionKind::Binary(operator, left, right) = &computation.kind else { return None };
     // The low bits of these integer operations depend on low bits alone. Floats must not change format.
@@ -160,14 +156,7 @@ fn single_modification(
         }
         _ => false,
     };
-    let modify = match operator {
-        BinaryOperator::Add => Modify::Add,
-        BinaryOperator::Subtract => Modify::Subtract,
-        BinaryOperator::And => Modify::And,
-        BinaryOperator::Or => Modify::Or,
-        BinaryOperator::Xor => Modify::Xor,
-        _ => return None,
-    };
+    let (modify, _) = modification(*operator)?;
     match (is_exact, is_old(left), is_old(right)) {
         (true, true, false) => Some((modify, right)),
         (true, false, true) if modify != Modify::Subtract => Some((modify, left)),
