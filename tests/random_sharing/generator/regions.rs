@@ -60,10 +60,11 @@ impl Generator {
         let (late, seen) = (self.pick(&["!= 0", "> 31"]), as_unsigned(input.ty, &read));
         text += &format!("{all}; e < 70; e++) {{\nLAG(omp_get_thread_num() {late})\n");
         text += &format!("{} += {seen};\n}}\n", output.element("e"));
-        text += &match self.one_in(2) {
-            true => format!("{all}; e < {length}; e++) {} = e;\n", input.element("e")),
-            false => self.fill(&Scope { places: Vec::new(), ..outer.clone() }, input),
-        };
+        if self.one_in(2) {
+            text += &self.fill(&Scope { places: Vec::new(), ..outer.clone() }, input);
+        }
+        // This also parts the leader's write from its observations, which would bring a barrier forward.
+        text += &format!("{all}; e < {length}; e++) {} = e;\n", input.element("e"));
         format!("{{\n{text}{}}}\n", self.observe_since(outer, &scope))
     }
 

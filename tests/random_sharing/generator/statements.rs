@@ -70,14 +70,16 @@ impl Generator {
     }
 
     fn compound(&mut self, scope: &mut Scope) -> String {
+        if scope.is_roomy && self.one_in(8) {
+            return self.overwrite_after_reading(scope);
+        }
         // Regions matter most where they have several threads, which is in a team's own code.
         if self.one_in(if scope.is_roomy { 2 } else { 4 }) {
             return self.fork(scope);
         }
         let condition = self.condition(scope);
-        match self.number(0..=15) {
+        match self.number(0..=13) {
             12 | 13 if !scope.is_in_teams => self.tasks(scope),
-            14 | 15 if scope.is_roomy => self.overwrite_after_reading(scope),
             0 => format!("if ({condition}) {}\n", self.block(scope)),
             1 => format!("if ({condition}) {} else {}\n", self.block(scope), self.block(scope)),
             2..=4 => self.sequential_loop(scope),
@@ -139,7 +141,9 @@ impl Generator {
         let opening = self.open_sink(&mut scope, start);
         let inputs = scope.places_where(|place, access| access == Access::Read && place.length <= 20);
         let input = self.pick_recent(&inputs).map(|place| self.observe(&scope, &place)).unwrap_or_default();
-        format!("{opening}{input}{}{}", self.statements(&scope), self.deliver(&scope))
+        let is_hazardous = scope.is_roomy && self.one_in(2);
+        let hazard = if is_hazardous { self.overwrite_after_reading(&scope) } else { String::new() };
+        format!("{opening}{input}{hazard}{}{}", self.statements(&scope), self.deliver(&scope))
     }
 
     pub fn deliver(&mut self, scope: &Scope) -> String {
