@@ -39,7 +39,7 @@ fn page() -> io::Result<Vec<u8>> {
     for command in ferry.get_subcommands() {
         let (part, mut text) = (Man::new(command.clone()), Vec::new());
         part.render_description_section(&mut text)?;
-        part.render_synopsis_section(&mut text)?;
+        writeln!(text, ".PP\n{}", command.clone().render_usage().to_string().replace('-', r"\-"))?;
         part.render_options_section(&mut text)?;
         let text = String::from_utf8_lossy(&text).replace(".SH DESCRIPTION\n", "").replace(".SH ", ".SS ");
         write!(page, ".SH \"FERRY {}\"\n{text}", command.get_name().to_uppercase())?;
