@@ -38,6 +38,12 @@ pub enum Command {
     Report(crate::command::Report),
     /// Build and run a suite of programs, and say which pass
     Test(crate::command::Test),
+    /// Write out a course of short lessons, with its tutorial
+    Samples {
+        /// Where to write; a file that is already there is kept
+        #[arg(value_name = "DIR", default_value = "ferry-course")]
+        folder: PathBuf,
+    },
     /// Say which tools and devices were found, and how to get the missing ones
     Doctor,
     /// Print the script with which a shell completes ferry's command lines

@@ -45,6 +45,7 @@ fn execute(command: Command) -> Result<u8> {
         Command::Check(check) => command::check(&check),
         Command::Report(report) => command::report(&report).map(|()| 0),
         Command::Test(test) => command::test(&test),
+        Command::Samples { folder } => command::samples(&folder).map(|()| 0),
         Command::Doctor => command::doctor(),
         Command::Completions { shell } => command::completions(shell).map(|()| 0),
         Command::Manual => command::manual().map(|()| 0),

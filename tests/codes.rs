@@ -13,6 +13,10 @@ use support::{Finished, Outcome, ferry, read, root, scratch, shell, succeed};
 const SOURCES: [&str; 6] =
     ["diagnostics/src", "frontend/src", "middle/src", "backend-llvm/src", "backend-nvptx/src", "src"];
 
+/// The kinds of `ferry check` that scripts rely on.
+const FINDINGS: &str = "unmapped-access out-of-bounds uninitialized-read stale-read lost-write data-race \
+    barrier-divergence deadlock foreign-stack-access redundant-transfer idle-threads repeated-work";
+
 fn main() -> ExitCode {
     let listed = succeed(ferry().args(["explain", "--code"])).unwrap_or_else(|problem| panic!("{problem}"));
     let codes: Vec<String> = listed.stdout.lines().map(str::to_owned).collect();
@@ -49,7 +53,7 @@ fn try_example(example: &str) -> Outcome<Finished> {
 }
 
 fn compare_with_source(listed: &[String]) -> Outcome {
-    let mut in_source = BTreeSet::new();
+    let mut in_source: BTreeSet<String> = FINDINGS.split_whitespace().map(str::to_owned).collect();
     SOURCES.iter().try_for_each(|folder| find_codes(&root().join(folder), &mut in_source))?;
     let in_catalogue: BTreeSet<String> = listed.iter().cloned().collect();
     let missing: Vec<_> = in_source.difference(&in_catalogue).collect();
@@ -81,11 +85,11 @@ fn find_codes(path: &Path, codes: &mut BTreeSet<String>) -> Outcome {
 
 fn suggests() -> Outcome {
     for (asked, guess) in
-        [("invalid-lopp", "`invalid-loop`?"), ("header", "`missing-header`?"), ("E0308", "lists them all")]
+        [("stale-raed", "`stale-read`?"), ("race", "`data-race`?"), ("E0308", "lists them all")]
     {
         let answer = Finished::of(ferry().args(["explain", "--code", asked]));
         answer.require(answer.status == Some(2) && answer.stderr.contains(guess), format!("no {guess}"))?;
     }
-    let bracketed = succeed(ferry().args(["explain", "--code", "[missing-header]"]))?;
-    bracketed.require(bracketed.stdout.starts_with("missing-header\n"), "brackets are not taken")
+    let bracketed = succeed(ferry().args(["explain", "--code", "[data-race]"]))?;
+    bracketed.require(bracketed.stdout.starts_with("data-race\n"), "brackets are not taken")
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod explain;
 mod report;
 mod run;
+mod samples;
 mod test;
 
 pub use build::build;
@@ -16,4 +17,5 @@ pub use doctor::doctor;
 pub use explain::explain;
 pub use report::{Report, report};
 pub use run::run;
+pub use samples::samples;
 pub use test::{Test, test};

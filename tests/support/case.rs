@@ -60,6 +60,12 @@ pub fn devices(case: &Case) -> Vec<&'static str> {
     ["sim", "driver", "host", "gpu"].into_iter().filter(|device| case.runs_on(device)).collect()
 }
 
+/// A mark in its source would give a lesson's answer away. The tutorial's test compares its warnings instead.
+fn is_lesson(case: &Case) -> bool {
+    let name = case.files[0].strip_prefix("samples").map(|name| name.to_string_lossy());
+    name.is_ok_and(|name| name.starts_with(|first: char| first.is_ascii_digit()))
+}
+
 fn runs_every_way(case: &Case) -> bool {
     EVERY_WAY_DIRECTORIES.iter().any(|directory| case.files[0].starts_with(directory))
 }
@@ -80,7 +86,7 @@ pub fn runner(case: &Case, way: Way) -> Runner {
         flags: way.iter().map(|flag| flag.to_string()).collect(),
         environment: vec![("CUDA_HOME".into(), toolkit().display().to_string())],
         requires_kernel: runs_every_way(case),
-        denies_warnings: true,
+        denies_warnings: !is_lesson(case),
         ..Runner::default()
     }
 }

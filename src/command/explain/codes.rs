@@ -14,10 +14,11 @@ use crate::{output, render};
 const COMPILE: &str = "$ ferry -c example.c";
 
 /// Each file, with the command for those of its examples that name none.
-const CATALOGUE: [(&str, &str); 3] = [
+const CATALOGUE: [(&str, &str); 4] = [
     (include_str!("../../../docs/codes/preprocessor.md"), COMPILE),
     (include_str!("../../../docs/codes/c.md"), COMPILE),
     (include_str!("../../../docs/codes/openmp.md"), COMPILE),
+    (include_str!("../../../docs/codes/check.md"), "$ ferry check example.c"),
 ];
 
 struct Entry {
