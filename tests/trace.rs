@@ -166,5 +166,9 @@ fn run_takes_the_timeline_as_an_option() {
     let mut ferry = ferry();
     ferry.args(["run", "--device=sim", "samples/heat.c", "--trace-json"]).arg(program.path("trace.json"));
     assert_eq!(succeed(&mut ferry).unwrap().stderr, "");
+    let through_pipe = ["run", "--device=sim", "--trace-json=/dev/stderr", "samples/heat.c"];
+    let piped: Value =
+        serde_json::from_str(&succeed(support::ferry().args(through_pipe)).unwrap().stderr).unwrap();
+    assert_eq!(piped["traceEvents"].as_array().unwrap().len(), program.events().len());
     assert!(program.events().iter().any(|event| event["name"] == "target data at samples/heat.c:20"));
 }

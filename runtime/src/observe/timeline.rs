@@ -25,6 +25,7 @@ pub struct Timeline {
     path: PathBuf,
     /// Or the first error, which waits for the end of the run.
     file: io::Result<File>,
+    is_regular: bool,
     unwritten: String,
     start: Instant,
     process: u32,
@@ -39,6 +40,8 @@ struct Track {
     directive: Option<Directive>,
     /// The copies that have been started, and their bytes.
     copies: Vec<(&'static str, Direction, u64)>,
+    /// The start and the span of the kernel that is running.
+    kernel: Option<(Instant, Value)>,
 }
 
 impl Timeline {
@@ -47,7 +50,16 @@ impl Timeline {
         let first = json!({"ph": "M", "pid": process, "name": "process_name", "args": {"name": "ferry"}});
         let (tracks, mapped) = Default::default();
         let unwritten = format!("{OPENING}{first}");
-        let mut timeline = Self { path, file, unwritten, start: Instant::now(), process, tracks, mapped };
+        let mut timeline = Self {
+            is_regular: path.is_file(),
+            path,
+            file,
+            unwritten,
+            start: Instant::now(),
+            process,
+            tracks,
+            mapped,
+        };
         timeline.write();
         timeline
     }
@@ -63,14 +75,20 @@ impl Timeline {
         self.unwritten += &format!(",\n{event}");
     }
 
+    /// Only a regular file can take its closing back.
     fn write(&mut self) {
         let text = std::mem::take(&mut self.unwritten);
         // A forked child shares its parent's file.
         let Some(file) = self.file.as_mut().ok().filter(|_| self.process == std::process::id()) else {
             return;
         };
-        let written = file.write_all((text + CLOSING).as_bytes());
-        if let Err(error) = written.and_then(|()| file.seek(SeekFrom::Current(-(CLOSING.len() as i64)))) {
+        let written = if self.is_regular {
+            let back = SeekFrom::Current(-(CLOSING.len() as i64));
+            file.write_all((text + CLOSING).as_bytes()).and_then(|()| file.seek(back).map(drop))
+        } else {
+            file.write_all(text.as_bytes())
+        };
+        if let Err(error) = written {
             self.file = Err(error);
         }
     }
@@ -153,18 +171,19 @@ impl Observer for Timeline {
                 self.write();
             }
             Event::Launching { kernel, wishes, shape, cap, .. } => {
-                track.open_spans += 1;
                 let why = wording::grant(kernel, wishes, shape, cap);
                 let args = json!({"teams": shape.teams, "threads": shape.threads, "why": why});
-                self.add("B", thread, now, json!({"cat": "kernel", "name": kernel.name, "args": args}));
-                self.write();
+                track.kernel =
+                    Some((Instant::now(), json!({"cat": "kernel", "name": kernel.name, "args": args})));
             }
-            Event::KernelFinished { counts, .. } => {
-                track.open_spans -= 1;
-                let args = counts.map_or(json!({}), |counts| {
-                    json!({"times": SIMULATED_TIMES, "warp_instructions": counts.warp_instructions, "global_sectors": counts.global_sectors})
-                });
-                self.add("E", thread, now, json!({"args": args}));
+            Event::KernelFinished { time, counts, .. } => {
+                let Some((_, mut span)) = track.kernel.take() else { return };
+                if let Some(counts) = counts {
+                    span["args"]["times"] = SIMULATED_TIMES.into();
+                    span["args"]["warp_instructions"] = counts.warp_instructions.into();
+                    span["args"]["global_sectors"] = counts.global_sectors.into();
+                }
+                self.add("X", thread, time, span);
             }
             Event::Ended { directive, .. } => {
                 if directive != Directive::DataBegin {
@@ -189,8 +208,14 @@ impl Observer for Timeline {
 
     fn finish(mut self: Box<Self>) -> Result<()> {
         for (thread, track) in std::mem::take(&mut self.tracks) {
+            if let Some((start, span)) = track.kernel {
+                self.add("X", thread, start.elapsed(), span);
+            }
             (0..track.open_spans)
                 .for_each(|_| self.add("E", thread, Duration::ZERO, json!({"args": {"finished": false}})));
+        }
+        if !self.is_regular {
+            self.unwritten += CLOSING;
         }
         self.write();
         let path = self.path.display();
