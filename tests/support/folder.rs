@@ -1,12 +1,12 @@
 //! A user's folder, for the tests of the command.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{FERRY, Finished, command, ferry, root, scratch, toolkit};
+use super::{Finished, ferry, root, scratch, shell};
 
 /// Prints 42.
 pub const KERNEL: &str = r#"#include <stdio.h>
@@ -65,12 +65,8 @@ impl Folder {
 
     #[track_caller]
     pub fn expect(&self, script: &str, status: i32) -> Finished {
-        let inherited = std::env::var_os("PATH").unwrap();
-        let own = Path::new(FERRY).parent().unwrap().to_owned();
-        let path = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-        let mut sh = command("sh");
-        sh.args(["-ec", script]).current_dir(self.0.path()).env("PATH", path).env_remove("MAKEFLAGS");
-        sh.env("CUDA_HOME", toolkit()).env("FERRY_DEVICE", "sim").env("REPOSITORY", root());
+        let mut sh = shell(&format!("set -e; {script}"), self.0.path());
+        sh.env_remove("MAKEFLAGS").env("FERRY_DEVICE", "sim").env("REPOSITORY", root());
         let finished = Finished::of(&mut sh);
         assert_eq!(finished.status, Some(status), "{script}\n{}{}", finished.stdout, finished.stderr);
         finished
