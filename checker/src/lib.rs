@@ -15,6 +15,8 @@ mod log;
 mod race;
 mod ranges;
 mod sync;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU32;
