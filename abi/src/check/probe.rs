@@ -26,7 +26,7 @@ impl Site {
 pub enum Probe {
     /// `other` is the address of the declared variable that the access is derived from, or zero.
     Read,
-    /// As `Read`.
+    /// As `Read`. With no bytes, a library gets the pointer, and may read or write the rest of its object.
     Write,
     /// From `other`. Bytes that nothing wrote, such as padding, may be copied, and stay unwritten.
     /// Either address is zero if that side is the compiler's own.

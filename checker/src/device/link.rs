@@ -6,12 +6,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use ferry_abi::check::{Byte, Item, Object, Uncopied};
-use ferry_simulator::{global_slot, is_function};
+use ferry_simulator::global_slot;
 
 use crate::clause::Clause;
 use crate::host::memory;
 use crate::lock;
-use crate::ranges::{Span, covers, indices, length, moved, offsets, overlap, span};
+use crate::ranges::{Span, common, covers, indices, length, moved, offsets, overlap, span};
 
 pub const POINTER_BYTES: u64 = 8;
 const SKIPS_KEPT: usize = 16;
@@ -19,6 +19,7 @@ const SKIPS_KEPT: usize = 16;
 const SMALL_BLOCK: u64 = 64 << 10;
 /// The simulator reuses its slots, so a value that names a higher one is hardly a pointer.
 const LIKELY_SLOTS: usize = 1 << 18;
+const LIKELY_FUNCTIONS: u64 = 1 << 16;
 
 pub enum Origin {
     Clause(Clause),
@@ -57,7 +58,13 @@ struct History {
 }
 
 fn is_device_address(value: u64) -> bool {
-    global_slot(value).is_some_and(|slot| slot < LIKELY_SLOTS) || is_function(value)
+    global_slot(value).is_some_and(|slot| slot < LIKELY_SLOTS)
+}
+
+/// Whether these could be the two sides' values of one pointer. The device knows a function by a number.
+fn may_correspond(on_device: u64, on_host: u64) -> bool {
+    is_device_address(on_device) && !is_device_address(on_host)
+        || (1..LIKELY_FUNCTIONS).contains(&on_device) && memory::is_code(on_host)
 }
 
 fn nearest(clauses: &[Clause], address: u64) -> Option<&Clause> {
@@ -188,8 +195,7 @@ impl Link {
         let skip = (host.start.wrapping_neg() % POINTER_BYTES).min(length(host)) as usize;
         let (ours, theirs) = (on_device[skip..].as_chunks_mut().0, on_host[skip..].as_chunks().0);
         for (ours, theirs) in ours.iter_mut().zip(theirs) {
-            if is_device_address(u64::from_ne_bytes(*ours)) && !is_device_address(u64::from_ne_bytes(*theirs))
-            {
+            if may_correspond(u64::from_ne_bytes(*ours), u64::from_ne_bytes(*theirs)) {
                 *ours = *theirs;
             }
         }
@@ -201,7 +207,7 @@ impl Link {
         for (&address, value) in attached.range(host.start.saturating_sub(POINTER_BYTES - 1)..host.end) {
             let pointer = span(address, POINTER_BYTES);
             if overlap(&pointer, host) {
-                let part = crate::ranges::common(&pointer, host);
+                let part = common(&pointer, host);
                 visit(indices(&part, host.start), &value.to_ne_bytes()[indices(&part, address)]);
             }
         }

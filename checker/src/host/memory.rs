@@ -1,6 +1,12 @@
 //! Looks at the program's own memory.
 
-use crate::ranges::{Span, length};
+use std::ffi::{c_int, c_void};
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use rustc_hash::FxBuildHasher;
+
+use crate::ranges::{Span, length, pieces, span};
 
 pub const PAGE: u64 = 4096;
 
@@ -23,14 +29,40 @@ pub fn exists(span: &Span) -> bool {
     }
 }
 
+/// Whether an address is in the code of the program or of a library.
+pub fn is_code(address: u64) -> bool {
+    static SEGMENTS: LazyLock<Vec<Span>> = LazyLock::new(|| {
+        let mut segments = Vec::new();
+        // SAFETY: the callback gets the vector that it expects.
+        unsafe { libc::dl_iterate_phdr(Some(add_code_segments), (&raw mut segments).cast()) };
+        segments
+    });
+    SEGMENTS.iter().any(|segment| segment.contains(&address))
+}
+
+unsafe extern "C" fn add_code_segments(
+    info: *mut libc::dl_phdr_info,
+    _: usize,
+    segments: *mut c_void,
+) -> c_int {
+    // SAFETY: the loader describes one object, and passes on the vector that `is_code` gave it.
+    let (base, headers, segments) = unsafe {
+        let headers = std::slice::from_raw_parts((*info).dlpi_phdr, (*info).dlpi_phnum.into());
+        ((*info).dlpi_addr, headers, &mut *segments.cast::<Vec<Span>>())
+    };
+    let code = headers.iter().filter(|it| it.p_type == libc::PT_LOAD && it.p_flags & libc::PF_X != 0);
+    segments.extend(code.map(|header| span(base + header.p_vaddr, header.p_memsz)));
+    0
+}
+
 /// Equal bytes give equal numbers, and others nearly never do.
 pub fn fingerprint(span: &Span) -> u64 {
     let mut buffer = [0; PAGE as usize];
     let mut hash = 0;
-    for piece in crate::ranges::pieces(span, PAGE) {
+    for piece in pieces(span, PAGE) {
         let bytes = &mut buffer[..length(&piece) as usize];
         read(piece.start, bytes);
-        hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, (hash, &*bytes));
+        hash = FxBuildHasher.hash_one((hash, &*bytes));
     }
     hash
 }

@@ -119,14 +119,15 @@ impl Checker {
         let Some((probe, site)) = Probe::from_tag(tag) else { return };
         let span = span(address, bytes);
         match probe {
-            Probe::Read | Probe::Write if bytes == 0 => self.exposed(address, probe == Probe::Write),
+            Probe::Write if bytes == 0 => self.exposed(address),
+            Probe::Read | Probe::Copy if bytes == 0 => {}
             Probe::Read | Probe::AtomicRead => self.host_reads(&span, host_access(site, false)),
             Probe::Write | Probe::AtomicWrite => self.host_writes(&span, site),
             Probe::AtomicUpdate | Probe::Combine => {
                 self.host_reads(&span, host_access(site, false));
                 self.host_writes(&span, site);
             }
-            Probe::Copy if bytes > 0 => self.host_copies(address, other, bytes, site),
+            Probe::Copy => self.host_copies(address, other, bytes, site),
             Probe::Declare if address != 0 => {
                 self.extents.declare(&span, site);
                 self.object_ends(&span);
@@ -242,16 +243,15 @@ impl Checker {
     }
 
     /// Code without probes gets a pointer, and may use the rest of its object.
-    fn exposed(&self, address: u64, may_write: bool) {
+    fn exposed(&self, address: u64) {
         if !self.filter.matches(Interest::Write, address, 1) {
             return;
         }
-        let span = address..self.extents.at(address).map_or(address + 1, |(object, _)| object.end);
+        let Some((object, _)) = self.extents.at(address) else { return };
+        let span = address..object.end;
         let mut host = lock(&self.host);
         host.ledger.read(&span);
-        if may_write {
-            host.marks.clear(&span);
-        }
+        host.marks.clear(&span);
     }
 
     fn object_ends(&self, span: &Span) {

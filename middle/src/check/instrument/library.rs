@@ -49,6 +49,13 @@ fn accesses(function: &str) -> &'static [(Probe, usize, Length)] {
     }
 }
 
+/// Whether it may do more with its pointer arguments than the checker hears of otherwise.
+fn may_use_pointers(function: &str) -> bool {
+    let is_known =
+        matches!(function, "free" | "realloc" | "printf" | "fprintf") || function.starts_with("omp_");
+    !is_known && !function.starts_with("__ferry_") && accesses(function).is_empty()
+}
+
 /// The size of the block that a function returns, and whether that has a value.
 fn allocation(function: &str) -> Option<(Length, bool)> {
     Some(match function {
@@ -73,6 +80,13 @@ impl Instrumenter<'_> {
         let Some(function) = self.library_function(call) else { return };
         for (probe, argument, length) in accesses(function) {
             self.argument_access(*probe, call, *argument, *length);
+        }
+        if may_use_pointers(function) {
+            for address in
+                (0..call.arguments.len()).filter_map(|it| self.pointer(call, it)).collect::<Vec<_>>()
+            {
+                self.access(Probe::Write, &address, Operand::size(0));
+            }
         }
         for argument in self.printed_strings(function, call) {
             self.argument_access(Probe::Read, call, argument, Length::String(argument));
