@@ -5,8 +5,9 @@ use std::sync::Arc;
 use ferry_abi::check::{Access, Agent, Fact, Site, Uncopied};
 use rustc_hash::FxHashMap;
 
-use crate::clause::Clause;
+use crate::clause::{self, Clause};
 use crate::device::link::Link;
+use crate::device::pending::PendingWrite;
 use crate::device::shadow::Note;
 use crate::device::storage::Storage;
 use crate::host::tasks::Task;
@@ -22,6 +23,8 @@ pub enum Cause {
     Replaced { link: Arc<Link>, write: Option<Site>, launches: u32 },
     /// A `nowait` construct copies them back.
     Deferred { link: Arc<Link>, write: Option<Site>, by: Arc<Clause>, task: Arc<Task> },
+    /// They were copied back, by `update` or as a mapping ended, without a wait for the kernel that writes them.
+    Hasty { link: Arc<Link>, write: Arc<PendingWrite>, update: Option<clause::Place> },
     /// They were copied back, though nothing had written them.
     Garbage { link: Arc<Link> },
     /// The host wrote them, and the device's older bytes were copied over them.
@@ -41,6 +44,9 @@ impl PartialEq for Cause {
             (Replaced { launches: a, .. }, Replaced { launches: b, .. }) => a == b,
             (Deferred { by: a, .. }, Deferred { by: b, .. })
             | (Clobbered { by: a, .. }, Clobbered { by: b, .. }) => Arc::ptr_eq(a, b),
+            (Hasty { write: a, update: x, .. }, Hasty { write: b, update: y, .. }) => {
+                Arc::ptr_eq(a, b) && x == y
+            }
             (Lost { capture: a, .. }, Lost { capture: b, .. }) => a == b,
             (Copied(a), Copied(b)) => Arc::ptr_eq(a, b),
             _ => false,
@@ -55,6 +61,7 @@ impl Cause {
             Self::Newer { link, .. }
             | Self::Replaced { link, .. }
             | Self::Deferred { link, .. }
+            | Self::Hasty { link, .. }
             | Self::Garbage { link }
             | Self::Clobbered { link, .. } => Some(link),
             Self::Lost { .. } | Self::Copied(_) => None,
@@ -65,7 +72,17 @@ impl Cause {
         match self {
             Self::Newer { write, .. } | Self::Replaced { write, .. } | Self::Deferred { write, .. } => *write,
             Self::Clobbered { write, .. } | Self::Lost { write, .. } => Some(*write),
+            Self::Hasty { write, .. } => write.site,
             Self::Garbage { .. } | Self::Copied(_) => None,
+        }
+    }
+
+    /// The task to wait for, if that is the cure.
+    pub fn task(&self) -> Option<&Arc<Task>> {
+        match self {
+            Self::Deferred { task, .. } => Some(task),
+            Self::Hasty { write, update: None, .. } => Some(&write.task),
+            _ => None,
         }
     }
 
@@ -73,8 +90,7 @@ impl Cause {
     pub fn has_lapsed(&self, launches_now: u32) -> bool {
         match self {
             Self::Replaced { launches, .. } => *launches != launches_now,
-            Self::Deferred { task, .. } => task.is_awaited(),
-            _ => false,
+            _ => self.task().is_some_and(|task| task.is_awaited()),
         }
     }
 
@@ -102,6 +118,7 @@ impl Cause {
             Self::Deferred { link, by, .. } => {
                 Fact::StaleOnHost { read, at: link.byte(address), write, why: Uncopied::Deferred(by.item()) }
             }
+            Self::Hasty { link, write, update } => write.fact(read, link.byte(address), *update),
             Self::Garbage { link } => Fact::Unwritten { read, at: link.byte(address) },
             Self::Clobbered { link, by, .. } => {
                 Fact::Clobbered { read, at: link.byte(address), write, by: by.item() }
@@ -145,8 +162,10 @@ impl Suspicion {
 
     pub fn fact(&self, access: Access) -> Fact {
         let mut fact = self.fact.clone();
-        if let Fact::Unwritten { read, .. } | Fact::StaleOnHost { read, .. } | Fact::Clobbered { read, .. } =
-            &mut fact
+        if let Fact::Unwritten { read, .. }
+        | Fact::StaleOnHost { read, .. }
+        | Fact::Clobbered { read, .. }
+        | Fact::Unordered { read, .. } = &mut fact
             && self.copy.is_none()
         {
             *read = access;

@@ -64,6 +64,7 @@ pub fn parts_where(span: &Span, mut test: impl FnMut(u64) -> bool) -> impl Itera
 }
 
 /// No key overlaps another.
+#[derive(Clone)]
 pub struct RangeMap<T> {
     /// The end and the value, by the start.
     entries: BTreeMap<u64, (u64, T)>,
@@ -98,6 +99,18 @@ impl<T> RangeMap<T> {
 
     pub fn clear(&mut self) {
         self.entries.clear();
+    }
+
+    pub fn retain(&mut self, mut keeps: impl FnMut(&T) -> bool) {
+        self.entries.retain(|_, (_, value)| keeps(value));
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     pub fn at(&self, address: u64) -> Option<(Span, &T)> {

@@ -165,6 +165,15 @@ pub enum Fact {
         write: Option<Site>,
         by: Item,
     },
+    /// A kernel reads what the `nowait` construct at `writer` wrote on the device, and nothing orders the two.
+    /// If the host reads it, `update` or the end of a mapping copied it back as hastily.
+    Unordered {
+        read: Access,
+        at: Byte,
+        write: Option<Site>,
+        writer: Line,
+        update: Option<Line>,
+    },
     /// The host reads the original of a firstprivate copy that the device wrote.
     LostWrite {
         capture: Site,

@@ -7,6 +7,7 @@ use ferry_abi::call::MapFlags;
 
 use super::Device;
 use super::link::Link;
+use super::pending::PendingWrites;
 use super::shadow::{Note, State, Status};
 use super::storage::{CHUNK, Storage};
 use crate::cause::Cause;
@@ -103,7 +104,21 @@ impl Device {
         for piece in pieces(range, PAGE) {
             fetch.was_needed |= self.mark_fetched(&mut host, &fetch, &piece, &mut sides);
         }
+        self.mark_hasty(&mut host, &fetch, &self.unordered(&mut turn.pending), &mut sides);
         turn.fetches.push(fetch);
+    }
+
+    /// The end of a mapping is not hasty if a wait follows, as the kernel's own maps then copy the result.
+    fn mark_hasty(&self, host: &mut Host, fetch: &Fetch, unordered: &PendingWrites, sides: &mut Sides) {
+        let link = &fetch.mapping.link;
+        let update = thread::construct().is_update.then_some(fetch.clause.place);
+        for (written, write) in unordered.overlapping(&link.on_device(&fetch.range)) {
+            let cause = Cause::Hasty { link: link.clone(), write: write.clone(), update };
+            for piece in pieces(&common(&link.on_host(&written), &fetch.range), PAGE) {
+                let [ours, theirs] = sides.load(self, link, &piece);
+                host.marks.set(&self.checker.filter, &piece, &cause, ours, Some(theirs));
+            }
+        }
     }
 
     /// Returns whether the copy of this piece does anything.
@@ -167,7 +182,12 @@ impl Device {
     }
 
     /// Marks the host's copy of what the device has written. The caller has the turn.
-    pub(super) fn publish(&self, host: &mut Host, storage: &Storage, serial: u32) {
+    pub(crate) fn publish_all(&self, host: &mut Host) {
+        let dirty = std::mem::take(&mut *lock(&self.dirty));
+        dirty.iter().for_each(|storage| self.publish(host, storage, thread::construct().serial));
+    }
+
+    fn publish(&self, host: &mut Host, storage: &Storage, serial: u32) {
         let Some(mirror) = storage.mirror() else { return };
         let mut sides = Sides::new();
         for chunk in mirror.take_dirty() {
@@ -219,9 +239,8 @@ impl Checker {
     fn suspect(&self, run: &Run, set: impl FnOnce(Status)) {
         let is_harmless = match run.cause {
             Cause::Lost { .. } | Cause::Replaced { .. } => true,
-            // Dependences may order the two tasks.
-            Cause::Deferred { .. } => thread::with(|it| it.task.is_some()),
-            _ => !run.alarms,
+            _ if !run.alarms => true,
+            ref cause => cause.task().is_some_and(|task| !self.may_still_run(task)),
         };
         if !is_harmless {
             set(Status::new(

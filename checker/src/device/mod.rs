@@ -5,6 +5,7 @@
 
 mod copies;
 pub(crate) mod link;
+pub(crate) mod pending;
 pub(crate) mod shadow;
 pub(crate) mod storage;
 
@@ -43,11 +44,14 @@ enum Entry {
     Freed(Object),
 }
 
-/// What waits for the end of a construct's copies.
+/// What is left for later.
 #[derive(Default)]
 pub(crate) struct Unsettled {
+    /// Until the end of a construct's copies.
     fetches: Vec<copies::Fetch>,
     removals: Vec<Mapping>,
+    /// Until a wait.
+    pub pending: pending::PendingWrites,
 }
 
 /// What `whole` has outside all of `parts`.
@@ -209,13 +213,12 @@ impl Device {
     /// A construct's copies are complete, and its mappings that have no references are about to go.
     pub fn settle(&self) {
         let mut turn = lock(&self.turn);
-        let dirty = std::mem::take(&mut *lock(&self.dirty));
-        if turn.fetches.is_empty() && turn.removals.is_empty() && dirty.is_empty() {
+        if turn.fetches.is_empty() && turn.removals.is_empty() && lock(&self.dirty).is_empty() {
             return;
         }
         let mut host = lock(&self.checker.host);
         turn.fetches.drain(..).for_each(|fetch| self.fetched(&mut host, &fetch));
-        dirty.iter().for_each(|storage| self.publish(&mut host, storage, thread::construct().serial));
+        self.publish_all(&mut host);
         for Mapping { link, .. } in turn.removals.drain(..) {
             host.mappings[self.number].remove(&link.host);
             self.enter(link.device, Entry::Unmapped(link));

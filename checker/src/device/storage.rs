@@ -78,7 +78,11 @@ impl Mirror {
         read(&self.links).overlapping(span).for_each(|(key, link)| visit(link, common(&key, span)));
     }
 
-    /// Takes the chunks that were written since the last call.
+    /// The chunks with changes that the host has not heard of.
+    pub fn dirty(&self) -> Vec<u64> {
+        lock(&self.dirty).clone()
+    }
+
     pub fn take_dirty(&self) -> Vec<u64> {
         std::mem::take(&mut lock(&self.dirty))
     }

@@ -17,7 +17,7 @@ use ferry_simulator::space_of;
 use self::filter::{Filter, HOST_END, Interest, LINE, lines};
 use self::marks::Marks;
 use self::memory::PAGE;
-use self::tasks::Dependence;
+use self::tasks::{Dependence, Task};
 use crate::advice::Ledger;
 use crate::cause::Cause;
 use crate::clause::Clause;
@@ -266,16 +266,19 @@ impl Checker {
         pieces(span, PAGE).for_each(|piece| host.relax(&self.filter, piece.start, 0));
     }
 
+    /// Whether nothing orders a task before the calling thread's latest construct.
+    pub(crate) fn may_still_run(&self, task: &Arc<Task>) -> bool {
+        thread::with(|it| lock(&self.tasks).unordered(it.task.as_ref())).contains(task)
+    }
+
     /// What the last region did with its firstprivate copy, it did with the value that the host has here.
     fn original(&self, original: &Span, capture: Site) {
-        let (used, is_deferred) = thread::with(|it| (it.captures.remove(&capture), it.task.is_some()));
-        let Some(used) = used else { return };
+        let Some(used) = thread::with(|it| it.captures.remove(&capture)) else { return };
         let mut host = lock(&self.host);
         if let Some((read, bytes)) = used.read {
             let matters = |cause: &Cause| match cause {
                 Cause::Lost { .. } => false,
-                Cause::Deferred { .. } => !is_deferred,
-                _ => true,
+                _ => cause.task().is_none_or(|task| self.may_still_run(task)),
             };
             self.judge(&mut host, &common(&moved(&bytes, 0, original.start), original), read, matters);
         }

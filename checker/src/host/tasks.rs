@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A construct is compared with no more tasks than these, since a program may have any number waiting.
+const LATEST: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Dependence {
@@ -36,25 +39,54 @@ impl Tasks {
         task
     }
 
-    /// Completes the tasks that these dependences follow, and those that they follow (OpenMP 5.2, 15.9.5).
-    /// With no dependences, it completes all.
+    /// Completes the tasks that these dependences follow. With none, it completes all.
     pub fn wait(&mut self, dependences: &[Dependence]) {
-        // Whether a later task writes, by address.
-        let mut later = FxHashMap::<u64, bool>::default();
-        let add = |later: &mut FxHashMap<_, _>, dependences: &[Dependence]| {
-            dependences.iter().for_each(|it| *later.entry(it.address).or_default() |= it.writes);
-        };
-        add(&mut later, dependences);
-        for task in self.0.iter().rev() {
-            let precedes =
-                |it: &Dependence| later.get(&it.address).is_some_and(|&writes| writes || it.writes);
-            if dependences.is_empty() || task.dependences.iter().any(precedes) {
-                task.is_awaited.store(true, Relaxed);
-                add(&mut later, &task.dependences);
-            }
+        for (task, precedes) in precedence(&self.0, dependences) {
+            task.is_awaited.store(precedes || dependences.is_empty(), Relaxed);
         }
         self.0.retain(|task| !task.is_awaited());
     }
+
+    /// The latest tasks that may still run beside a construct, which is `own` if it has `nowait`.
+    pub fn unordered(&self, own: Option<&Arc<Task>>) -> TaskSet {
+        let end = match own {
+            Some(own) => self.0.iter().rposition(|task| Arc::ptr_eq(task, own)).unwrap_or(0),
+            None => self.0.len(),
+        };
+        let earlier =
+            precedence(&self.0[end.saturating_sub(LATEST)..end], own.map_or(&[], |it| &it.dependences));
+        TaskSet(earlier.filter(|(_, precedes)| !precedes).map(|(task, _)| Arc::as_ptr(task)).collect())
+    }
+}
+
+pub struct TaskSet(FxHashSet<*const Task>);
+
+impl TaskSet {
+    pub fn contains(&self, task: &Arc<Task>) -> bool {
+        self.0.contains(&Arc::as_ptr(task))
+    }
+}
+
+/// Each task from the newest back, with whether a later one with these dependences follows it, be it through
+/// others (OpenMP 5.2, 15.9.5).
+fn precedence<'a>(
+    tasks: &'a [Arc<Task>],
+    dependences: &[Dependence],
+) -> impl Iterator<Item = (&'a Arc<Task>, bool)> + use<'a> {
+    // Whether a later task writes, by address.
+    let mut later = FxHashMap::<u64, bool>::default();
+    let add = |later: &mut FxHashMap<_, _>, dependences: &[Dependence]| {
+        dependences.iter().for_each(|it| *later.entry(it.address).or_default() |= it.writes);
+    };
+    add(&mut later, dependences);
+    tasks.iter().rev().map(move |task| {
+        let conflicts = |it: &Dependence| later.get(&it.address).is_some_and(|&writes| writes || it.writes);
+        let precedes = task.dependences.iter().any(conflicts);
+        if precedes {
+            add(&mut later, &task.dependences);
+        }
+        (task, precedes)
+    })
 }
 
 #[cfg(test)]
@@ -68,6 +100,11 @@ mod tests {
         let mut tasks = Tasks::default();
         let lists = [vec![written(1)], vec![read(1)], vec![read(1), written(2)], vec![written(1)], vec![]];
         let deferred = lists.map(|list| tasks.defer(list));
+        let beside_third = tasks.unordered(Some(&deferred[2]));
+        assert_eq!(
+            deferred.each_ref().map(|it| beside_third.contains(it)),
+            [false, true, false, false, false]
+        );
         tasks.wait(&[read(2)]);
         assert_eq!(deferred.each_ref().map(|it| it.is_awaited()), [true, false, true, false, false]);
         tasks.wait(&[]);

@@ -13,7 +13,7 @@ use super::objects::{Objects, is_on_stack};
 use crate::cause::Place;
 use crate::device::shadow::{Note, State, Status};
 use crate::device::storage::Storage;
-use crate::ranges::{Span, covers, length, moved, overlap, pieces};
+use crate::ranges::{Span, common, covers, length, moved, overlap, pieces};
 use crate::{POISON, lock, race};
 
 /// Offsets from a null pointer, or from one that is all poison, land below this.
@@ -152,11 +152,27 @@ impl Judge {
         if let Some(capture) = storage.capture() {
             self.use_capture(touch, capture, storage, group, false);
         }
+        if !self.launch.unordered.is_empty() && touch.probe == Probe::Read {
+            self.hasty_read(touch, storage, group);
+        }
         let mut is_flawed = false;
         if storage.shadow.may_have_flaws() {
             group.each_span(|span| is_flawed |= storage.shadow.has_flaw(span));
         }
         is_flawed
+    }
+
+    #[cold]
+    fn hasty_read(&self, touch: &Touch, storage: &Storage, group: &Group) {
+        group.each_span(|span| {
+            let Some((written, write)) = self.launch.unordered.overlapping(span).last() else { return };
+            for lane in
+                lanes_of(group.lanes).filter(|&lane| overlap(&group.span(lane), &common(span, &written)))
+            {
+                let (read, address) = (self.access_by(touch, lane, false), group.span(lane).start);
+                self.note(Place::Stale(read.site), || write.fact(read, storage.byte(address), None));
+            }
+        });
     }
 
     fn use_capture(&mut self, touch: &Touch, capture: Site, storage: &Storage, group: &Group, writes: bool) {

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 
 use crate::clause::Construct;
 use crate::device::Device;
+use crate::device::pending::PendingWrites;
 use crate::device::storage::Storage;
 use crate::host::thread::{self, Capture};
 use crate::log::digest;
@@ -27,6 +28,8 @@ struct Launch {
     line: Line,
     /// The host's values of the pointers that were given device addresses.
     translated: Vec<u64>,
+    /// What other kernels may still be writing, by OpenMP's rules.
+    unordered: PendingWrites,
     races: Arc<race::Launch>,
     /// The firstprivate copies in global memory, which each team declares, by address.
     shared_copies: Mutex<FxHashMap<(u64, Site), Arc<Storage>>>,
@@ -52,7 +55,11 @@ impl Device {
         threads: u32,
         params: &[u8],
     ) -> Result<Counts, Fault> {
-        let _turn = lock(&self.turn);
+        let mut turn = lock(&self.turn);
+        let task = thread::with(|thread| thread.task.clone());
+        if task.is_some() {
+            self.publish_all(&mut lock(&self.checker.host));
+        }
         self.checker.launches.fetch_add(1, Relaxed);
         let construct = thread::construct();
         let launch = Arc::new(Launch {
@@ -60,6 +67,7 @@ impl Device {
             line: construct.place.line(),
             construct,
             translated: thread::with(|thread| std::mem::take(&mut thread.translated)),
+            unordered: self.unordered(&mut turn.pending),
             races: Arc::new(race::Launch::new(teams, threads)),
             shared_copies: Mutex::default(),
             captures: Mutex::default(),
@@ -67,6 +75,7 @@ impl Device {
         });
         let watchers = Watchers(launch.clone());
         let result = self.simulator.launch_watched(kernel, [teams, 1, 1], [threads, 1, 1], params, &watchers);
+        task.inspect(|task| self.note_pending(&mut turn.pending, task, launch.construct.place));
 
         let went_astray = launch.went_astray.load(Relaxed);
         let mut is_stuck = false;

@@ -1,7 +1,7 @@
 //! Reads of the wrong copy, or of none: `uninitialized-read`, `stale-read` and `lost-write`.
 
 use ferry_abi::call::MapFlags;
-use ferry_abi::check::{Access, Agent, Byte, Item, Object, Site, Uncopied};
+use ferry_abi::check::{Access, Agent, Byte, Item, Line, Object, Site, Uncopied};
 use ferry_diagnostics::Diagnostic;
 use ferry_frontend::ast::{ClauseKind, ExpressionKind, Leaf, Node, Statement};
 use ferry_middle::ir::Sharing;
@@ -172,6 +172,46 @@ impl Words<'_> {
             by.name
         );
         Some(finding.with_fix(Fix::in_words(fix)))
+    }
+
+    pub(super) fn unordered(
+        &self,
+        read: Access,
+        at: &Byte,
+        write: Option<Site>,
+        writer: &Line,
+        update: Option<&Line>,
+    ) -> Option<Finding> {
+        let code = self.program.code(read.site);
+        let named = self.program.name(at, code.as_ref());
+        let reader = if read.agent == Agent::Host { "host" } else { "device" };
+        let message = format!(
+            "the {reader} may read an old {}: nothing has waited for the region that writes it",
+            named.element
+        );
+        let finding = self.error("stale-read", read, message)?.about(named.variable);
+        let update = update.and_then(|line| self.program.construct(line));
+        let finding = finding
+            .and(write.and_then(|site| self.program.span(site)), "the device changes it here")
+            .and(
+                self.program.construct(writer).map(|(_, it)| it.span),
+                "with `nowait`, this may still be running",
+            )
+            .and(update.as_ref().map(|(_, it)| it.span), "this does not wait for it");
+        let (before, or_else) = match update.as_ref().or(self.kernel.as_ref()) {
+            Some((construct, _)) => {
+                (construct.block_items(self.program).first().copied(), ", or order the two with `depend`")
+            }
+            None => (code.as_ref().and_then(|code| self.first_statement_after_device(code)), ""),
+        };
+        let line = self.program.line(before.map_or(finding.diagnostic.span, |statement| statement.span));
+        let edit = before.and_then(|statement| self.program.add_directive(statement, "taskwait"));
+        Some(
+            finding.with_fix(Fix::new(
+                format!("add `#pragma omp taskwait` before line {line}{or_else}"),
+                [edit],
+            )),
+        )
     }
 
     /// The outermost statement around a read that runs no kernel, so that a copy before it is made once.

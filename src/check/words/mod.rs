@@ -55,6 +55,9 @@ impl Words<'_> {
             }
             Fact::StaleOnHost { read, at, write, why } => self.stale_on_host(*read, at, *write, why),
             Fact::Clobbered { read, at, write, by } => self.clobbered(*read, at, *write, by),
+            Fact::Unordered { read, at, write, writer, update } => {
+                self.unordered(*read, at, *write, writer, update.as_ref())
+            }
             Fact::LostWrite { capture, write, read } => self.lost_write(*capture, *write, *read),
             Fact::Race { at, accesses, in_critical } => self.race(at, *accesses, *in_critical),
             Fact::DivergedBarrier { region, groups } => self.diverged_barrier(*region, groups),
