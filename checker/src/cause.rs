@@ -20,7 +20,7 @@ pub enum Cause {
     Newer { link: Arc<Link>, write: Option<Site> },
     /// The host's bytes then replaced the device's. That is a reset if a kernel follows, and otherwise
     /// an update in the wrong direction.
-    Replaced { link: Arc<Link>, write: Option<Site>, launches: u32 },
+    Replaced { link: Arc<Link>, write: Option<Site>, by: Arc<Clause>, launches: u32 },
     /// A `nowait` construct copies them back.
     Deferred { link: Arc<Link>, write: Option<Site>, by: Arc<Clause>, task: Arc<Task> },
     /// They were copied back, by `update` or as a mapping ended, without a wait for the kernel that writes them.
@@ -112,7 +112,10 @@ impl Cause {
     pub fn fact(&self, read: Access, address: u64) -> Fact {
         let write = self.write();
         match self {
-            Self::Newer { link, .. } | Self::Replaced { link, .. } => {
+            Self::Replaced { link, by, .. } => {
+                Fact::StaleOnHost { read, at: link.byte(address), write, why: Uncopied::Replaced(by.item()) }
+            }
+            Self::Newer { link, .. } => {
                 Fact::StaleOnHost { read, at: link.byte(address), write, why: link.why_uncopied(address) }
             }
             Self::Deferred { link, by, .. } => {

@@ -77,6 +77,14 @@ impl Log {
         }
     }
 
+    /// Changes a known fact, and not its count.
+    pub fn correct(&self, place: impl Hash, change: impl FnOnce(&mut Fact)) {
+        if let Some(record) = lock(&self.book).by_place.get_mut(&digest(place)) {
+            change(&mut record.finding.fact);
+            record.written_count = 0;
+        }
+    }
+
     pub fn has(&self, place: impl Hash) -> bool {
         lock(&self.book).by_place.contains_key(&digest(place))
     }

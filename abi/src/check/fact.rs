@@ -98,6 +98,8 @@ pub enum Uncopied {
     Present(Option<Item>),
     /// This item removed the mapping, without `from`.
     Unmapped(Item),
+    /// This item copied the host's old value over the device's new one.
+    Replaced(Item),
     /// This item of a `nowait` construct copies it, and nothing has waited for that.
     Deferred(Item),
 }
@@ -135,6 +137,8 @@ pub enum Fact {
         item: Item,
         declared: Site,
         host_extent: Range<i64>,
+        /// A kernel accesses the part outside.
+        is_used: bool,
     },
     /// On the host, the bytes were copied back from a mapping in which nothing had written them.
     Unwritten {
@@ -148,6 +152,8 @@ pub enum Fact {
         write: Option<Site>,
         /// The last item that would have copied it, had it not been present.
         skipped: Option<Item>,
+        /// It is an attached pointer, which no copy changes.
+        is_attached: bool,
     },
     /// The host reads what the device has changed since it was copied. If `read` is the device's, the
     /// host's old bytes were sent to it again. If it is a copy's, the copied bytes were used later.

@@ -9,7 +9,7 @@ use super::Device;
 use super::link::Link;
 use super::pending::PendingWrites;
 use super::shadow::{Note, State, Status};
-use super::storage::{CHUNK, Storage};
+use super::storage::{CHUNK, Mirror, Storage};
 use crate::cause::Cause;
 use crate::clause::Clause;
 use crate::host::filter::Interest;
@@ -19,12 +19,18 @@ use crate::host::{Host, Mapping, thread};
 use crate::ranges::{Span, common, covers, indices, length, moved, parts_where, pieces, span};
 use crate::{Checker, POISON, lock};
 
+/// Unwritten runs shorter than this may be padding. An array of structs has one in each element, and marks on
+/// them all would slow every host access to it. So one copy marks only its first ones.
+const LONGEST_PADDING: u64 = 16;
+const MOST_SHORT_RUNS: u32 = 4096;
+
 /// A copy to the host that is under way.
 pub struct Fetch {
     mapping: Mapping,
     clause: Arc<Clause>,
     range: Span,
     was_needed: bool,
+    short_runs: u32,
 }
 
 /// Both sides' bytes, for a piece of one host page.
@@ -72,14 +78,15 @@ impl Device {
         storage.shadow.set(&link.on_device(range), Status::AGREED);
         checker.filter.watch(Interest::Write, range);
 
-        let launches = checker.launches.load(Relaxed);
+        let (launches, by) = (checker.launches.load(Relaxed), Arc::new(clause.clone()));
         for piece in pieces(range, PAGE) {
             for run in host.marks.runs(&piece, launches) {
                 match (&run.cause, run.cause.link()) {
                     (&Cause::Newer { write, .. }, Some(source)) if Arc::ptr_eq(source, &link) => {
                         host.marks.clear(&run.span);
                         if run.alarms {
-                            let cause = Cause::Replaced { link: link.clone(), write, launches };
+                            let cause =
+                                Cause::Replaced { link: link.clone(), write, by: by.clone(), launches };
                             checker.mark_as_at(&mut host, &run.span, &cause, run.span.start);
                         }
                     }
@@ -98,11 +105,16 @@ impl Device {
     pub fn fetching(&self, clause: &Clause, range: &Span) {
         let Some(mapping) = self.mapping(range.start) else { return };
         let mut turn = lock(&self.turn);
-        let mut fetch =
-            Fetch { mapping, clause: Arc::new(clause.clone()), range: range.clone(), was_needed: false };
+        let mut fetch = Fetch {
+            mapping,
+            clause: Arc::new(clause.clone()),
+            range: range.clone(),
+            was_needed: false,
+            short_runs: 0,
+        };
         let (mut host, mut sides) = (lock(&self.checker.host), Sides::new());
         for piece in pieces(range, PAGE) {
-            fetch.was_needed |= self.mark_fetched(&mut host, &fetch, &piece, &mut sides);
+            fetch.was_needed |= self.mark_fetched(&mut host, &mut fetch, &piece, &mut sides);
         }
         self.mark_hasty(&mut host, &fetch, &self.unordered(&mut turn.pending), &mut sides);
         turn.fetches.push(fetch);
@@ -122,16 +134,34 @@ impl Device {
     }
 
     /// Returns whether the copy of this piece does anything.
-    fn mark_fetched(&self, host: &mut Host, fetch: &Fetch, piece: &Span, sides: &mut Sides) -> bool {
+    fn mark_fetched(&self, host: &mut Host, fetch: &mut Fetch, piece: &Span, sides: &mut Sides) -> bool {
         let (Mapping { link, storage }, filter) = (&fetch.mapping, &self.checker.filter);
         let mirror = storage.mirror().expect("a mapping's storage is mirrored");
         let (task, went_astray) = thread::with(|it| (it.task.clone(), it.went_astray));
         // The end of a region may undo the host's writes by oversight. Any other copy does so by design.
         let may_clobber = fetch.clause.flags.contains(MapFlags::STRUCTURED | MapFlags::TO);
         let mut is_needed = went_astray;
+        // Otherwise nothing has to hear of the new values.
+        let is_known = host.mappings.len() > 1 || host.marks.lines(piece.start).0 != 0;
         for (part, status) in storage.shadow.runs(&link.on_device(piece)) {
             let run = link.on_host(&part);
-            if (status.state != State::Changed || task.is_some()) && sides.host != *piece {
+            let is_short = status.state == State::Unwritten && length(&run) < LONGEST_PADDING;
+            fetch.short_runs = fetch.short_runs.saturating_add(is_short.into());
+            let needs_no_mark = match status.state {
+                State::Changed => task.is_none(),
+                State::Unwritten => {
+                    went_astray || storage.is_blamed() || is_short && fetch.short_runs > MOST_SHORT_RUNS
+                }
+                _ => false,
+            };
+            if needs_no_mark {
+                if is_known {
+                    host.overwrite(&run, None, Some(link));
+                }
+                is_needed = true;
+                continue;
+            }
+            if sides.host != *piece {
                 sides.load(self, link, piece);
             }
             let mark = |host: &mut Host, span: &Span, cause, others| {
@@ -146,7 +176,6 @@ impl Device {
                         mark(host, &run, cause, Some(sides.on_host(&run)));
                     }
                 }
-                (State::Unwritten, _) if went_astray || storage.is_blamed() => host.marks.clear(&run),
                 (State::Unwritten, _) => {
                     host.marks.clear(&run);
                     for garbage in parts_where(&run, |address| sides.on_device(&span(address, 1)) == [POISON])
@@ -170,11 +199,16 @@ impl Device {
     }
 
     /// The shadow waits for the copy, lest another thread's kernel find that the sides differ.
-    pub(super) fn fetched(&self, host: &mut Host, Fetch { mapping, clause, range, was_needed }: &Fetch) {
+    pub(super) fn fetched(&self, host: &mut Host, Fetch { mapping, clause, range, was_needed, .. }: &Fetch) {
         let Mapping { link, storage } = mapping;
-        for (run, status) in storage.shadow.runs(&link.on_device(range)) {
-            if status.state == State::Changed || status.follows_host() && status != Status::AGREED {
-                storage.shadow.set(&run, Status::AGREED);
+        if *range == link.host && link.is_removed() {
+            // The host has all there is to hear, and the shadow is about to go.
+            storage.mirror().map(Mirror::take_dirty);
+        } else {
+            for (run, status) in storage.shadow.runs(&link.on_device(range)) {
+                if status.state == State::Changed || status.follows_host() && status != Status::AGREED {
+                    storage.shadow.set(&run, Status::AGREED);
+                }
             }
         }
         self.checker.filter.watch(Interest::Write, range);

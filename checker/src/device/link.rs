@@ -30,6 +30,14 @@ pub enum Origin {
     },
 }
 
+/// A section that was cut to fit the host's object.
+#[derive(Clone)]
+pub struct Shortened {
+    pub asked: Span,
+    /// The place of its finding in the log.
+    pub finding: u64,
+}
+
 pub struct Link {
     pub host: Span,
     /// The device address of `host.start`.
@@ -37,8 +45,7 @@ pub struct Link {
     pub origin: Origin,
     /// The host's variable or heap block.
     pub extent: Option<Span>,
-    /// The section as the program wrote it, which was reported if it is longer than `host`.
-    pub asked: Span,
+    pub shortened: Option<Shortened>,
     /// The host's object has ended, so its bytes mean nothing.
     pub is_orphan: AtomicBool,
     /// The serial number of the last construct that found the host's pages there.
@@ -74,7 +81,7 @@ fn nearest(clauses: &[Clause], address: u64) -> Option<&Clause> {
 impl Link {
     pub fn new(host: Span, device: u64, origin: Origin) -> Self {
         Self {
-            asked: host.clone(),
+            shortened: None,
             host,
             device,
             origin,
@@ -150,12 +157,16 @@ impl Link {
 
     /// Whether the program maps all these host bytes of a holder.
     pub fn has_member(&self, host: &Span) -> bool {
-        let History { members, attached, .. } = &*lock(&self.history);
-        let is_mapped = |address| {
-            members.iter().any(|member| member.range.contains(&address))
-                || attached.range(address.saturating_sub(POINTER_BYTES - 1)..=address).next().is_some()
-        };
-        host.clone().all(is_mapped)
+        let is_member = |address| lock(&self.history).members.iter().any(|it| it.range.contains(&address));
+        host.clone().all(|address| is_member(address) || self.is_attached(address))
+    }
+
+    pub fn is_attached(&self, address: u64) -> bool {
+        lock(&self.history)
+            .attached
+            .range(address.saturating_sub(POINTER_BYTES - 1)..=address)
+            .next()
+            .is_some()
     }
 
     pub fn attach(&self, pointer: u64, host_value: u64) {

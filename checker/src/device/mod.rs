@@ -142,11 +142,8 @@ impl Device {
         let construct = thread::construct();
         let mut link = Link::new(clause.range.clone(), address, Origin::Clause(clause.clone()));
         link.extent = self.checker.extents.of_section(clause.base, &clause.range).map(|(extent, _)| extent);
-        if let Some(asked) =
-            thread::with(|it| it.shortened.iter().find(|it| overlap(it, &clause.range)).cloned())
-        {
-            link.asked = asked;
-        }
+        link.shortened =
+            thread::with(|it| it.shortened.iter().find(|it| overlap(&it.asked, &clause.range)).cloned());
         let is_member = |it: &&Clause| {
             !it.is_holder() && !it.flags.contains(MapFlags::FIRSTPRIVATE) && overlap(&it.range, &clause.range)
         };

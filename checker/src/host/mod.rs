@@ -21,9 +21,10 @@ use self::tasks::{Dependence, Task};
 use crate::advice::Ledger;
 use crate::cause::Cause;
 use crate::clause::Clause;
-use crate::device::link::Link;
+use crate::device::link::{Link, Shortened};
 use crate::device::shadow::{Note, State, Status};
 use crate::device::storage::Storage;
+use crate::log::digest;
 use crate::ranges::{RangeMap, Span, common, covers, length, moved, offsets, pieces, span};
 use crate::{Checker, lock};
 
@@ -88,8 +89,7 @@ impl Host {
                 && length(&link.host) > SMALL_MAPPING
                 && storage.shadow.runs(&link.on_device(&part)).all(|(_, it)| it.state != State::Changed)
         };
-        let is_marked = self.marks.lines(piece.start).0 & lines(piece) != 0;
-        (!is_marked && self.mappings_over(&whole).all(is_plain)).then_some(whole)
+        self.mappings_over(&whole).all(is_plain).then_some(whole)
     }
 }
 
@@ -194,9 +194,10 @@ impl Checker {
         for piece in
             pieces(span, PAGE).filter(|it| self.filter.watched(Interest::Write, it.start) & lines(it) != 0)
         {
-            let plain = host.plain_lines(&piece);
+            let is_marked = |host: &Host| host.marks.lines(piece.start).0 & lines(&piece) != 0;
+            let plain = if is_marked(host) { None } else { host.plain_lines(&piece) };
             host.overwrite(plain.as_ref().unwrap_or(&piece), Some(site), None);
-            if host.marks.lines(piece.start).0 & lines(&piece) == 0 {
+            if !is_marked(host) {
                 host.relax(&self.filter, piece.start, plain.as_ref().map_or(0, lines));
             }
         }
@@ -296,19 +297,17 @@ impl Checker {
         else {
             return clause.range.clone();
         };
-        let inside = common(&clause.range, &object);
-        // A holder is as long as its members, and no one wrote an implicit item's length.
-        if !clause.is_holder() && !clause.flags.contains(MapFlags::IMPLICIT) {
-            let fact = || Fact::LongSection {
-                item: clause.item(),
-                declared,
-                host_extent: offsets(&object, clause.base),
-            };
-            self.log.note(("long section", declared, clause.name), 1, None, fact);
-        } else if clause.flags.contains(MapFlags::IMPLICIT) {
+        // No one wrote an implicit item's length, and a holder is as long as its members.
+        if clause.flags.contains(MapFlags::IMPLICIT) {
             return clause.range.clone();
         }
-        thread::with(|it| it.shortened.push(clause.range.clone()));
-        inside
+        if !clause.is_holder() {
+            let host_extent = offsets(&object, clause.base);
+            let fact = || Fact::LongSection { item: clause.item(), declared, host_extent, is_used: false };
+            let finding = digest(("long section", declared, clause.name));
+            self.log.note(finding, 1, None, fact);
+            thread::with(|it| it.shortened.push(Shortened { asked: clause.range.clone(), finding }));
+        }
+        common(&clause.range, &object)
     }
 }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::tasks::{Dependence, Task};
 use crate::clause::Construct;
+use crate::device::link::Shortened;
 use crate::ranges::Span;
 
 #[derive(Default)]
@@ -19,8 +20,8 @@ pub struct Thread {
     /// The rest is about its latest construct. This is set if that has `nowait`.
     pub task: Option<Arc<Task>>,
     pub construct: Option<Arc<Construct>>,
-    /// Its sections that were cut to fit their objects, as they were.
-    pub shortened: Vec<Span>,
+    /// Its sections that were cut to fit their objects.
+    pub shortened: Vec<Shortened>,
     /// Its pointers that point into a mapping.
     pub translated: Vec<u64>,
     pub captures: FxHashMap<Site, Capture>,

@@ -345,9 +345,16 @@ impl Judge {
 
     fn outside(&self, touch: &Touch, lane: usize, span: &Span, storage: &Storage) {
         let link = storage.link_near(span.start);
-        // The section was reported as too long, and cut short.
-        if link.as_ref().is_some_and(|it| it.asked != it.host && covers(&it.asked, &it.on_host(span))) {
-            return;
+        // That the section is too long is the one mistake.
+        if let Some(link) = &link
+            && let Some(shortened) =
+                link.shortened.as_ref().filter(|it| covers(&it.asked, &link.on_host(span)))
+        {
+            return self.launch.device.checker.log.correct(shortened.finding, |fact| {
+                if let Fact::LongSection { is_used, .. } = fact {
+                    *is_used = true;
+                }
+            });
         }
         let host_extent = link.and_then(|link| link.extent_round(link.host_address(span.start)));
         let access = self.access_by(touch, lane, touch.writes());
@@ -395,7 +402,8 @@ impl Judge {
 }
 
 fn stale(read: Access, storage: &Storage, address: u64, write: Option<Site>) -> Fact {
-    let skipped =
-        storage.link_near(address).and_then(|link| link.last_skipped(link.host_address(address), true));
-    Fact::StaleOnDevice { read, at: storage.byte(address), write, skipped }
+    let link = storage.link_near(address);
+    let skipped = link.as_ref().and_then(|link| link.last_skipped(link.host_address(address), true));
+    let is_attached = link.is_some_and(|link| link.is_attached(link.host_address(address)));
+    Fact::StaleOnDevice { read, at: storage.byte(address), write, skipped, is_attached }
 }

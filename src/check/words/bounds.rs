@@ -243,7 +243,13 @@ impl<'a> Words<'a> {
         Some(Fix::new(text, [self.program.replace(locator.span, new)]))
     }
 
-    pub(super) fn long_section(&self, item: &Item, declared: Site, extent: &Range<i64>) -> Option<Finding> {
+    pub(super) fn long_section(
+        &self,
+        item: &Item,
+        declared: Site,
+        extent: &Range<i64>,
+        is_used: bool,
+    ) -> Option<Finding> {
         let (listed, anchor) = (self.program.listed(item)?, self.program.item_anchor(item));
         let stride = anchor.as_ref().and_then(Anchor::stride);
         let size = |bytes: i64| match stride {
@@ -273,7 +279,12 @@ impl<'a> Words<'a> {
             let fits = start < extent.end && self.program.text(locator.base.span) == anchor.name;
             fits.then(|| Fix::new(text, [self.program.replace(locator.span, new)]))
         };
-        let fix = shorter().unwrap_or_else(|| Fix::in_words("keep the section inside the host's object"));
+        let fix = match is_used {
+            true => Fix::in_words(
+                "the kernel uses the excess too, so correct the count or make the host's object larger",
+            ),
+            false => shorter().unwrap_or_else(|| Fix::in_words("keep the section inside the host's object")),
+        };
         let finding = Finding::new(Diagnostic::error("out-of-bounds", listed.span(), message), "mapped here");
         let finding = finding.and(
             Some(listed.directive.span).filter(|_| self.program.line(listed.span()) != item.construct.line),

@@ -77,6 +77,7 @@ impl Words<'_> {
         at: &Byte,
         write: Option<Site>,
         skipped: Option<&Item>,
+        is_attached: bool,
     ) -> Option<Finding> {
         let named = self.program.name(at, self.program.code(read.site).as_ref());
         let message =
@@ -86,10 +87,12 @@ impl Words<'_> {
         let present = skipped.and_then(|item| self.program.listed(item));
         finding = finding.and(present.map(|it| it.span()), "it is present already, so this copies nothing");
         let pointer = self.program.anchor(&at.object).filter(|anchor| anchor.is_pointer());
+        let pointer =
+            pointer.map(|anchor| anchor.name).or(is_attached.then(|| named.element.replace('`', "")));
         let fix = self.kernel.as_ref().map(|(kernel, directive)| {
             // A copy of the host's pointer would be no better.
             if let Some(pointer) = pointer {
-                let clause = format!("map({}[0:LENGTH])", pointer.name);
+                let clause = format!("map({pointer}[0:LENGTH])");
                 return Fix::in_words(format!(
                     "map what it points to, with `{clause}`, which sets the device's pointer"
                 ));
@@ -140,6 +143,14 @@ impl Words<'_> {
                 let fix = Fix::new(format!("add `#pragma omp taskwait` before line {line}"), [edit]);
                 let deferred = self.program.listed(item).map(|listed| listed.directive.span);
                 finding.and(deferred, "with `nowait`, this may still be running").with_fix(fix)
+            }
+            Uncopied::Replaced(item) => {
+                let listed = self.program.listed(item)?;
+                let line = self.program.line(listed.span());
+                let fix = format!("copy `{}` from the device at line {line}, and not to it", item.name);
+                finding
+                    .and(listed.span(), "this copies the old value over the new")
+                    .with_fix(Fix::in_words(fix))
             }
             Uncopied::Present(skipped) => {
                 let present = skipped.as_ref().and_then(|item| self.program.listed(item));
@@ -262,7 +273,14 @@ impl Words<'_> {
         };
         let in_scope = mapped.into_iter().chain(skipped).find_map(spell).or(variable);
         let name = in_scope.clone().or(mapped.map(|item| item.name.clone())).unwrap_or_else(|| "...".into());
-        let directive = format!("target update {motion}({name})");
+        let device = |item: &Item| {
+            let listed = self.program.listed(item).filter(|listed| listed.at.is_in_function_of(code))?;
+            let clause =
+                listed.directive.clauses.iter().find(|it| matches!(it.kind, ClauseKind::Device(_)))?;
+            Some(format!(" {}", self.program.text(clause.span)))
+        };
+        let device = skipped.into_iter().chain(mapped).find_map(device).unwrap_or_default();
+        let directive = format!("target update {motion}({name}){device}");
         let edit =
             in_scope.and(before).and_then(|statement| self.program.add_directive(statement, &directive));
         Fix::new(format!("add `#pragma omp {directive}` before line {line}"), [edit])

@@ -45,13 +45,13 @@ impl Words<'_> {
             Fact::OutOfBounds { access, at, host_extent, .. } => {
                 self.out_of_bounds(*access, at, host_extent.as_ref())
             }
-            Fact::LongSection { item, declared, host_extent } => {
-                self.long_section(item, *declared, host_extent)
+            Fact::LongSection { item, declared, host_extent, is_used } => {
+                self.long_section(item, *declared, host_extent, *is_used)
             }
             Fact::ForeignStack { access, owner, object } => self.foreign_stack(*access, *owner, object),
             Fact::Unwritten { read, at } => self.unwritten(*read, at),
-            Fact::StaleOnDevice { read, at, write, skipped } => {
-                self.stale_on_device(*read, at, *write, skipped.as_ref())
+            Fact::StaleOnDevice { read, at, write, skipped, is_attached } => {
+                self.stale_on_device(*read, at, *write, skipped.as_ref(), *is_attached)
             }
             Fact::StaleOnHost { read, at, write, why } => self.stale_on_host(*read, at, *write, why),
             Fact::Clobbered { read, at, write, by } => self.clobbered(*read, at, *write, by),
