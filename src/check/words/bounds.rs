@@ -106,6 +106,10 @@ impl<'a> Words<'a> {
             }
             _ => false,
         });
+        // One site stands for both halves of `p[i] *= 2`.
+        let is_update =
+            access.and_then(Code::expression).is_some_and(|it| matches!(it.kind, ExpressionKind::Update(_)));
+        let is_written = is_written || is_update;
         let length = match (object, anchor.stride()) {
             (Some(Object::Declared { site, bytes }), Some(stride)) => {
                 Some(self.program.length_of(*site, *bytes as i64, stride, at, directive))

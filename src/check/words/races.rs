@@ -50,6 +50,7 @@ impl Words<'_> {
         let fix = (self.privatise(&race).or_else(|| self.reduce(&race)))
             .or_else(|| self.widen_reduction(&race, finding.variable.as_deref()?))
             .or_else(|| self.make_atomic(&race))
+            .or_else(|| self.keep_last(&race))
             .or_else(|| self.add_barrier(&race))
             .or_else(|| self.part_rounds(&race))
             .or_else(|| dependent_iterations(&race));
@@ -59,15 +60,31 @@ impl Words<'_> {
     fn privatise(&self, race: &Race) -> Option<Fix> {
         let variable = named_variable(race.write.lvalue()?)?;
         let directive = forks(&race.write, variable).next()?;
-        if is_listed(directive, variable) || !is_scratch(&race.write, directive, variable) {
+        if !is_scratch(&race.write, directive, variable) {
             return None;
         }
         let clause = format!("private({})", race.write.unit.variables[variable].name);
-        let text = format!(
-            "add `{clause}` at line {}, or declare it inside the construct",
-            self.program.line(directive.span)
-        );
-        Some(Fix::new(text, [self.program.add_clause(directive, &clause)]))
+        let line = self.program.line(directive.span);
+        if is_mapped_by(directive, variable) {
+            return Some(Fix::in_words(format!("write `{clause}` at line {line}, and do not map it")));
+        }
+        let text = format!("add `{clause}` at line {line}, or declare it inside the construct");
+        Some(Fix::new(text, [self.unshare(directive, variable, &clause)]))
+    }
+
+    /// For a scalar that a loop assigns, and that only the code after it reads.
+    fn keep_last(&self, race: &Race) -> Option<Fix> {
+        let ExpressionKind::Variable(variable) = race.write.lvalue()?.kind else { return None };
+        let directive = forks(&race.write, variable).next().filter(|it| matches!(it.body, Body::Loops(_)))?;
+        let is_assignment =
+            |it: &Code| matches!(it.expression().map(|it| &it.kind), Some(ExpressionKind::Assign { .. }));
+        let is_conditional = race.write.statements().any(|it| matches!(it.kind, StatementKind::If { .. }));
+        let modifier = if is_conditional { "conditional: " } else { "" };
+        let clause = format!("lastprivate({modifier}{})", race.write.unit.variables[variable].name);
+        let text =
+            format!("to keep the last value, add `{clause}` at line {}", self.program.line(directive.span));
+        let edit = self.unshare(directive, variable, &clause).filter(|_| !is_mapped_by(directive, variable));
+        uses(&race.write, directive, variable).iter().all(is_assignment).then(|| Fix::new(text, [edit]))
     }
 
     /// For a variable that the constructs around do nothing with but accumulate.
@@ -111,11 +128,12 @@ impl Words<'_> {
             [only] => format!("line {only}"),
             several => format!("lines {}", several.join(" and ")),
         };
-        let edits = directives.iter().map(|directive| self.add_reduction(directive, variable, clause));
+        let edits = directives.iter().map(|directive| self.unshare(directive, variable, clause));
         Some(Fix::new(format!("add `{clause}` at {place}"), edits))
     }
 
-    fn add_reduction(&self, directive: &Construct, variable: VariableId, reduction: &str) -> Option<Edit> {
+    /// Adds a data-sharing clause, in place of `shared` if that names the variable.
+    fn unshare(&self, directive: &Construct, variable: VariableId, new: &str) -> Option<Edit> {
         let shared = directive.clauses.iter().find_map(|clause| match &clause.kind {
             ClauseKind::Shared(items) => {
                 Some((clause, items.iter().find(|it| it.variable == variable)?.span))
@@ -123,8 +141,8 @@ impl Words<'_> {
             _ => None,
         });
         match shared {
-            Some((clause, item)) => self.program.move_item(directive, clause, item, reduction),
-            None => self.program.add_clause(directive, reduction),
+            Some((clause, item)) => self.program.move_item(directive, clause, item, new),
+            None => self.program.add_clause(directive, new),
         }
     }
 
@@ -137,6 +155,12 @@ impl Words<'_> {
             .lvalue()
             .is_some_and(|it| self.program.text(it.span) == self.program.text(object.span));
         if !race.other.statements().next().is_some_and(|it| std::ptr::eq(it, statement)) || !is_same_object {
+            return None;
+        }
+        let parent = race.write.statements().nth(1)?;
+        if matches!(parent.kind, StatementKind::Block(_))
+            && self.program.sources.text(parent.span).starts_with(b"for")
+        {
             return None;
         }
         let line = self.program.line(statement.span);
@@ -254,11 +278,9 @@ fn reduces(directive: &Construct, variable: VariableId) -> bool {
     })
 }
 
-/// Whether a clause says that the construct shares the variable, or that its value is wanted.
-fn is_listed(directive: &Construct, variable: VariableId) -> bool {
+fn is_mapped_by(directive: &Construct, variable: VariableId) -> bool {
     directive.clauses.iter().any(|clause| match &clause.kind {
         ClauseKind::Map { items, .. } => items.iter().any(|it| it.root == variable),
-        ClauseKind::Shared(items) => items.iter().any(|it| it.variable == variable),
         _ => false,
     })
 }
