@@ -127,7 +127,7 @@ unsafe fn offload<T>(
     }
     emit(Event::Began { device: device.number, site, directive, items: &construct.items });
     let result = at(site, action(device, &construct));
-    emit(Event::Ended { device: device.number, site, directive });
+    emit(Event::Ended { directive });
     Some(result)
 }
 

@@ -33,7 +33,7 @@ pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes
 
     let mut launch = Launch { device, kernel, construct, shape, temporaries: Vec::new() };
     let parameters = launch.parameters(&translations)?;
-    emit(Event::Launching { device: device.number, kernel: kernel.description, wishes, shape, cap });
+    emit(Event::Launching { kernel: kernel.description, wishes, shape, cap });
     if let Outcome::Faulted(fault) = launch.execute(&parameters)? {
         return Err(fault::explain(&fault, kernel.description, construct, &device.state()?.table));
     }

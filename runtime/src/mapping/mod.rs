@@ -99,7 +99,7 @@ impl<'a> Mapper<'a> {
 
     fn settle(&mut self) -> Result<()> {
         self.transfers.finish()?;
-        emit(Event::Settled { device: self.device, site: self.site, table: self.table, memory: self.memory });
+        emit(Event::Settled { device: self.device, table: self.table });
         Ok(())
     }
 

@@ -15,14 +15,12 @@ use ferry_abi::manifest::Kernel;
 use ferry_simulator::Counts;
 use serde::Serialize;
 
-use crate::backend::Memory;
 use crate::construct::{Directive, Item, Site};
 use crate::error::Result;
 use crate::mapping::{Mapping, Origin, References, Table};
 use crate::shape::{Cap, Shape, Wishes};
 use crate::{lock, signals};
 
-#[allow(dead_code, reason = "each observer reads a part")]
 pub enum Event<'a> {
     Chosen {
         kind: DeviceKind,
@@ -36,8 +34,6 @@ pub enum Event<'a> {
     },
     /// Not emitted after an error.
     Ended {
-        device: usize,
-        site: Site,
         directive: Directive,
     },
     /// A construct did something with one of its items. A copy is told before it is made.
@@ -53,9 +49,7 @@ pub enum Event<'a> {
     /// Mappings that have no references left are about to go.
     Settled {
         device: usize,
-        site: Site,
         table: &'a Table,
-        memory: &'a dyn Memory,
     },
     /// `omp_target_memcpy` or `omp_target_memcpy_rect`.
     CopiedByRoutine {
@@ -68,7 +62,6 @@ pub enum Event<'a> {
         time: Duration,
     },
     Launching {
-        device: usize,
         kernel: &'static Kernel,
         wishes: Wishes,
         shape: Shape,

@@ -185,7 +185,7 @@ impl Observer for Timeline {
                 }
                 self.add("X", thread, time, span);
             }
-            Event::Ended { directive, .. } => {
+            Event::Ended { directive } => {
                 if directive != Directive::DataBegin {
                     // An untied task may end a region on another thread than it began it.
                     track.open_spans = track.open_spans.saturating_sub(1);
