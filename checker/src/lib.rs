@@ -11,6 +11,7 @@ mod clause;
 mod device;
 mod host;
 mod kernel;
+mod lanes;
 mod log;
 mod race;
 mod ranges;

@@ -50,6 +50,8 @@ pub enum Probe {
     /// A thread may take a nestable lock again.
     Lock,
     Unlock,
+    /// Device: the value of the `Read` that follows goes only back to the same bytes, as in `sum += x`.
+    Accumulate,
     /// Device: the leader starts a parallel region. Those nested in it have no probes of their own.
     Fork,
     /// Device: a thread begins its part of the region.
@@ -77,7 +79,7 @@ pub enum Probe {
 }
 
 impl Probe {
-    const ALL: [Self; 24] = {
+    const ALL: [Self; 25] = {
         use Probe::*;
         [
             Read,
@@ -93,6 +95,7 @@ impl Probe {
             AcquireFlush,
             Lock,
             Unlock,
+            Accumulate,
             Fork,
             Enter,
             Barrier,

@@ -135,6 +135,7 @@ pub struct Shadow {
     initial: u32,
     cells: OnceLock<Box<[AtomicU32]>>,
     was_flawed: AtomicBool,
+    reads_since_review: AtomicU32,
 }
 
 impl Shadow {
@@ -146,6 +147,7 @@ impl Shadow {
             initial: initial.cell(),
             cells: OnceLock::new(),
             was_flawed: initial.is_flawed().into(),
+            reads_since_review: 0.into(),
         }
     }
 
@@ -177,6 +179,18 @@ impl Shadow {
     #[inline]
     pub fn may_have_flaws(&self) -> bool {
         self.was_flawed.load(Relaxed)
+    }
+
+    /// Notices when the last flaw has gone, by a search whenever the reads have paid for one. No other host
+    /// thread may be using the shadow.
+    #[inline]
+    pub fn review(&self, whole: &Span, reads: u32) {
+        let mut reads = self.reads_since_review.load(Relaxed) + reads;
+        if reads as usize >= self.words.min(i32::MAX as usize) {
+            self.was_flawed.store(self.has_flaw(whole), Relaxed);
+            reads = 0;
+        }
+        self.reads_since_review.store(reads, Relaxed);
     }
 
     #[inline]

@@ -124,6 +124,12 @@ impl Storage {
         matches!(self.kind, Kind::Declared { flags, .. } if !flags.contains(Declared::HEAP))
     }
 
+    /// Whether a write can tell its shadow anything. Nobody asks who wrote a team's variable.
+    #[inline]
+    pub fn minds_writes(&self) -> bool {
+        !self.is_team_local() || self.capture().is_some() || self.shadow.may_have_flaws()
+    }
+
     pub fn is_blamed(&self) -> bool {
         self.mirror().is_some_and(|mirror| mirror.is_blamed.load(Relaxed))
     }

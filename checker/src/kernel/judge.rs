@@ -8,11 +8,11 @@ use ferry_abi::check::{Access, Agent, Byte, Fact, Object, Probe, Site};
 use ferry_simulator::{FaultKind, HookCall, lanes_of};
 
 use super::Launch;
-use super::lanes::Group;
 use super::objects::{Objects, is_on_stack};
 use crate::cause::Place;
 use crate::device::shadow::{Note, State, Status};
 use crate::device::storage::Storage;
+use crate::lanes::Group;
 use crate::ranges::{Span, common, covers, length, moved, overlap, pieces};
 use crate::{POISON, lock, race};
 
@@ -34,11 +34,11 @@ impl Touch<'_> {
         self.call.first_thread + lane as u32
     }
 
-    fn reads(&self) -> bool {
+    pub fn reads(&self) -> bool {
         !matches!(self.probe, Probe::Write | Probe::AtomicWrite)
     }
 
-    fn writes(&self) -> bool {
+    pub fn writes(&self) -> bool {
         !matches!(self.probe, Probe::Read | Probe::AtomicRead)
     }
 }
@@ -116,12 +116,12 @@ impl Judge {
         if touch.reads() && self.prepare_read(touch, storage, group) {
             lanes_of(group.lanes).for_each(|lane| self.flawed_read(touch, lane, storage, &group.span(lane)));
         }
-        if touch.writes() {
+        if touch.writes() && storage.minds_writes() {
             if let Some(capture) = storage.capture() {
                 self.use_capture(touch, capture, storage, group, true);
             }
             let status = Status::written_at(Some(touch.site));
-            group.each_span(|span| self.launch.device.store(storage, span, status));
+            group.spans().for_each(|span| self.launch.device.store(storage, &span, status));
         }
         self.look_for_races(touch, storage, group);
     }
@@ -137,8 +137,7 @@ impl Judge {
             is_team_local: storage.is_team_local(),
             name: &|address| storage.byte(address),
         };
-        let threads = race::Threads { first: touch.call.first_thread, lanes: group.lanes };
-        self.races.access(&target, touch.probe, touch.site, threads, group.addresses, group.bytes);
+        self.races.access(&target, touch.probe, touch.site, touch.call.first_thread, group);
     }
 
     /// Returns whether any of the bytes should not be read.
@@ -147,7 +146,7 @@ impl Judge {
         let serial = self.launch.construct.serial;
         if storage.may_lag(serial) {
             let fetch = |address, bytes: &mut [u8]| touch.call.read(0, address, bytes);
-            group.each_span(|span| storage.catch_up(span, serial, &fetch));
+            group.spans().for_each(|span| storage.catch_up(&span, serial, &fetch));
         }
         if let Some(capture) = storage.capture() {
             self.use_capture(touch, capture, storage, group, false);
@@ -155,19 +154,20 @@ impl Judge {
         if !self.launch.unordered.is_empty() && touch.probe == Probe::Read {
             self.hasty_read(touch, storage, group);
         }
-        let mut is_flawed = false;
-        if storage.shadow.may_have_flaws() {
-            group.each_span(|span| is_flawed |= storage.shadow.has_flaw(span));
+        if !storage.shadow.may_have_flaws() {
+            return false;
+        } else if storage.is_team_local() {
+            storage.shadow.review(&storage.range, group.lanes.count_ones());
         }
-        is_flawed
+        group.spans().any(|span| storage.shadow.has_flaw(&span))
     }
 
     #[cold]
     fn hasty_read(&self, touch: &Touch, storage: &Storage, group: &Group) {
-        group.each_span(|span| {
-            let Some((written, write)) = self.launch.unordered.overlapping(span).last() else { return };
+        group.spans().for_each(|span| {
+            let Some((written, write)) = self.launch.unordered.overlapping(&span).last() else { return };
             for lane in
-                lanes_of(group.lanes).filter(|&lane| overlap(&group.span(lane), &common(span, &written)))
+                lanes_of(group.lanes).filter(|&lane| overlap(&group.span(lane), &common(&span, &written)))
             {
                 let (read, address) = (self.access_by(touch, lane, false), group.span(lane).start);
                 self.note(Place::Stale(read.site), || write.fact(read, storage.byte(address), None));

@@ -1,8 +1,8 @@
 //! The device's probes, for one launch.
 
 mod judge;
-mod lanes;
 mod objects;
+mod stacks;
 mod team;
 
 use std::sync::atomic::AtomicBool;

@@ -6,6 +6,7 @@ use ferry_abi::check::{Declared, RED_ZONE, Site};
 use ferry_simulator::{Space, global_slot, space_of};
 
 use super::Launch;
+use super::stacks::Stacks;
 use crate::device::storage::Storage;
 use crate::lock;
 use crate::ranges::{RangeMap, Span};
@@ -18,12 +19,16 @@ pub struct Objects {
     cache: [(Option<usize>, Option<Arc<Storage>>); CACHED],
     /// The variables in shared memory and in the slab, each with its red zone.
     variables: RangeMap<Arc<Storage>>,
-    /// Those on each thread's stack.
-    stacks: Vec<RangeMap<Storage>>,
+    pub stacks: Stacks,
 }
 
 pub fn is_on_stack(address: u64) -> bool {
     space_of(address) == Some(Space::Local)
+}
+
+/// A variable's bytes, with its red zone.
+pub fn reach(range: &Span, flags: Declared) -> Span {
+    range.start..range.end.saturating_add(if flags.contains(Declared::PADDED) { RED_ZONE } else { 0 })
 }
 
 impl Objects {
@@ -32,31 +37,25 @@ impl Objects {
             launch,
             cache: [const { (None, None) }; CACHED],
             variables: RangeMap::default(),
-            stacks: Vec::new(),
+            stacks: Stacks::default(),
         }
     }
 
     /// Another team begins.
     pub fn forget_variables(&mut self) {
         self.variables.clear();
-        self.stacks.iter_mut().for_each(RangeMap::clear);
+        self.stacks.clear();
     }
 
-    pub fn declare(&mut self, thread: u32, range: Span, site: Site, flags: Declared) {
+    /// Of anything but a variable on a stack.
+    pub fn declare(&mut self, range: Span, site: Site, flags: Declared) {
         let storage = Storage::declared(range.clone(), site, flags);
         if flags.contains(Declared::HEAP) {
             self.launch.device.add(storage);
             return self.uncache(range.start);
         }
-        let reach = range.start..range.end.saturating_add(if flags.contains(Declared::PADDED) {
-            RED_ZONE
-        } else {
-            0
-        });
-        if is_on_stack(range.start) {
-            self.stacks.resize_with(self.stacks.len().max(thread as usize + 1), RangeMap::default);
-            self.stacks[thread as usize].insert(reach, storage);
-        } else if storage.is_team_local() {
+        let reach = reach(&range, flags);
+        if storage.is_team_local() {
             self.variables.insert(reach, Arc::new(storage));
         } else {
             let mut copies = lock(&self.launch.shared_copies);
@@ -78,10 +77,12 @@ impl Objects {
         }
     }
 
-    /// Must come before [`Objects::near`].
+    /// Must come before [`Objects::near`] or [`Objects::variable`].
     #[inline]
     pub fn look_up(&mut self, address: u64) {
-        if let Some(slot) = global_slot(address)
+        if is_on_stack(address) {
+            self.stacks.single_out(address);
+        } else if let Some(slot) = global_slot(address)
             && self.cache[slot % CACHED].0 != Some(slot)
         {
             self.cache[slot % CACHED] = (Some(slot), self.launch.device.storage(address));
@@ -97,7 +98,7 @@ impl Objects {
 
     pub fn variable(&self, thread: u32, address: u64) -> Option<&Storage> {
         match is_on_stack(address) {
-            true => self.stacks.get(thread as usize)?.at(address).map(|(_, storage)| storage),
+            true => self.stacks.at(thread, address),
             false => self.variables.at(address).map(|(_, storage)| &**storage),
         }
     }

@@ -7,14 +7,17 @@ use ferry_simulator::{FaultKind, HookCall, LANES, TeamWatcher, lanes_of};
 
 use super::Launch;
 use super::judge::{Judge, Touch};
-use super::lanes::Group;
 use super::objects::{Objects, is_on_stack};
 use crate::device::shadow::Status;
 use crate::device::storage::Storage;
+use crate::lanes::Group;
+use crate::race::Threads;
 use crate::ranges::{Span, covers, moved, span};
 
 /// A loop may never end on the zeroes that forgiven loads give it.
 const MOST_FORGIVEN: u32 = 1 << 22;
+
+const NO_BASES: &[u64; LANES] = &[0; LANES];
 
 pub struct Team {
     objects: Objects,
@@ -42,6 +45,9 @@ impl Team {
             let lane = lanes.trailing_zeros() as usize;
             let (thread, wanted) = (touch.thread(lane), span(addresses[lane], sizes[lane]));
             self.objects.look_up(wanted.start);
+            if is_on_stack(bases[lane]) {
+                self.objects.look_up(bases[lane]);
+            }
             let mut object = self.objects.near(thread, wanted.start);
             // An access that misses its variable may land in another.
             if bases[lane] != 0 && object.is_none_or(|it| it.is_variable() && it.range.start != bases[lane]) {
@@ -67,9 +73,25 @@ impl Team {
         }
     }
 
-    fn access(&mut self, touch: &Touch) {
-        let [addresses, _, bases] = touch.call.arguments;
-        self.resolve(touch, touch.call.lanes, (addresses, bases), |judge, storage, group| {
+    /// Those of `lanes` that remain, when the plainly right accesses to stacks are dealt with.
+    #[inline]
+    fn doubtful(
+        &mut self,
+        touch: &Touch,
+        lanes: u32,
+        (addresses, bases): (&[u64; LANES], &[u64; LANES]),
+    ) -> u32 {
+        if !lanes_of(lanes).next().is_some_and(|lane| is_on_stack(addresses[lane])) {
+            return lanes;
+        }
+        let (threads, sizes) = (Threads { first: touch.call.first_thread, lanes }, touch.call.arguments[1]);
+        self.objects.stacks.pass(threads, [addresses, sizes, bases], (touch.reads(), touch.writes()))
+    }
+
+    fn access(&mut self, touch: &Touch, bases: &[u64; LANES]) {
+        let addresses = touch.call.arguments[0];
+        let lanes = self.doubtful(touch, touch.call.lanes, (addresses, bases));
+        self.resolve(touch, lanes, (addresses, bases), |judge, storage, group| {
             judge.access(touch, storage, group);
         });
     }
@@ -81,13 +103,18 @@ impl Team {
         };
         let mut flaws: Vec<(usize, Span, Status)> = Vec::new();
         let read = Touch { call, probe: Probe::Read, site };
-        self.resolve(&read, given(sources), (sources, &[0; LANES]), |judge, storage, group| {
+        let lanes = self.doubtful(&read, given(sources), (sources, NO_BASES));
+        self.resolve(&read, lanes, (sources, NO_BASES), |judge, storage, group| {
             judge.copy_from(&read, storage, group, &mut |lane, run, status| {
                 flaws.push((lane, moved(&run, sources[lane], destinations[lane]), status));
             });
         });
         let write = Touch { call, probe: Probe::Write, site };
-        self.resolve(&write, given(destinations), (destinations, &[0; LANES]), |judge, storage, group| {
+        let mut lanes = given(destinations);
+        if flaws.is_empty() {
+            lanes = self.doubtful(&write, lanes, (destinations, NO_BASES));
+        }
+        self.resolve(&write, lanes, (destinations, NO_BASES), |judge, storage, group| {
             judge.copy_to(&write, storage, group);
             for (_, run, status) in flaws.iter().filter(|(lane, ..)| group.lanes >> lane & 1 != 0) {
                 storage.shadow.set(run, *status);
@@ -97,10 +124,17 @@ impl Team {
 
     fn declare(&mut self, call: &HookCall, site: Site) {
         let [addresses, sizes, flags] = call.arguments;
-        for lane in lanes_of(call.lanes).filter(|&lane| addresses[lane] != 0) {
+        let on_stack =
+            lanes_of(call.lanes).fold(0, |mask, lane| mask | u32::from(is_on_stack(addresses[lane])) << lane);
+        self.objects.stacks.declare(
+            Threads { first: call.first_thread, lanes: on_stack },
+            site,
+            call.arguments,
+        );
+        for lane in lanes_of(call.lanes & !on_stack).filter(|&lane| addresses[lane] != 0) {
             let (range, flags) =
                 (span(addresses[lane], sizes[lane]), Declared::from_bits_truncate(flags[lane]));
-            self.objects.declare(call.first_thread + lane as u32, range, site, flags);
+            self.objects.declare(range, site, flags);
         }
     }
 }
@@ -115,12 +149,9 @@ impl TeamWatcher for Team {
     fn call(&mut self, call: &HookCall) {
         let Some((probe, site)) = Probe::from_tag(call.tag) else { return };
         match probe {
-            Probe::Read | Probe::Write => self.access(&Touch { call, probe, site }),
+            Probe::Read | Probe::Write => self.access(&Touch { call, probe, site }, call.arguments[2]),
             Probe::AtomicRead | Probe::AtomicWrite | Probe::AtomicUpdate | Probe::Combine => {
-                let (touch, addresses) = (Touch { call, probe, site }, call.arguments[0]);
-                self.resolve(&touch, call.lanes, (addresses, &[0; LANES]), |judge, storage, group| {
-                    judge.access(&touch, storage, group);
-                });
+                self.access(&Touch { call, probe, site }, NO_BASES);
             }
             Probe::Copy => self.copy(call, site),
             Probe::Declare => self.declare(call, site),

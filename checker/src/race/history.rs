@@ -1,22 +1,22 @@
 //! The records of one object, in pages that exist once they are touched.
 //!
 //! Each sector of a page has room for as many records as the fullest has needed. An array that threads walk
-//! together needs one or two, which is about its own size again.
+//! together needs one or two, each 3/8 of its size.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
-use super::record::{Kind, Record, SECTOR};
+use super::record::{ByteMask, Kind, Record, SECTOR};
 use crate::lock;
 
 const SECTORS_PER_PAGE: usize = 64;
 /// With this many records in every sector, a history is under 8 times the size of its object.
-const MOST_RECORDS: usize = 12;
+const MOST_RECORDS: usize = 20;
 /// An object of up to so many bytes may have more, for threads that pick single bytes from it.
 const SMALL_OBJECT: u64 = 16 << 10;
-const MOST_RECORDS_IF_SMALL: usize = 96;
+const MOST_RECORDS_IF_SMALL: usize = 192;
 
 #[derive(Default)]
 pub struct History {
@@ -28,7 +28,7 @@ struct Page {
     generation: AtomicU64,
     /// For plain reads and for atomics: the bytes where one more would race with nothing, and need no record.
     /// Most accesses to much-used data end here, without a lock.
-    settled: [[AtomicU32; SECTORS_PER_PAGE]; 2],
+    settled: OnceLock<Box<[[AtomicU64; 2]]>>,
     records: Mutex<Records>,
 }
 
@@ -53,8 +53,11 @@ impl History {
     #[cfg(test)]
     pub(super) fn footprint(&self) -> usize {
         let pages = self.pages.get().map_or(&[][..], |pages| pages);
-        let size =
-            |page: &Page| size_of::<Page>() + lock(&page.records).slots.capacity() * size_of::<Record>();
+        let size = |page: &Page| {
+            size_of::<Page>()
+                + page.settled.get().map_or(0, |it| size_of_val(&**it))
+                + lock(&page.records).slots.capacity() * size_of::<Record>()
+        };
         size_of_val(pages) + pages.iter().filter_map(OnceLock::get).map(|page| size(page)).sum::<usize>()
     }
 }
@@ -78,12 +81,14 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline]
-    pub fn is_settled(&self, address: u64, bytes: u32, kind: Kind) -> bool {
+    pub fn is_settled(&self, address: u64, bytes: ByteMask, kind: Kind) -> bool {
         let (page, sector) = self.place(address);
         kind != Kind::Write
             && self.pages[page].get().is_some_and(|page| {
                 page.generation.load(Acquire) == self.generation
-                    && bytes & !page.settled[usize::from(kind.is_atomic())][sector].load(Relaxed) == 0
+                    && page.settled.get().is_some_and(|settled| {
+                        bytes & !settled[sector][usize::from(kind.is_atomic())].load(Relaxed) == 0
+                    })
             })
     }
 
@@ -107,7 +112,7 @@ impl Page {
         let slots = vec![Record::default(); sectors];
         Box::new(Self {
             generation: generation.into(),
-            settled: [const { [const { AtomicU32::new(0) }; _] }; _],
+            settled: OnceLock::new(),
             records: Mutex::new(Records { counts: [0; _], width: 1, slots }),
         })
     }
@@ -116,9 +121,8 @@ impl Page {
     fn open(&self, generation: u64) -> MutexGuard<'_, Records> {
         let mut records = lock(&self.records);
         if self.generation.load(Relaxed) != generation {
-            let used = records.slots.len() / records.width;
             records.counts.fill(0);
-            self.settled.iter().flat_map(|masks| &masks[..used]).for_each(|mask| mask.store(0, Relaxed));
+            self.settled.get().into_iter().flatten().flatten().for_each(|mask| mask.store(0, Relaxed));
             self.generation.store(generation, Release);
         }
         records
@@ -185,16 +189,20 @@ impl Sector<'_> {
 
     /// After an access of `kind` to `bytes`, of which more like it can skip those in `settled`.
     #[inline]
-    pub fn settle(&mut self, kind: Kind, bytes: u32, settled: u32) {
-        for (masks, skipper) in self.page.settled.iter().zip([Kind::Read, Kind::AtomicWrite]) {
-            let before = masks[self.index].load(Relaxed);
+    pub fn settle(&mut self, kind: Kind, bytes: ByteMask, settled: ByteMask) {
+        if self.page.settled.get().is_none() && (settled == 0 || kind == Kind::Write) {
+            return;
+        }
+        let masks = self.page.settled.get_or_init(|| (0..self.sectors).map(|_| Default::default()).collect());
+        for (mask, skipper) in masks[self.index].iter().zip([Kind::Read, Kind::AtomicWrite]) {
+            let before = mask.load(Relaxed);
             let after = match kind {
                 _ if kind == skipper => before & !bytes | settled,
                 _ if kind.conflicts_with(skipper) => before & !bytes,
                 _ => before,
             };
             if after != before {
-                masks[self.index].store(after, Relaxed);
+                mask.store(after, Relaxed);
             }
         }
     }

@@ -4,14 +4,16 @@
 //! are not ordered, such as many threads' reads, two witnesses are enough: whoever comes next is not both.
 
 use ferry_abi::check::Site;
+use ferry_simulator::lanes_of;
 
-use super::Target;
 use super::found::Races;
-use super::history::{Cursor, Sector};
+use super::history::Cursor;
 use super::locks::{Exclusion, LockSetId};
 use super::order::Order;
-use super::record::{Kind, Record, sectors};
-use super::runs::Run;
+use super::record::{ByteMask, Kind, Record, SECTOR, WHOLE_SECTOR, sectors};
+use super::{Target, Threads};
+use crate::lanes::{Group, Repeats};
+use crate::ranges::{Span, length};
 
 pub struct Judge<'a> {
     pub order: &'a mut Order,
@@ -25,32 +27,68 @@ pub struct Judge<'a> {
 
 /// The bytes that at least one, two and three records have.
 #[derive(Default)]
-struct Tally([u32; 3]);
+struct Tally([ByteMask; 3]);
 
 impl Tally {
-    fn add(&mut self, bytes: u32) {
+    fn add(&mut self, bytes: ByteMask) {
         let [once, twice, thrice] = self.0;
         self.0 = [once | bytes, twice | once & bytes, thrice | twice & bytes];
     }
 }
 
 impl Judge<'_> {
-    /// `like` has all but the bytes and the threads. In a run of several, none holds a lock or has acquired.
+    /// `like` has all but the bytes and the threads.
     #[inline]
-    pub fn run(&mut self, cursor: &mut Cursor, like: Record, run: Run) {
-        // One that is ordered after the witnesses is not stood in for by them.
-        let has_acquired = self.order.has_acquired(run.thread);
-        for (address, bytes) in sectors(run.start, run.end) {
+    pub fn group(&mut self, cursor: &mut Cursor, like: Record, first: u32, group: &Group) {
+        let singular = self.order.singular(Threads { first, lanes: group.lanes });
+        // Whatever races with a third reader races with one of the first two.
+        let repeats = if like.kind() == Kind::Write { Repeats::All } else { Repeats::Two };
+        let (usual, bytes) = (group.without(singular), group.bytes);
+        let has_acquired = self.order.has_acquired(None);
+        for (lane, span) in usual.runs(repeats) {
+            let (thread, count) = (first + lane as u32, length(&span));
+            if count == bytes {
+                self.span(cursor, span, has_acquired, like, |_| (thread, WHOLE_SECTOR, LockSetId::NONE));
+            } else if bytes.is_power_of_two() && bytes < SECTOR && span.start & (bytes - 1) == 0 {
+                let (start, shift) = (span.start, bytes.ilog2());
+                let thread_at = |address: u64| thread + (address.saturating_sub(start) >> shift) as u32;
+                self.span(cursor, span, has_acquired, like, |at| (thread_at(at), shift, LockSetId::NONE));
+            } else {
+                (lane..lane + (count / bytes) as usize)
+                    .for_each(|lane| self.lane(cursor, like, first, group, lane));
+            }
+        }
+        lanes_of(singular).for_each(|lane| self.lane(cursor, like, first, group, lane));
+    }
+
+    fn lane(&mut self, cursor: &mut Cursor, like: Record, first: u32, group: &Group, lane: usize) {
+        let thread = first + lane as u32;
+        let (has_acquired, locks) = (self.order.has_acquired(Some(thread)), self.order.locks_of(thread));
+        self.span(cursor, group.span(lane), has_acquired, like, |_| (thread, WHOLE_SECTOR, locks));
+    }
+
+    /// `by` gives what [`Record::by`] needs for the sector at an address.
+    #[inline(always)]
+    fn span(
+        &mut self,
+        cursor: &mut Cursor,
+        span: Span,
+        has_acquired: bool,
+        like: Record,
+        by: impl Fn(u64) -> (u32, u32, LockSetId),
+    ) {
+        for (address, bytes) in sectors(span.start, span.end) {
+            // Witnesses cannot stand in for an access that may be ordered after them.
             if has_acquired || !cursor.is_settled(address, bytes, like.kind()) {
-                let new = like.by(bytes, run.thread_at(address), run.shift, self.order.locks_of(run.thread));
-                self.visit(cursor.sector(address), address, new, has_acquired);
+                let (thread, shift, locks) = by(address);
+                self.visit(cursor, address, like.by(bytes, thread, shift, locks), has_acquired);
             }
         }
     }
 
-    #[inline]
-    fn visit(&mut self, mut sector: Sector, address: u64, new: Record, has_acquired: bool) {
-        let kind = new.kind();
+    #[inline(never)]
+    fn visit(&mut self, cursor: &mut Cursor, address: u64, new: Record, has_acquired: bool) {
+        let (mut sector, kind) = (cursor.sector(address), new.kind());
         let (mut own_team, mut other_teams) = (Tally::default(), Tally::default());
         let (mut contested, mut counted) = (0, None);
         for old in sector.records() {
@@ -90,8 +128,8 @@ impl Judge<'_> {
         old: &Record,
         new: &Record,
         sector: u64,
-        bytes: u32,
-        counted: &mut Option<(Site, u32)>,
+        bytes: ByteMask,
+        counted: &mut Option<(Site, ByteMask)>,
     ) {
         let exclusion = self.order.exclusion(old, new);
         if exclusion == Exclusion::Mutual {

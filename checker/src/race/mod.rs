@@ -1,6 +1,6 @@
 //! Finds data races by OpenMP's happens-before order, whatever order the simulator ran the threads in.
 //!
-//! Each object has a [`History`], which keeps a few [records](record) of accesses for each 32 bytes. A new access
+//! Each object has a [`History`], which keeps a few [records](record) of accesses for each 64 bytes. A new access
 //! races with a record if they conflict, hold no lock in common, and the team's [`Order`] does not put the record
 //! first. Every record is of a real access, so forgetting one can lose a race but never invent one.
 
@@ -11,7 +11,6 @@ mod judge;
 mod locks;
 mod order;
 mod record;
-mod runs;
 #[cfg(test)]
 mod tests;
 
@@ -28,7 +27,7 @@ pub use self::history::History;
 use self::locks::Lock;
 use self::order::Order;
 use self::record::{Kind, Record};
-use self::runs::Run;
+use crate::lanes::Group;
 use crate::{lock, sync};
 
 /// One launch of a kernel. Launches are ordered, so nothing outlives it.
@@ -114,16 +113,9 @@ impl Team {
         self.progress.end(self.order.holders());
     }
 
-    /// An access of `bytes` at each lane's address, all within the target.
-    pub fn access(
-        &mut self,
-        target: &Target,
-        probe: Probe,
-        site: Site,
-        threads: Threads,
-        addresses: &[u64; LANES],
-        bytes: u64,
-    ) {
+    /// An access within the target, by a warp whose lane 0 is the thread `first`.
+    pub fn access(&mut self, target: &Target, probe: Probe, site: Site, first: u32, group: &Group) {
+        let (threads, bytes) = (Threads { first, lanes: group.lanes }, group.bytes);
         self.resume(threads);
         let Some(kind) = Kind::of(probe).filter(|_| bytes > 0 && !self.progress.is_broken()) else { return };
         // A barrier orders all that came before in memory that one team has to itself.
@@ -133,17 +125,12 @@ impl Team {
             false => self.launch.generation,
         };
         let like = Record::new(self.order.team(), self.order.now(), site, kind, !self.progress.in_region());
-        let singular = self.order.singular(threads);
         let mut cursor = target.history.cursor(&target.range, generation);
         let mut judge =
             judge::Judge { order: &mut self.order, races: &mut self.races, target, bytes, is_local };
-        let usual = Threads { lanes: threads.lanes & !singular, ..threads };
-        runs::split(usual, addresses, bytes, kind != Kind::Write, |run| judge.run(&mut cursor, like, run));
-        for lane in lanes_of(singular) {
-            judge.run(&mut cursor, like, Run::of_one(threads.first + lane as u32, addresses[lane], bytes));
-        }
+        judge.group(&mut cursor, like, first, group);
         drop(cursor);
-        self.order.communicate(kind, threads, addresses, bytes, is_local);
+        self.order.communicate(kind, threads, group.addresses, bytes, is_local);
     }
 
     /// Any probe of the device's that is not an access.
@@ -163,6 +150,7 @@ impl Team {
                     }
                 }
             }
+            Probe::Accumulate => self.order.accumulate(threads, addresses),
             Probe::Fork => {
                 self.progress.fork(site);
                 self.order.meet();

@@ -7,7 +7,8 @@
 //!
 //! - An atomic write posts what its thread last released. An atomic read collects it for the next acquire flush.
 //! - A lock orders nothing by itself, since another schedule could pass it the other way. But unlocking posts to
-//!   the bytes written under the lock, and a thread that reads them under that lock acquires.
+//!   the bytes written under the lock, and a thread that reads them under that lock acquires, unless it only adds
+//!   to them.
 //! - A lock that was held across a barrier or a release flush is a signal, and so is `ordered`. Unlocking posts
 //!   to the lock itself, and every later owner acquires.
 
@@ -22,7 +23,7 @@ use rustc_hash::FxHashMap;
 use super::Threads;
 use super::clock::Clock;
 use super::locks::{Exclusion, Lock, LockSetId, LockSets};
-use super::record::{Kind, Record, sectors};
+use super::record::{ByteMask, Kind, Record, sectors};
 use crate::lock;
 
 /// What the teams of a launch have in common.
@@ -35,7 +36,7 @@ pub struct Shared {
 
 /// Clocks only accumulate: a probe is not one step with its access, so a reader may have got an older value.
 #[derive(Default)]
-struct Mail(FxHashMap<Mailbox, Vec<(u32, Clock)>>);
+struct Mail(FxHashMap<Mailbox, Vec<(ByteMask, Clock)>>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Mailbox {
@@ -58,7 +59,7 @@ impl Mailbox {
 }
 
 impl Mail {
-    fn post(&mut self, mailbox: Mailbox, bytes: u32, clock: &Clock) {
+    fn post(&mut self, mailbox: Mailbox, bytes: ByteMask, clock: &Clock) {
         let letters = self.0.entry(mailbox).or_insert_with(|| Vec::with_capacity(1));
         match letters.iter_mut().find(|(theirs, _)| *theirs == bytes) {
             Some((_, earlier)) => *earlier = earlier.join(clock),
@@ -66,7 +67,7 @@ impl Mail {
         }
     }
 
-    fn collect(&self, mailbox: Mailbox, bytes: u32) -> Clock {
+    fn collect(&self, mailbox: Mailbox, bytes: ByteMask) -> Clock {
         let letters = self.0.get(&mailbox).into_iter().flatten().filter(|(theirs, _)| theirs & bytes != 0);
         letters.fold(Clock::default(), |all, (_, clock)| all.join(clock))
     }
@@ -89,6 +90,8 @@ struct Thread {
     released_at: u32,
     held: Vec<Held>,
     locks: LockSetId,
+    /// The address of its next read, if it will learn nothing from that.
+    accumulates_at: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -98,7 +101,7 @@ struct Held {
     depth: u32,
     since: u32,
     /// The bytes written under it.
-    written: FxHashMap<Mailbox, u32>,
+    written: FxHashMap<Mailbox, ByteMask>,
 }
 
 pub struct Order {
@@ -175,10 +178,13 @@ impl Order {
         *mask = *mask & !(1 << lane) | u32::from(is_singular) << lane;
     }
 
+    /// Whether the whole team has, or else this thread.
     #[inline]
-    pub fn has_acquired(&self, thread: u32) -> bool {
+    pub fn has_acquired(&self, thread: Option<u32>) -> bool {
         !self.pooled.acquired.is_empty()
-            || self.threads.get(thread as usize).is_some_and(|it| !it.clocks.acquired.is_empty())
+            || thread
+                .and_then(|it| self.threads.get(it as usize))
+                .is_some_and(|it| !it.clocks.acquired.is_empty())
     }
 
     #[inline]
@@ -193,7 +199,7 @@ impl Order {
 
     /// Those of `bytes` where `old` happens before `new`, an access of this team's in this phase.
     #[inline]
-    pub fn precedes(&self, old: &Record, new: &Record, bytes: u32, has_acquired: bool) -> u32 {
+    pub fn precedes(&self, old: &Record, new: &Record, bytes: ByteMask, has_acquired: bool) -> ByteMask {
         let plainly = match old.team == self.team {
             true if old.time < self.phase => return bytes,
             true => old.same_thread(new, bytes),
@@ -203,7 +209,7 @@ impl Order {
     }
 
     #[inline(never)]
-    fn is_acquired(&self, old: &Record, new: &Record, bytes: u32) -> u32 {
+    fn is_acquired(&self, old: &Record, new: &Record, bytes: ByteMask) -> ByteMask {
         old.threads_where(new, bytes, |theirs, mine| {
             let own = self.threads.get(mine as usize).map(|it| &it.clocks);
             own.into_iter().chain([&self.pooled]).any(|it| it.acquired.has_passed(old.team, theirs, old.time))
@@ -283,7 +289,7 @@ impl Order {
         clock.with_warp(self.team, threads.warp(), times)
     }
 
-    fn post(&mut self, mailbox: Mailbox, bytes: u32, clock: &Clock) {
+    fn post(&mut self, mailbox: Mailbox, bytes: ByteMask, clock: &Clock) {
         if mailbox.is_local {
             self.mail.post(mailbox, bytes, clock);
         } else {
@@ -292,7 +298,7 @@ impl Order {
         }
     }
 
-    fn collect(&self, mailbox: Mailbox, bytes: u32) -> Clock {
+    fn collect(&self, mailbox: Mailbox, bytes: ByteMask) -> Clock {
         match mailbox.is_local {
             true => self.mail.collect(mailbox, bytes),
             false if self.shared.has_mail.load(SeqCst) => lock(&self.shared.mail).collect(mailbox, bytes),
@@ -338,13 +344,17 @@ impl Order {
             }
         }
         for lane in lanes_of(self.singular(threads)) {
+            let accumulates_at = self.threads[threads.first as usize + lane].accumulates_at.take();
+            if kind == Kind::Read && accumulates_at == Some(addresses[lane]) {
+                continue;
+            }
             for (sector, bytes) in sectors(addresses[lane], addresses[lane] + bytes) {
                 self.under_locks(kind, threads.first + lane as u32, sector, bytes, is_local);
             }
         }
     }
 
-    fn atomic(&mut self, kind: Kind, threads: Threads, mailbox: Mailbox, bytes: u32) {
+    fn atomic(&mut self, kind: Kind, threads: Threads, mailbox: Mailbox, bytes: ByteMask) {
         let clock = if kind.writes() { self.released_by(threads) } else { self.collect(mailbox, bytes) };
         if clock.is_empty() {
             return;
@@ -358,7 +368,13 @@ impl Order {
         }
     }
 
-    fn under_locks(&mut self, kind: Kind, thread: u32, sector: u64, bytes: u32, is_local: bool) {
+    pub fn accumulate(&mut self, threads: Threads, addresses: &[u64; LANES]) {
+        for lane in lanes_of(self.singular(threads)) {
+            self.threads[threads.first as usize + lane].accumulates_at = Some(addresses[lane]);
+        }
+    }
+
+    fn under_locks(&mut self, kind: Kind, thread: u32, sector: u64, bytes: ByteMask, is_local: bool) {
         for index in 0..self.threads[thread as usize].held.len() {
             let held = &mut self.threads[thread as usize].held[index];
             let mailbox = Mailbox::of_bytes(Some(held.lock), sector, is_local);
@@ -379,7 +395,7 @@ impl Order {
             return;
         }
         held.push(Held { lock, site, depth: 1, since, written: FxHashMap::default() });
-        self.acquire(thread, &self.collect(Mailbox::of_lock(lock), u32::MAX));
+        self.acquire(thread, &self.collect(Mailbox::of_lock(lock), ByteMask::MAX));
         self.count_locks(thread);
     }
 
@@ -400,7 +416,7 @@ impl Order {
             written = Some(held.written);
             self.count_locks(owner);
         }
-        let signal = is_signal.then_some((Mailbox::of_lock(lock), u32::MAX));
+        let signal = is_signal.then_some((Mailbox::of_lock(lock), ByteMask::MAX));
         let mut mailboxes = written.into_iter().flatten().chain(signal).peekable();
         if mailboxes.peek().is_some() {
             let mut times = [0; LANES];

@@ -4,19 +4,19 @@ use ferry_abi::check::{Access, Agent, Probe, Site};
 
 use super::locks::LockSetId;
 
-/// A sector's bytes fit one mask.
-pub const SECTOR: u64 = 32;
+/// Some of a sector's bytes.
+pub type ByteMask = u64;
+pub const SECTOR: u64 = ByteMask::BITS as u64;
 
 /// The mask of the bytes from `start` up to `end` that fall in `start`'s sector.
 #[inline]
-pub fn sector_bytes(start: u64, end: u64) -> u32 {
-    let count = (end - start).min(SECTOR);
-    (((1u64 << count) - 1) << (start % SECTOR)) as u32
+pub fn sector_bytes(start: u64, end: u64) -> ByteMask {
+    ByteMask::MAX >> SECTOR.saturating_sub(end - start) << (start % SECTOR)
 }
 
 /// Each sector that a range touches, by its address, with the bytes touched.
 #[inline]
-pub fn sectors(mut start: u64, end: u64) -> impl Iterator<Item = (u64, u32)> {
+pub fn sectors(mut start: u64, end: u64) -> impl Iterator<Item = (u64, ByteMask)> {
     std::iter::from_fn(move || {
         let piece = (start < end).then(|| (start - start % SECTOR, sector_bytes(start, end)))?;
         start = piece.0 + SECTOR;
@@ -68,7 +68,7 @@ impl Kind {
 /// thread `origin + (b >> shift)`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Record {
-    pub bytes: u32,
+    pub bytes: ByteMask,
     pub team: u32,
     /// By the team's own [clock](super::order::Order::now).
     pub time: u32,
@@ -95,12 +95,12 @@ impl Record {
 
     /// `thread` has the first of the bytes, and each later thread the next `1 << shift`.
     #[inline]
-    pub fn by(self, bytes: u32, thread: u32, shift: u32, locks: LockSetId) -> Self {
+    pub fn by(self, bytes: ByteMask, thread: u32, shift: u32, locks: LockSetId) -> Self {
         let origin = thread.wrapping_sub(bytes.trailing_zeros() >> shift) & THREAD_MASK;
         Self { bytes, who: locks.0 << LOCKS_AT | shift << THREAD_BITS | origin, ..self }
     }
 
-    pub fn with_bytes(self, bytes: u32) -> Self {
+    pub fn with_bytes(self, bytes: ByteMask) -> Self {
         Self { bytes, ..self }
     }
 
@@ -130,7 +130,7 @@ impl Record {
 
     /// Those of `among` where the two records have the same thread number.
     #[inline]
-    pub fn same_thread(&self, other: &Self, among: u32) -> u32 {
+    pub fn same_thread(&self, other: &Self, among: ByteMask) -> ByteMask {
         if self.shift() == other.shift() {
             return if (self.who ^ other.who) & THREAD_MASK == 0 { among } else { 0 };
         }
@@ -138,7 +138,7 @@ impl Record {
     }
 
     /// Those of `among` where this record's thread and the other's pass a test.
-    pub fn threads_where(&self, other: &Self, among: u32, test: impl Fn(u32, u32) -> bool) -> u32 {
+    pub fn threads_where(&self, other: &Self, among: ByteMask, test: impl Fn(u32, u32) -> bool) -> ByteMask {
         let step = 1 << self.shift().min(other.shift());
         let (mut left, mut passed) = (among, 0);
         while left != 0 {

@@ -80,7 +80,13 @@ impl Grid {
         let target =
             Target { history: &self.history, range: BASE..BASE + BYTES, is_team_local: false, name: &name };
         let addresses = std::array::from_fn(|lane| BASE + at(u64::from(threads.first) + lane as u64));
-        self.teams[team as usize].access(&target, probe, Site(site), threads, &addresses, bytes);
+        self.teams[team as usize].access(
+            &target,
+            probe,
+            Site(site),
+            threads.first,
+            &crate::lanes::Group::new(threads.lanes, &addresses, bytes),
+        );
     }
 
     /// All 64 threads access, each at the offset for its number.
@@ -257,6 +263,23 @@ fn a_lock_orders_only_through_what_is_read_under_it() {
 }
 
 #[test]
+fn adding_under_a_lock_learns_nothing_but_passes_all_on() {
+    let mut grid = Grid::new(1);
+    for thread in 0..3 {
+        let who = (0, thread);
+        grid.word(who, Write, 1, u64::from(thread) * 4);
+        grid.lock(who, Probe::Lock, CRITICAL);
+        grid.probe(0, one(who), Probe::Accumulate, 2, [BASE + FLAG, 4, 0]);
+        [Read, Write].into_iter().for_each(|probe| grid.word(who, probe, 2, FLAG));
+        grid.lock(who, Probe::Unlock, CRITICAL);
+    }
+    grid.word((0, 2), Read, 3, 0);
+    grid.locked((0, 3), CRITICAL, &[(Read, 2, FLAG)]);
+    (0..3).for_each(|thread| grid.word((0, 3), Read, 4, thread * 4));
+    assert_eq!(grid.races(), [[1, 3]]);
+}
+
+#[test]
 fn a_read_under_a_lock_does_not_excuse_itself() {
     let mut grid = Grid::new(1);
     grid.word((0, 0), Write, 1, DATA);
@@ -343,7 +366,7 @@ fn the_last_team_done_may_read_what_all_wrote() {
 fn a_history_is_under_eight_times_its_object() {
     let mut grid = Grid::new(2);
     (0..BYTES).step_by(256).for_each(|start| grid.each(0, Write, 1, 4, |thread| start + thread * 4));
-    assert!(grid.history.footprint() <= BYTES as usize);
+    assert!(grid.history.footprint() <= BYTES as usize / 2);
     grid.all(0, Probe::Barrier);
     (0..BYTES).step_by(64).for_each(|start| grid.each(0, Write, 1, 1, |thread| start + 63 - thread));
     assert!(grid.history.footprint() <= 8 * BYTES as usize);

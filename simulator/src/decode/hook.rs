@@ -1,7 +1,7 @@
 //! Calls of the embedder's hook, which are too frequent to go through the stack.
 //!
 //! LLVM gives each call a scope that declares its `.param` variables, stores to them and calls. In a scope that
-//! calls the hook, those stores are register copies, and the call is one op.
+//! calls the hook, those stores only name the registers, and the call is one op that reads them.
 
 use super::function::Decoder;
 use super::operands::copy;
@@ -37,12 +37,18 @@ impl<'a> Decoder<'a, '_, '_> {
         if !matches!(is_argument, Some(Symbol::Frame(slot)) if slot.size == ty.bytes()) {
             return Ok(false);
         }
-        let mut value = self.roomy_source(value, ty)?;
-        if !value.is_constant() {
-            value = self.compute(copy(ty.is_wide()), ty.is_wide(), &[value]);
-        }
+        let value = self.roomy_source(value, ty)?;
         self.hook_arguments.get_or_insert_default().insert(name, value);
         Ok(true)
+    }
+
+    /// Before a register is overwritten: an argument that was taken from it keeps the old value.
+    pub fn spare_hook_arguments(&mut self, register: Operand) {
+        if self.hook_arguments.iter().flat_map(|passed| passed.values()).any(|value| *value == register) {
+            let old = self.compute(copy(register.is_wide()), register.is_wide(), &[register]);
+            let values = self.hook_arguments.iter_mut().flat_map(|passed| passed.values_mut());
+            values.filter(|value| **value == register).for_each(|value| *value = old);
+        }
     }
 
     pub fn call_hook(&mut self, arguments: &[Argument<'a>]) -> Decoded {

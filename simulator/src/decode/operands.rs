@@ -86,6 +86,7 @@ impl<'a> Decoder<'a, '_, '_> {
         match *argument {
             Argument::Name("_") => Ok((self.temporary(ty.is_wide()), ty.width())),
             Argument::Name(name) if let Symbol::Register(register, declared) = self.look_up(name)? => {
+                self.spare_hook_arguments(register);
                 let fits = declared.width() >= ty.width()
                     && (declared == Type::PREDICATE) == (ty == Type::PREDICATE);
                 if fits { Ok((register, declared.width())) } else { Err(mismatch(declared.width(), ty)) }

@@ -11,8 +11,6 @@ use super::{Context, Launch};
 use crate::address::{self, WINDOW_MASK};
 use crate::fault::{FaultKind, Space};
 use crate::program::LANES;
-use std::sync::atomic::AtomicU8;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// Receives the hook's calls in one launch.
 pub trait Watcher: Sync {
@@ -88,13 +86,13 @@ impl HookCall<'_> {
         else {
             return false;
         };
-        let region = find_region(self.launch, self.shared, address);
-        for (byte, address) in bytes.iter_mut().zip(address..) {
-            *byte = match region {
-                // SAFETY: the byte is inside a live block.
-                Some(region) => !unsafe { AtomicU8::from_ptr(region.host_at(address)) }.load(Relaxed),
-                None => self.stack.peek(lane, (address - block.base) as u32),
-            };
+        if let Some(region) = find_region(self.launch, self.shared, address) {
+            // SAFETY: the bytes are inside a live block. As in `access::load`, a race yields some value.
+            unsafe { region.host_at(address).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+            bytes.iter_mut().for_each(|byte| *byte = !*byte);
+        } else {
+            let offsets = (address - block.base) as u32..;
+            bytes.iter_mut().zip(offsets).for_each(|(byte, offset)| *byte = self.stack.peek(lane, offset));
         }
         true
     }

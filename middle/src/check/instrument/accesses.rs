@@ -18,6 +18,9 @@ impl Instrumenter<'_> {
                 if access.is_implied {
                     self.copy(&null(), address, bytes);
                 } else {
+                    if plain.result.is_some_and(|it| self.state.accumulating.contains(&it)) {
+                        self.access(Probe::Accumulate, address, bytes.clone());
+                    }
                     self.access(Probe::Read, address, bytes);
                 }
                 copy(self);

@@ -4,6 +4,7 @@
 //! such as barriers and the scratch of reductions, neither orders anything nor can be reported.
 
 mod accesses;
+mod accumulations;
 mod constructs;
 mod iterations;
 mod library;
@@ -53,6 +54,7 @@ impl Places {
 
 pub fn instrument(modules: &mut [Module<Construct>]) -> Places {
     let program = Program::of(modules);
+    let takes_locks = modules.iter().flat_map(|it| it.functions.values()).any(accumulations::takes_locks);
     let mut places = Places::default();
     for module in modules {
         for function in module.functions.values_mut() {
@@ -60,6 +62,9 @@ pub fn instrument(modules: &mut [Module<Construct>]) -> Places {
             let builder = Builder::new(std::mem::take(&mut function.locals), function.span);
             let (program, globals, places) = (&program, &module.globals, &mut places);
             let mut pass = Instrumenter { program, globals, places, usage, builder, state: State::default() };
+            if takes_locks {
+                pass.state.accumulating = accumulations::accumulating_loads(&function.body);
+            }
             let body = std::mem::replace(&mut function.body, Graph { blocks: Default::default() });
             function.body = pass.function(body);
             function.locals = pass.builder.locals;
@@ -115,6 +120,8 @@ struct State {
     /// Whether a `target`, and a `distribute`, are around the code in this function.
     is_on_device: bool,
     is_distributed: bool,
+    /// The results of the loads that get a [`Probe::Accumulate`].
+    accumulating: FxHashSet<Temp>,
 }
 
 impl Instrumenter<'_> {
