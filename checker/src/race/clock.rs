@@ -15,10 +15,12 @@ const ROWS_PER_TEAM: u64 = 33;
 #[derive(Clone, Default)]
 pub struct Clock(Option<Arc<Node>>);
 
+type Times = Option<Arc<[u32; LANES]>>;
+
 /// A row's number spells the path to it.
 #[derive(Default)]
 struct Node {
-    times: Option<Arc<[u32; LANES]>>,
+    times: Times,
     children: [Clock; BRANCHES as usize],
 }
 
@@ -82,23 +84,81 @@ impl Clock {
         let mut node = self.0.as_ref().map(copy).unwrap_or_default();
         match descend(row) {
             Some((child, row)) => node.children[child] = node.children[child].raised(row, times),
-            None => node.times = later(&node.times, &Some(Arc::new(times))),
+            None => {
+                let new = Some(Arc::new(times));
+                node.times = later(&node.times, &new).into_value(&node.times, &new);
+            }
         }
         Self(Some(Arc::new(node)))
     }
 
     /// The later time for each thread. If that is what either has, the result is that one.
     pub fn join(&self, other: &Self) -> Self {
-        let (Some(a), Some(b)) = (&self.0, &other.0) else { return Self(self.0.clone().or(other.0.clone())) };
-        if Arc::ptr_eq(a, b) {
-            return self.clone();
+        self.merge(other).into_value(self, other)
+    }
+
+    /// Like [`Clock::join`], but it changes in place whatever no other clock shares.
+    pub fn absorb(&mut self, other: &Self) {
+        match (self.0.as_mut().and_then(Arc::get_mut), &other.0) {
+            (_, None) => {}
+            (Some(own), Some(theirs)) => {
+                own.times = later(&own.times, &theirs.times).into_value(&own.times, &theirs.times);
+                own.children.iter_mut().zip(&theirs.children).for_each(|(own, theirs)| own.absorb(theirs));
+            }
+            (None, _) => *self = self.join(other),
         }
-        let children = std::array::from_fn(|child| a.children[child].join(&b.children[child]));
-        let node = Node { times: later(&a.times, &b.times), children };
-        let equal = |old: &&Arc<Node>| {
-            same(&old.times, &node.times) && old.children.iter().zip(&node.children).all(|(a, b)| a.is(b))
+    }
+
+    fn merge(&self, other: &Self) -> Merged<Self> {
+        let (a, b) = match (&self.0, &other.0) {
+            _ if self.is(other) => return Merged::Either,
+            (Some(a), Some(b)) => (a, b),
+            (Some(_), None) => return Merged::First,
+            (None, _) => return Merged::Second,
         };
-        Self(Some([b, a].into_iter().find(equal).cloned().unwrap_or_else(|| Arc::new(node))))
+        let times = later(&a.times, &b.times);
+        let children: [_; BRANCHES as usize] =
+            std::array::from_fn(|at| a.children[at].merge(&b.children[at]));
+        let sides =
+            children.iter().map(Merged::sides).fold(times.sides(), |all, it| (all.0 & it.0, all.1 & it.1));
+        Merged::of(sides, || {
+            let mut pairs = a.children.iter().zip(&b.children);
+            let children =
+                children.map(|child| pairs.next().map(|(a, b)| child.into_value(a, b)).unwrap_or_default());
+            Self(Some(Arc::new(Node { times: times.into_value(&a.times, &b.times), children })))
+        })
+    }
+}
+
+/// What a join of two gives, without the cost of counting references to what it leaves alone.
+enum Merged<T> {
+    Either,
+    First,
+    Second,
+    New(T),
+}
+
+impl<T: Clone> Merged<T> {
+    fn of(sides: (bool, bool), new: impl FnOnce() -> T) -> Self {
+        match sides {
+            (true, true) => Self::Either,
+            (true, false) => Self::First,
+            (false, true) => Self::Second,
+            (false, false) => Self::New(new()),
+        }
+    }
+
+    /// Whether it equals the first, and the second.
+    fn sides(&self) -> (bool, bool) {
+        (matches!(self, Self::Either | Self::First), matches!(self, Self::Either | Self::Second))
+    }
+
+    fn into_value(self, first: &T, second: &T) -> T {
+        match self {
+            Self::First => first.clone(),
+            Self::Either | Self::Second => second.clone(),
+            Self::New(value) => value,
+        }
     }
 }
 
@@ -106,12 +166,14 @@ fn is_within(times: &[u32; LANES], bounds: &[u32; LANES]) -> bool {
     times.iter().zip(bounds).fold(true, |within, (time, bound)| within & (time <= bound))
 }
 
-fn later(a: &Option<Arc<[u32; LANES]>>, b: &Option<Arc<[u32; LANES]>>) -> Option<Arc<[u32; LANES]>> {
+fn later(a: &Times, b: &Times) -> Merged<Times> {
     match (a, b) {
-        (Some(x), Some(y)) if is_within(x, y) => b.clone(),
-        (Some(x), Some(y)) if !is_within(y, x) => Some(Arc::new(std::array::from_fn(|at| x[at].max(y[at])))),
-        (None, _) => b.clone(),
-        _ => a.clone(),
+        _ if same(a, b) => Merged::Either,
+        (Some(a), Some(b)) => Merged::of((is_within(b, a), is_within(a, b)), || {
+            Some(Arc::new(std::array::from_fn(|lane| a[lane].max(b[lane]))))
+        }),
+        (Some(_), None) => Merged::First,
+        (None, _) => Merged::Second,
     }
 }
 
@@ -132,7 +194,12 @@ mod tests {
             let (team, thread, time) = (random.u32(..5) * 9973, random.u32(..4) * 301, random.u32(1..99));
             let mut times = [0; LANES];
             times[thread as usize % LANES] = time;
-            *clock = clock.join(&other).with_warp(team, thread as usize / LANES, times);
+            if random.bool() {
+                clock.absorb(&other)
+            } else {
+                *clock = clock.join(&other)
+            }
+            *clock = clock.with_warp(team, thread as usize / LANES, times);
             for (key, time) in their_table.into_iter().chain([((team, thread), time)]) {
                 table.entry(key).and_modify(|known: &mut u32| *known = time.max(*known)).or_insert(time);
             }

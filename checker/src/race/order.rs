@@ -62,7 +62,7 @@ impl Mail {
     fn post(&mut self, mailbox: Mailbox, bytes: ByteMask, clock: &Clock) {
         let letters = self.0.entry(mailbox).or_insert_with(|| Vec::with_capacity(1));
         match letters.iter_mut().find(|(theirs, _)| *theirs == bytes) {
-            Some((_, earlier)) => *earlier = earlier.join(clock),
+            Some((_, earlier)) => earlier.absorb(clock),
             None => letters.push((bytes, clock.clone())),
         }
     }

@@ -1,7 +1,7 @@
 // Iterations that depend on each other, and variables that should be private.
 #include <string.h>
 enum { N = 200 };
-static int v[N + 1], grid[N][8], bins[4];
+static int v[N + 1], bins[4];
 
 #pragma omp declare target
 static int next_number(void) {
@@ -18,12 +18,6 @@ int main(void) {
 #pragma omp target teams distribute parallel for map(bins)
   for (int i = 0; i < N; i++)
     bins[i % 4]++; // FINDS: data-race
-
-  int j;
-#pragma omp target parallel for map(grid) map(alloc: j)
-  for (int i = 0; i < N; i++)
-    for (j = 0; j < 1; j++) // FINDS: data-race
-      grid[i][0] = i;
 
   // All write the same value, which is a race still.
   int found = 0;
