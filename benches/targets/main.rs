@@ -10,6 +10,7 @@ mod support;
 mod workloads;
 
 mod build_time;
+mod check;
 mod growth;
 mod kernels;
 mod launch;
@@ -26,13 +27,14 @@ use workloads::Workload;
 /// Prints its details, and gives the targets that it has judged.
 type Row = fn(&Bench) -> Outcome<Vec<Target>>;
 
-const ROWS: [(&str, Row); 6] = [
+const ROWS: [(&str, Row); 7] = [
     ("kernels", kernels::measure),
     ("calls", launch::measure),
     ("build", build_time::measure),
     ("simulator", simulator_speed::measure),
     ("memory", memory::measure),
     ("growth", growth::measure),
+    ("check", check::measure),
 ];
 
 fn main() {

@@ -1,0 +1,96 @@
+//! What a run costs under `ferry check`, beside a plain one on the simulator.
+
+use std::process::Command;
+
+use crate::measure::{Bench, MEGABYTE};
+use crate::support::{Outcome, ferry, root};
+use crate::table::{self, Target};
+use crate::workloads::{Workload, source};
+
+const WRAPPER: &str = "benches/targets/own_usage.c";
+const TIME_LIMIT: f64 = 10.0;
+const MEMORY_LIMIT: f64 = 16.0;
+const HEADINGS: [&str; 9] = [
+    "workload",
+    "plain, s",
+    "checked, s",
+    "ratio",
+    "ratio in the call",
+    "mapped, MB",
+    "plain, MB",
+    "checked, MB",
+    "ratio",
+];
+
+/// Of a program's own process.
+struct Cost {
+    processor_seconds: f64,
+    call_seconds: f64,
+    peak_bytes: f64,
+}
+
+pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
+    // `launch` maps four bytes, and so shows what any checked program needs.
+    let floor = run(bench, ferry().arg("check"), "launch", "1")?.peak_bytes;
+    let (mut rows, mut times, mut memories) = (Vec::new(), Vec::new(), Vec::new());
+    for workload @ Workload { name, size } in bench.workloads.iter().filter(|it| it.name != "launch") {
+        for size in [size, &tenfold(workload)?] {
+            let mut plain = ferry();
+            plain.args(["run", "-O3", "--device=sim", "--stats"]).arg(bench.path("stats.json"));
+            let (plain, stats) = (run(bench, &mut plain, name, size)?, bench.stats()?);
+            let checked = run(bench, ferry().arg("check"), name, size)?;
+            // At least as much is mapped as goes either way.
+            let copied = ["bytes_to_device", "bytes_from_device"].map(|field| stats[field].as_f64());
+            let mapped =
+                copied.into_iter().flatten().reduce(f64::max).ok_or("the stats lack the bytes copied")?;
+            let time = checked.processor_seconds / plain.processor_seconds;
+            let memory = (checked.peak_bytes - floor) / mapped;
+            rows.push([
+                format!("{name} {size}"),
+                format!("{:.2}", plain.processor_seconds),
+                format!("{:.2}", checked.processor_seconds),
+                format!("{time:.1}"),
+                format!("{:.1}", checked.call_seconds / plain.call_seconds),
+                format!("{:.1}", mapped / MEGABYTE),
+                format!("{:.0}", plain.peak_bytes / MEGABYTE),
+                format!("{:.0}", checked.peak_bytes / MEGABYTE),
+                format!("{memory:.1}"),
+            ]);
+            times.push((&**name, time));
+            memories.push((&**name, memory));
+        }
+    }
+    if rows.is_empty() {
+        return Ok(Vec::new());
+    }
+    table::print(HEADINGS, rows);
+    Ok(vec![
+        Target::worst("check, against the plain simulator's time", TIME_LIMIT, &times),
+        Target::worst("check, memory against what is mapped", MEMORY_LIMIT, &memories),
+    ])
+}
+
+/// The size that makes ten times the work. `matmul` needs a multiple of its tile.
+fn tenfold(Workload { name, size }: &Workload) -> Outcome<String> {
+    let degree = match &**name {
+        "matmul" | "stencil" => 3.0,
+        "jacobi" | "nbody" | "transpose" => 2.0,
+        _ => 1.0,
+    };
+    let size: f64 = size.parse().map_err(|_| format!("{name} has no number for its size"))?;
+    Ok(((size * 10f64.powf(1.0 / degree)) as u64).next_multiple_of(16).to_string())
+}
+
+fn run(bench: &Bench, command: &mut Command, name: &str, size: &str) -> Outcome<Cost> {
+    let workload = format!("-DWORKLOAD=\"{}\"", root().join(source(name)).display());
+    let said = bench.run(command.args([WRAPPER, &workload, "--", size]))?.stderr;
+    let figure = |label: &str| {
+        let value = |line: &str| line.strip_prefix(label)?.split_whitespace().next()?.parse::<f64>().ok();
+        said.lines().find_map(value).ok_or(format!("{name} did not print `{label}`"))
+    };
+    Ok(Cost {
+        processor_seconds: figure("processor")?,
+        call_seconds: figure("best")?,
+        peak_bytes: figure("peak")? * 1024.0,
+    })
+}
