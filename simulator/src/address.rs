@@ -80,11 +80,6 @@ pub fn of_function(index: usize) -> u64 {
     CODE + index as u64 * CODE_ALIGN
 }
 
-/// Whether a value looks like a pointer to a function.
-pub fn is_function(address: u64) -> bool {
-    function_at(address).is_some_and(|index| u32::try_from(index).is_ok())
-}
-
 pub fn function_at(address: u64) -> Option<usize> {
     (address & WINDOW_MASK == CODE && address.is_multiple_of(CODE_ALIGN))
         .then(|| ((address - CODE) / CODE_ALIGN) as usize)

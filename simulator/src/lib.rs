@@ -30,7 +30,7 @@ mod module;
 mod program;
 mod syntax;
 
-pub use address::{LOCAL_STRIDE as STACK_STRIDE, global_slot, is_function, local_owner, space_of};
+pub use address::{LOCAL_STRIDE as STACK_STRIDE, global_slot, local_owner, space_of};
 pub use device::{Config, Counts, Device, LARGEST_STACK};
 pub use execute::hook::{HookCall, MemoryBlock, TeamWatcher, Watcher};
 pub use execute::lanes::lanes_of;
