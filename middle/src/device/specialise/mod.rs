@@ -7,6 +7,7 @@
 mod arguments;
 mod batches;
 mod calls;
+mod inlining;
 mod reductions;
 mod worksharing;
 
@@ -106,6 +107,7 @@ pub(super) fn specialise(
     }
     job.zero_team_state();
     job.code.find_recursion();
+    inlining::limit_inlining(&mut job.code);
     if job.code.shape.mode == Mode::Spmd {
         // The threads may part from their leader on any edge, and need a block to do it in.
         job.code.module.functions.values_mut().for_each(|function| function.body.split_branch_edges());
