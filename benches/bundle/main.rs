@@ -39,8 +39,9 @@ fn pack() -> Outcome {
     }
 
     let archive = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(format!("{NAME}.tar.xz"));
-    let mut tar = command("tar");
-    tar.args(["--use-compress-program", "xz -5 -T0", "--sort=name", "--owner=0", "--group=0"]);
+    // Without the tests' time limit: LLVM, which clang's runtime needs, takes minutes on a small machine.
+    let mut tar = std::process::Command::new("tar");
+    tar.args(["--use-compress-program", "xz -3 -T0", "--sort=name", "--owner=0", "--group=0"]);
     succeed(tar.arg("-cf").arg(&archive).arg("-C").arg(staging.path()).arg(NAME))?;
     let bytes = fs::metadata(&archive).map_err(|error| error.to_string())?.len();
     println!("{}: {tests} test programs, {:.1} MiB", archive.display(), bytes as f64 / f64::from(1 << 20));
