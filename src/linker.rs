@@ -72,6 +72,8 @@ pub struct Attempt {
 impl Attempt {
     pub fn run(link: &Link, objects: &[PathBuf], output: &Path) -> Result<Self> {
         let mut cc = system_compiler();
+        // Its own temporary files then go with ferry's, even if it is killed.
+        cc.envs(output.parent().map(|directory| ("TMPDIR", directory)));
         cc.args(link.is_verbose.then_some("-v")).arg("-o").arg(output).args(objects).args(&link.words);
         cc.args(if link.is_shared {
             // The runtime keeps pointers into a library, which therefore stays loaded.

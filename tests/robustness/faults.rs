@@ -78,7 +78,7 @@ fn a_failed_assembler_or_partial_link_keeps_the_old_output() {
 fn no_kind_of_source_is_overwritten() {
     let main = "int main(void) { return\n#include \"table.inc\"\n; }";
     let folder = Folder::with(&[("a.c", main), ("table.inc", "0"), ("b.cpp", "0")]);
-    for words in ["build", "build --emit=ast", "-c", "-E", "-O0"] {
+    for words in ["build", "build --emit=ast", "report", "-c", "-E", "-O0"] {
         assert_has(&folder.ferry(&format!("{words} a.c -o table.inc"), 2).stderr, "one of the inputs");
     }
     assert_has(&folder.ferry("build a.c -o b.cpp", 2).stderr, "name of a source");

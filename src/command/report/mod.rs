@@ -55,6 +55,7 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
     let mut compiler = Compiler::new(compilation)?;
     output::check_destination(output, &compilation.files)?;
     let trees = compiler.parse_files()?;
+    compiler.protect_sources(output)?;
     let modules = compiler.lower_without_warnings(&trees)?;
     let units = compiler.split(modules)?;
     let executable = Executable::link(&mut compiler, units)?;
