@@ -17,7 +17,7 @@ export const codeView = {
       return;
     }
     const costs = set(element("div", "line-costs"), { id: "line-costs", "aria-live": "polite" });
-    const listings = [drawListing("ir", "IR", data.ir), drawListing("ptx", "PTX", data.ptx)];
+    const listings = [drawListing("ir", "IR", data.ir), drawListing("ptx", "PTX, with its counts", data.ptx)];
     panel.append(costs, ...listings.map(({ pane }) => pane));
     if (!chosenLine.value) chosenLine.choose(busiest());
     chosenLine.follow((place) => costs.replaceChildren(describe(place)));

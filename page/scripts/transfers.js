@@ -4,7 +4,7 @@ import { data, placeOf } from "#data";
 import { button, clamp, element, introduction, notice, onKeys, prose, set } from "#dom";
 import { bytes, counted, where } from "#format";
 import { chosenView, remarks } from "#selection";
-import { layoutOf, valuesIn } from "#values";
+import { layoutOf, partsOf, valuesIn } from "#values";
 
 /** @typedef {import("#data").Step} Step */
 /** @typedef {import("#data").Mapping} Mapping */
@@ -95,7 +95,7 @@ function drawStep(/** @type {Step} */ step, /** @type {boolean} */ isLast) {
     step.mappings.length
       ? element("div", "sides heads", element("p", "", "Host"), element("p", ""), element("p", "", "Device"))
       : element("p", "quiet", "Nothing is mapped."),
-    step.mappings.map(drawMapping),
+    step.mappings.map((mapping) => drawMapping({ ...mapping, parts: partsOf(mapping) })),
     step.more_mappings > 0 && notice(`Not shown: ${counted(step.more_mappings, "more mapping")}.`),
     after > 0 && notice(`The record leaves out ${counted(after, "construct")} after this step.`),
   );

@@ -14,6 +14,18 @@ export function layoutOf(/** @type {import("#data").Mapping} */ mapping) {
   return data.layouts[mapping.layout ?? -1] ?? { ...RAW, bytes, fields: [{ ...RAW.fields[0], bytes }] };
 }
 
+/** A short mapping has a part for each word, but the two words of a wide element stand or fall together. */
+export function partsOf(/** @type {import("#data").Mapping} */ mapping) {
+  const isWide = layoutOf(mapping).fields.every(({ bytes }) => bytes === 2 * WORD);
+  if (!isWide || mapping.parts.length * WORD !== mapping.bytes) return mapping.parts;
+  return mapping.parts.replace(/../g, worst);
+}
+
+/** Of some letters for freshness, whose order is that of their codes. */
+function worst(/** @type {string} */ letters) {
+  return [...letters].sort().at(-1) ?? "=";
+}
+
 /** The scalars that lie wholly inside the window. */
 export function valuesIn(
   /** @type {import("#data").Mapping} */ mapping,
@@ -30,7 +42,7 @@ export function valuesIn(
         hex.slice(2 * start, 2 * (start + field.bytes)),
       );
       const words = window.words.slice(Math.floor(start / WORD), Math.ceil((start + field.bytes) / WORD));
-      const word = [...words].sort().at(-1) ?? "=";
+      const word = worst(words);
       const isUnset =
         word !== "=" && host !== device && /^f+$/.test(device) && (word === "?" || field.kind === "float");
       const subscript = !layout.spelling

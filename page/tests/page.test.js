@@ -109,6 +109,18 @@ test("stepping shows both copies, and which is stale", () =>
     assert.equal(await text(page, "#step-number"), "Step 8 of 10");
   }));
 
+test("values have the types of their variables, however they are mapped", () =>
+  visit(report(["values.c", "--once"]), async (page) => {
+    await show(page, "Transfers");
+    await page.keyboard.press("ArrowRight");
+    assert.deepEqual(await sides(page, "table"), ["up to date 1 50 3", "partly stale 1 2 3", "ref count ∞"]);
+    assert.deepEqual(await sides(page, "last"), ["stale 0", "up to date 5", "ref count 1"]);
+    assert.equal((await sides(page, "out[0:10]"))[1], "partly unwritten -5 -6 -7 -8");
+    assert.equal((await sides(page, "s.v[0:s.n]"))[1], "up to date 2 1236.568 2471.136 3705.703");
+    // An attached pointer differs between the sides, and is right on both.
+    assert.match((await sides(page, "a")).join(), /^up to date 6 0x\S+,up to date 6 0x/);
+  }));
+
 test("the picture of a kernel's memory follows the options", () =>
   visit(report(["memory.c", "--once", "--shared-limit=256", "--mode=generic"]), async (page) => {
     await show(page, "Kernel memory");

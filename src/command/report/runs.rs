@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{self, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
@@ -162,6 +162,11 @@ fn take(path: &Path) -> Vec<u8> {
 }
 
 fn forward_input(mut pipe: PipeWriter, mut copy: File) -> io::Result<()> {
+    // Reading the terminal from the background would stop ferry, though the program may want no input.
+    // SAFETY: neither call takes a pointer.
+    if io::stdin().is_terminal() && unsafe { libc::tcgetpgrp(libc::STDIN_FILENO) != libc::getpgrp() } {
+        return Ok(());
+    }
     let mut buffer = [0; 1 << 13];
     while let count @ 1.. = io::stdin().read(&mut buffer)? {
         copy.write_all(&buffer[..count])?;
