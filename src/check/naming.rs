@@ -149,32 +149,28 @@ impl<'a> Program<'a> {
         Some(Anchor::of_variable(variable(*path.last()?)?, unit))
     }
 
-    /// How many elements of `stride` bytes a variable or heap block has: as its allocation spells that, if
-    /// the text means the same at `directive`.
-    pub fn length_of(
+    /// How many elements of `stride` bytes a heap block has, as its allocation spells that, if the text means
+    /// the same at `directive`.
+    pub fn allocated_length(
         self,
         declared: Site,
-        bytes: i64,
         stride: i64,
         at: &Code,
         directive: &Construct,
-    ) -> String {
-        let spelt = || {
-            let allocation = self.code(declared)?;
-            let ExpressionKind::Call { arguments, .. } = &allocation.expression()?.without_conversions().kind
-            else {
-                return None;
-            };
-            let factors = match (&arguments[..], &arguments.last()?.without_conversions().kind) {
-                ([count, size], _) => [count, size],
-                ([_], ExpressionKind::Binary(BinaryOperator::Multiply, left, right)) => [&**left, right],
-                _ => return None,
-            };
-            let size = factors.iter().rposition(|factor| factor.as_integer() == Some(stride.into()))?;
-            let count = factors[1 - size];
-            (allocation.is_in_function_of(at) && is_known_at(count, directive)).then(|| self.text(count.span))
+    ) -> Option<String> {
+        let allocation = self.code(declared)?;
+        let ExpressionKind::Call { arguments, .. } = &allocation.expression()?.without_conversions().kind
+        else {
+            return None;
         };
-        spelt().unwrap_or_else(|| (bytes / stride).to_string())
+        let factors = match (&arguments[..], &arguments.last()?.without_conversions().kind) {
+            ([count, size], _) => [count, size],
+            ([_], ExpressionKind::Binary(BinaryOperator::Multiply, left, right)) => [&**left, right],
+            _ => return None,
+        };
+        let size = factors.iter().rposition(|factor| factor.as_integer() == Some(stride.into()))?;
+        let count = factors[1 - size];
+        (allocation.is_in_function_of(at) && is_known_at(count, directive)).then(|| self.text(count.span))
     }
 }
 

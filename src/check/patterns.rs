@@ -4,26 +4,45 @@ use ferry_frontend::ast::{
     BinaryOperator, Comparison, Construct, Expression, ExpressionKind, Leaf, Node, StatementKind, VariableId,
 };
 
-use super::program::{Code, mentions, named_variable, root_variable};
+use super::program::{Code, Program, mentions, named_variable, root_variable};
 
 /// Each read, assignment and update of `variable` in a directive around `code`, in the order of the text.
 pub fn uses<'a>(code: &Code<'a>, directive: &Construct, variable: VariableId) -> Vec<Code<'a>> {
     let depth =
         code.path.iter().position(|node| node.as_construct().is_some_and(|it| std::ptr::eq(it, directive)));
-    let mut found = Vec::new();
-    let mut path = code.path[..depth.map_or(0, |depth| depth + 1)].to_vec();
-    Node::visit_paths(&mut path, &mut |path| {
-        let Some(Node::Expression(expression)) = path.last() else { return };
-        let object = match &expression.kind {
-            ExpressionKind::Load(object) | ExpressionKind::Assign { target: object, .. } => object,
-            ExpressionKind::Update(update) => &update.target,
-            _ => return,
-        };
-        if named_variable(object) == Some(variable) {
-            found.push(Code { unit: code.unit, path: path.to_vec() });
-        }
-    });
+    let whole = Code { unit: code.unit, path: code.path[..depth.map_or(0, |depth| depth + 1)].to_vec() };
+    let is_access = |it: &Code| {
+        it.writes() || it.expression().is_some_and(|it| matches!(it.kind, ExpressionKind::Load(_)))
+    };
+    let mut found = whole.inside();
+    found.retain(|it| is_access(it) && it.lvalue().and_then(named_variable) == Some(variable));
     found
+}
+
+/// Whether the plain loop around `code` calls nothing, and writes only its own variables and elements that
+/// its counter alone picks.
+pub fn has_independent_iterations(program: Program, code: &Code) -> bool {
+    let Some(StatementKind::While { step: Some(step), body, .. }) = code.plain_loop().map(|it| &it.kind)
+    else {
+        return false;
+    };
+    let ExpressionKind::Update(step) = &step.kind else { return false };
+    let ExpressionKind::Variable(counter) = step.target.kind else { return false };
+    let inside = Code { unit: code.unit, path: vec![Node::Statement(body)] }.inside();
+    let is_harmless = |object: &Expression| {
+        let (Some(root), text) = (root_variable(object), program.text(object.span)) else { return false };
+        let is_own = named_variable(object).is_some() && body.span.contains(code.unit.variables[root].span);
+        let mut others = inside
+            .iter()
+            .filter_map(Code::lvalue)
+            .filter(|it| it.ty == object.ty && root_variable(it) == Some(root));
+        is_own
+            || text.contains(&format!("[{}]", code.unit.variables[counter].name))
+                && others.all(|it| program.text(it.span) == text)
+    };
+    let calls =
+        inside.iter().filter_map(Code::expression).any(|it| matches!(it.kind, ExpressionKind::Call { .. }));
+    !calls && inside.iter().filter(|it| it.writes()).filter_map(Code::lvalue).all(is_harmless)
 }
 
 /// Whether each thread of a construct sets the variable and then uses it, with no regard to the others.
@@ -39,7 +58,7 @@ pub fn is_scratch(write: &Code, directive: &Construct, variable: VariableId) -> 
     let is_set_for_others = first.directives().any(|it| matches!(it.leaves[0], Leaf::Single | Leaf::Masked))
         || first
             .statements()
-            .filter(|it| matches!(it.kind, StatementKind::If { .. }))
+            .filter(|it| matches!(it.kind, StatementKind::If { otherwise: None, .. }))
             .any(|branch| !rest.iter().all(|other| other.lies_in(branch)));
     // An array that the loop's variable indexes is data. Outside a loop, any index may be a thread's number.
     let counters = write.loop_variables();

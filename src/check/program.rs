@@ -107,7 +107,19 @@ impl<'a> Program<'a> {
     }
 }
 
-impl Listed<'_> {
+impl<'a> Listed<'a> {
+    /// Each mention, inside `scope`, of the item's variable or of what is reached from it.
+    pub fn accesses(&self, item: &Item, scope: Node<'a>) -> Vec<Code<'a>> {
+        let unit = self.at.unit;
+        let is_its_root = |root: VariableId| match self.explicit {
+            Some((_, locator)) => root == locator.root,
+            None => *unit.variables[root].name == item.name,
+        };
+        let mut found = Code { unit, path: vec![scope] }.inside();
+        found.retain(|code| code.lvalue().and_then(root_variable).is_some_and(is_its_root));
+        found
+    }
+
     pub fn span(&self) -> Span {
         self.explicit.map_or(self.directive.span, |(_, locator)| locator.span)
     }
@@ -119,6 +131,25 @@ impl<'a> Code<'a> {
             Node::Expression(expression) => Some(expression),
             Node::Statement(_) => None,
         }
+    }
+
+    /// The piece itself and all inside it, in the order of the text.
+    pub fn inside(mut self) -> Vec<Self> {
+        let mut found = Vec::new();
+        Node::visit_paths(&mut self.path, &mut |path| {
+            found.push(Code { unit: self.unit, path: path.to_vec() })
+        });
+        found
+    }
+
+    pub fn writes(&self) -> bool {
+        self.expression()
+            .is_some_and(|it| matches!(it.kind, ExpressionKind::Assign { .. } | ExpressionKind::Update(_)))
+    }
+
+    /// Whether no loop of its function is around it.
+    pub fn runs_once(&self) -> bool {
+        self.plain_loop().is_none() && self.loop_variables().is_empty()
     }
 
     /// The object that the piece reads or writes.

@@ -184,6 +184,8 @@ fn edits_cure(path: &Path, text: &str, finding: &Finding, before: &Report) -> Ou
             .count()
     };
     finished.require(alike(&after) < alike(before), problem("the finding is still there"))?;
+    let harms = after.has_error() && !before.has_error();
+    finished.require(!harms, problem("there is an error"))?;
     let is_whole_cure = before.findings.len() == 1 && path.starts_with("tests/check/fixes");
     finished.require(
         !is_whole_cure || !after.has_error() && after.program_status == 0,

@@ -47,6 +47,10 @@ impl Usage {
         usage
     }
 
+    pub fn uses_result(&self, plain: &Plain) -> bool {
+        plain.result.is_some_and(|result| self.used_temps.contains(&result))
+    }
+
     pub fn root(&self, address: &Operand) -> Option<Symbol> {
         match address {
             Operand::Temp(temp) => self.roots.get(temp).cloned(),
@@ -141,7 +145,7 @@ impl Usage {
                     assigned.insert(*variable);
                 }
                 Operation::Load { address: Operand::Variable(variable), access }
-                    if !access.is_implied && !assigned.contains(variable) =>
+                    if !access.is_implied && !assigned.contains(variable) && self.uses_result(plain) =>
                 {
                     self.read_early.insert(*variable);
                 }

@@ -214,7 +214,8 @@ impl Inspector<'_> {
 
 fn runs_side_by_side(nest: &Loop) -> bool {
     let is_long = |dimension: &Dimension| dimension.trips.as_constant().is_none_or(|trips| trips.bits > 1);
-    nest.among_threads.is_some() && !nest.is_ordered && nest.dimensions.iter().any(is_long)
+    let is_dealt = nest.among_threads.as_ref().is_some_and(|schedule| schedule.chunk.is_none());
+    is_dealt && !nest.is_ordered && nest.dimensions.iter().any(is_long)
 }
 
 fn may_be_one(count: &Operand) -> bool {

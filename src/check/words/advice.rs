@@ -3,15 +3,14 @@
 use ferry_abi::call::MapFlags;
 use ferry_abi::check::{Division, Item, Site};
 use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::{
-    Body, Construct, Expression, ExpressionKind, Leaf, Node, Statement, StatementKind,
-};
+use ferry_frontend::ast::{Body, ClauseKind, Construct, Leaf, Node, Statement, StatementKind};
 
 use super::Words;
 use crate::check::finding::Finding;
 use crate::check::fix::Fix;
 use crate::check::naming::counted;
-use crate::check::program::{Code, Listed, root_variable};
+use crate::check::patterns::has_independent_iterations;
+use crate::check::program::{Code, Listed};
 
 impl Words<'_> {
     pub(super) fn unchanged_copy(&self, item: &Item, to_device: bool, bytes: u64) -> Option<Finding> {
@@ -27,6 +26,9 @@ impl Words<'_> {
             Leaf::TargetUpdate => Fix::in_words("update it only when the other side has changed it"),
             Leaf::TargetExitData => self.program.remap(&listed, &item.name, "release"),
             _ if to_device => self.keep_mapped(item, &listed, &listed, "to"),
+            _ if listed.accesses(item, listed.at.path[listed.at.path.len() - 1]).iter().any(Code::writes) => {
+                Fix::in_words("if the region never changes it, for any input, map it `to`")
+            }
             _ => self.program.remap(&listed, &item.name, if is_sent { "to" } else { "alloc" }),
         };
         Some(self.transfer(item, &listed, message, "copied here").with_fix(fix))
@@ -70,7 +72,7 @@ impl Words<'_> {
             Some(around) => {
                 let line = self.program.line(around.span);
                 let text = format!("put `#pragma omp {directive}` before the loop at line {line}");
-                if self.needs_updates(item, second, around, map_type) {
+                if needs_updates(item, second, around, map_type) {
                     return Fix::in_words(
                         text + ", with a `target update` wherever one side needs the other's changes",
                     );
@@ -85,27 +87,6 @@ impl Words<'_> {
                 "keep it on the device, with `#pragma omp {directive}` around the calls that get here"
             )),
         }
-    }
-
-    /// Whether a loop may do more with an item than keeping it mapped allows for.
-    fn needs_updates(&self, item: &Item, listed: &Listed, around: &Statement, map_type: &str) -> bool {
-        let unit = listed.at.unit;
-        let is_its_root = |object: &Expression| match (root_variable(object), listed.explicit) {
-            (Some(root), Some((_, locator))) => root == locator.root,
-            (root, _) => root.is_some_and(|root| *unit.variables[root].name == item.name),
-        };
-        let mut needs = map_type == "to" && MapFlags::from_bits_truncate(item.flags).contains(MapFlags::FROM);
-        Node::visit_paths(&mut vec![Node::Statement(around)], &mut |path| {
-            let code = Code { unit, path: path.to_vec() };
-            let is_write = matches!(
-                code.expression().map(|it| &it.kind),
-                Some(ExpressionKind::Assign { .. } | ExpressionKind::Update(_))
-            );
-            let is_on_device = code.directive(&Leaf::Target).is_some();
-            needs |=
-                code.lvalue().is_some_and(is_its_root) && (!is_on_device || is_write && map_type == "to");
-        });
-        needs
     }
 
     pub(super) fn poorly_divided(
@@ -139,7 +120,15 @@ impl Words<'_> {
                 let text = "use `target teams distribute parallel for`, so that the whole device works on it";
                 let is_whole_kernel = directive
                     .is_some_and(|it| it.leaves.starts_with(&[Leaf::Target, Leaf::Parallel, Leaf::For]));
-                let fix = if is_whole_kernel {
+                let counts = directive.into_iter().flat_map(|it| &it.clauses);
+                let fix = if let Some(clause) =
+                    counts.into_iter().find(|it| matches!(it.kind, ClauseKind::NumTeams(_)))
+                {
+                    Fix::new(
+                        "leave out `num_teams`, so that the whole device works on it",
+                        [self.program.replace(clause.span, "")],
+                    )
+                } else if is_whole_kernel {
                     reword(text, "parallel", "teams distribute parallel")
                 } else {
                     Fix::in_words(text)
@@ -189,7 +178,19 @@ impl Words<'_> {
             [Leaf::Target] => {
                 let new = "target teams distribute parallel for";
                 let edit = self.program.replace_word(directive, "target", new);
-                Fix::new(text(new), [edit.filter(|_| self.is_whole_body(code, directive))])
+                Fix::new(
+                    text(new),
+                    [edit.filter(|_| {
+                        self.is_whole_body(code, directive) && has_independent_iterations(self.program, code)
+                    })],
+                )
+            }
+            [Leaf::Target, Leaf::Simd] => {
+                let new = "teams distribute parallel for simd";
+                Fix::new(
+                    format!("use `#pragma omp target {new}`"),
+                    [self.program.replace_word(directive, "simd", new)],
+                )
             }
             [.., Leaf::Teams] => Fix::in_words(text("distribute parallel for")),
             _ => Fix::in_words(text("parallel for")),
@@ -208,4 +209,12 @@ impl Words<'_> {
 fn is_nested_in_teams(code: &Code) -> bool {
     let mut around = code.statements().skip(1).skip_while(|it| !matches!(it.kind, StatementKind::OpenMp(_)));
     around.next().and_then(|it| it.as_construct()).is_some_and(|it| it.leaves.last() == Some(&Leaf::Teams))
+}
+
+/// Whether a loop may do more with an item than keeping it mapped allows for.
+fn needs_updates(item: &Item, listed: &Listed, around: &Statement, map_type: &str) -> bool {
+    let is_input = map_type == "to";
+    let is_trouble = |code: &Code| code.directive(&Leaf::Target).is_none() || is_input && code.writes();
+    is_input && MapFlags::from_bits_truncate(item.flags).contains(MapFlags::FROM)
+        || listed.accesses(item, Node::Statement(around)).iter().any(is_trouble)
 }

@@ -76,8 +76,8 @@ impl<'a> Words<'a> {
             );
         }
         let fix = anchor.map(|anchor| self.map_section(&anchor, pointee, code.as_ref(), at, directive));
-        let in_general = "map what each such pointer points to, once the pointers themselves are mapped: \
-                          `#pragma omp target enter data map(to: rows[i][0:n])` in a loop";
+        let in_general = "map what each such pointer points to, once the pointers themselves are mapped. \
+                          For an array of rows, that is `target enter data map(to: rows[i][0:n])` in a loop";
         Some(finding.with_fix(fix.unwrap_or_else(|| Fix::in_words(in_general))))
     }
 
@@ -110,12 +110,14 @@ impl<'a> Words<'a> {
         let is_update =
             access.and_then(Code::expression).is_some_and(|it| matches!(it.kind, ExpressionKind::Update(_)));
         let is_written = is_written || is_update;
-        let length = match (object, anchor.stride()) {
-            (Some(Object::Declared { site, bytes }), Some(stride)) => {
-                Some(self.program.length_of(*site, *bytes as i64, stride, at, directive))
-            }
-            _ => access.and_then(|access| self.loop_limit(access, directive)),
+        let block = match (object, anchor.stride()) {
+            (Some(Object::Declared { site, bytes }), Some(stride)) => Some((*site, *bytes as i64, stride)),
+            _ => None,
         };
+        let length = (block
+            .and_then(|(site, _, stride)| self.program.allocated_length(site, stride, at, directive)))
+        .or_else(|| self.loop_limit(access?, directive))
+        .or(block.map(|(_, bytes, stride)| (bytes / stride).to_string()));
         let (map_type, line) = (if is_written { "tofrom" } else { "to" }, self.program.line(directive.span));
         let clause = format!("map({map_type}: {}[0:{}])", anchor.name, length.as_deref().unwrap_or("LENGTH"));
         Fix::new(
@@ -272,12 +274,10 @@ impl<'a> Words<'a> {
         let shorter = || {
             let (anchor, stride, (_, locator)) = (anchor.as_ref()?, stride?, listed.explicit?);
             let start = section.start.max(extent.start);
-            let length = match start == extent.start {
-                true => {
-                    self.program.length_of(declared, extent.end - start, stride, &listed.at, listed.directive)
-                }
-                false => ((extent.end - start) / stride).to_string(),
-            };
+            let spelt = self.program.allocated_length(declared, stride, &listed.at, listed.directive);
+            let length = spelt
+                .filter(|_| start == extent.start)
+                .unwrap_or(((extent.end - start) / stride).to_string());
             let new = format!("{}[{}:{length}]", anchor.name, start / stride);
             let text = format!("map `{new}`; a section is `[start:length]`, and counts elements, not bytes");
             let fits = start < extent.end && self.program.text(locator.base.span) == anchor.name;

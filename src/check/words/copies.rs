@@ -3,17 +3,34 @@
 use ferry_abi::call::MapFlags;
 use ferry_abi::check::{Access, Agent, Byte, Item, Line, Object, Site, Uncopied};
 use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::{ClauseKind, ExpressionKind, Leaf, Node, Statement};
+use ferry_frontend::ast::{ClauseKind, Construct, ExpressionKind, Leaf, Node, Statement};
 use ferry_middle::ir::Sharing;
 
 use super::Words;
 use crate::check::finding::Finding;
 use crate::check::fix::Fix;
 use crate::check::patterns::reduction_operator;
-use crate::check::program::{Code, named_variable};
+use crate::check::program::{Code, Listed, named_variable};
 
 fn flags(item: &Item) -> MapFlags {
     MapFlags::from_bits_truncate(item.flags)
+}
+
+/// A `target update` to suggest.
+struct Update<'a> {
+    motion: &'static str,
+    element: Option<String>,
+    before: Option<&'a Statement>,
+    line: u32,
+}
+
+/// Whether the host writes an item between the construct that maps it and a kernel.
+fn is_filled_after(listed: &Listed, item: &Item, kernel: &Construct) -> bool {
+    let is_between = |code: &Code| {
+        code.expression().is_some_and(|it| listed.directive.span < it.span && it.span < kernel.span)
+    };
+    let mut accesses = listed.accesses(item, listed.at.path[0]).into_iter();
+    accesses.any(|it| it.writes() && is_between(&it) && it.directive(&Leaf::Target).is_none())
 }
 
 impl Words<'_> {
@@ -33,7 +50,10 @@ impl Words<'_> {
             Object::Mapped(item) if !flags(item).contains(MapFlags::TO) => {
                 let listed = self.program.listed(item)?;
                 let map_type = if flags(item).contains(MapFlags::FROM) { "tofrom" } else { "to" };
-                let fix = self.program.remap(&listed, &item.name, map_type);
+                let fix = (self.kernel.as_ref())
+                    .filter(|(_, kernel)| is_filled_after(&listed, item, kernel))
+                    .map(|(kernel, directive)| self.update_before(kernel, directive, at, None, None))
+                    .unwrap_or_else(|| self.program.remap(&listed, &item.name, map_type));
                 finding
                     .and(listed.span(), "this gives it room on the device, and copies nothing there")
                     .with_fix(fix)
@@ -97,11 +117,35 @@ impl Words<'_> {
                     "map what it points to, with `{clause}`, which sets the device's pointer"
                 ));
             }
-            let before = kernel.block_items(self.program).first().copied();
-            let before = before.filter(|it| it.as_construct().is_some_and(|it| std::ptr::eq(it, *directive)));
-            self.update("to", at, skipped, kernel, before, self.program.line(directive.span))
+            // The device may have changed the other elements, and the whole array would undo that.
+            let is_lone = write
+                .and_then(|site| self.program.code(site))
+                .is_some_and(|it| it.runs_once() && it.lvalue().is_some());
+            let element = self.program.anchor(&at.object).and_then(|anchor| anchor.designator(at.offset));
+            let element =
+                element.filter(|_| is_lone && write.is_some_and(|site| self.is_beside(site, kernel)));
+            self.update_before(kernel, directive, at, skipped, element)
         });
         Some(finding.and_origin(named.origin).with_fix(fix.unwrap_or_default()))
+    }
+
+    fn is_beside(&self, site: Site, code: &Code) -> bool {
+        self.program.code(site).is_some_and(|it| it.is_in_function_of(code))
+    }
+
+    /// A `target update to` before a kernel, of one element or of all that is mapped.
+    fn update_before(
+        &self,
+        kernel: &Code,
+        directive: &Construct,
+        at: &Byte,
+        skipped: Option<&Item>,
+        element: Option<String>,
+    ) -> Fix {
+        let before = kernel.block_items(self.program).first().copied();
+        let before = before.filter(|it| it.as_construct().is_some_and(|it| std::ptr::eq(it, directive)));
+        let update = Update { motion: "to", element, before, line: self.program.line(directive.span) };
+        self.update(update, at, skipped, kernel)
     }
 
     pub(super) fn stale_on_host(
@@ -154,7 +198,14 @@ impl Words<'_> {
             }
             Uncopied::Present(skipped) => {
                 let present = skipped.as_ref().and_then(|item| self.program.listed(item));
-                let fix = code.map(|code| self.update("from", at, skipped.as_ref(), &code, before, line));
+                let fix = code.map(|code| {
+                    self.update(
+                        Update { motion: "from", element: None, before, line },
+                        at,
+                        skipped.as_ref(),
+                        &code,
+                    )
+                });
                 let finding = finding
                     .and(present.map(|it| it.span()), "it stays mapped after this, so this copies nothing");
                 finding.and_origin(named.origin).with_fix(fix.unwrap_or_default())
@@ -253,15 +304,8 @@ impl Words<'_> {
     }
 
     /// A `target update` of the object at `at`, before a statement of the function that `code` is in.
-    fn update(
-        &self,
-        motion: &str,
-        at: &Byte,
-        skipped: Option<&Item>,
-        code: &Code,
-        before: Option<&Statement>,
-        line: u32,
-    ) -> Fix {
+    fn update(&self, update: Update, at: &Byte, skipped: Option<&Item>, code: &Code) -> Fix {
+        let Update { motion, element, before, line } = update;
         let (mapped, variable) = match &at.object {
             Object::Mapped(item) => (Some(item), None),
             Object::DeviceVariable { name, .. } => (None, Some(name.clone())),
@@ -271,7 +315,12 @@ impl Words<'_> {
             let listed = self.program.listed(item).filter(|listed| listed.at.is_in_function_of(code))?;
             Some(listed.explicit.map_or(item.name.clone(), |(_, locator)| self.program.spell(locator)))
         };
-        let in_scope = mapped.into_iter().chain(skipped).find_map(spell).or(variable);
+        let in_scope = mapped
+            .into_iter()
+            .chain(skipped)
+            .find_map(spell)
+            .or(variable)
+            .map(|whole| element.unwrap_or(whole));
         let name = in_scope.clone().or(mapped.map(|item| item.name.clone())).unwrap_or_else(|| "...".into());
         let device = |item: &Item| {
             let listed = self.program.listed(item).filter(|listed| listed.at.is_in_function_of(code))?;

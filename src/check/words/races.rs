@@ -47,7 +47,8 @@ impl Words<'_> {
             write.directives().find(|it| matches!(it.leaves[0], Leaf::Critical(_))).filter(|_| in_critical);
         finding = finding.and(critical.map(|it| it.span), "`critical` excludes only the threads of one team");
         let race = Race { write, other, is_across_teams, in_critical };
-        let fix = (self.privatise(&race).or_else(|| self.reduce(&race)))
+        let fix = (self.divide_loop(&race).or_else(|| self.privatise(&race)))
+            .or_else(|| self.reduce(&race))
             .or_else(|| self.widen_reduction(&race, finding.variable.as_deref()?))
             .or_else(|| self.make_atomic(&race))
             .or_else(|| self.keep_last(&race))
@@ -55,6 +56,21 @@ impl Words<'_> {
             .or_else(|| self.part_rounds(&race))
             .or_else(|| dependent_iterations(&race));
         Some(finding.with_fix(fix.unwrap_or_else(|| general_remedy(is_across_teams))))
+    }
+
+    /// For `parallel` before a loop, with its `for` forgotten.
+    fn divide_loop(&self, race: &Race) -> Option<Fix> {
+        let region = race.write.directives().next().filter(|it| it.leaves.last() == Some(&Leaf::Parallel))?;
+        let Body::Block(body) = &region.body else { return None };
+        let text = self.program.text(body.span);
+        let is_alike_for_all =
+            text.starts_with("for") && !text.contains("omp_get_") && !text.contains("#pragma");
+        let advice = format!(
+            "every thread runs the whole loop: write `parallel for` at line {}",
+            self.program.line(region.span)
+        );
+        is_alike_for_all
+            .then(|| Fix::new(advice, [self.program.replace_word(region, "parallel", "parallel for")]))
     }
 
     fn privatise(&self, race: &Race) -> Option<Fix> {
@@ -108,7 +124,12 @@ impl Words<'_> {
 
     /// For a reduction that several teams or threads perform, each for itself.
     fn widen_reduction(&self, race: &Race, name: &str) -> Option<Fix> {
-        let inner = race.write.path.last()?.as_construct()?;
+        let inner = race
+            .write
+            .path
+            .last()
+            .filter(|it| race.other.path.last().is_some_and(|other| other.is(**it)))?
+            .as_construct()?;
         let (clause, variable) = inner.clauses.iter().find_map(|clause| {
             let ClauseKind::Reduction(_, items) = &clause.kind else { return None };
             let item = items.iter().find(|item| *race.write.unit.variables[item.root].name == *name)?;
@@ -165,6 +186,13 @@ impl Words<'_> {
         }
         let line = self.program.line(statement.span);
         let is_whole = matches!(&statement.kind, StatementKind::Expression(it) if it.span == access.span);
+        let is_also_read =
+            match (&object.kind, named_variable(object).and_then(|it| forks(&race.write, it).next())) {
+                (ExpressionKind::Variable(variable), Some(fork)) => {
+                    uses(&race.write, fork, *variable).iter().any(|it| !it.writes() && !it.lies_in(statement))
+                }
+                _ => false,
+            };
         let directive = match (&access.kind, reduction_operator(&race.write)) {
             _ if !is_whole => {
                 let text = "take the old value with `#pragma omp atomic capture`, in a statement of its own";
@@ -173,6 +201,7 @@ impl Words<'_> {
             (_, Some("min" | "max")) => {
                 return Some(Fix::in_words("use `#pragma omp atomic compare`, or a reduction"));
             }
+            _ if is_also_read => return None,
             (ExpressionKind::Update(_), _) | (_, Some(_)) => "atomic",
             (ExpressionKind::Assign { value, .. }, _) if is_constant(value) => "atomic write",
             _ => return None,
@@ -243,6 +272,12 @@ impl Words<'_> {
 fn dependent_iterations(race: &Race) -> Option<Fix> {
     let is_loop = |it: &&Construct| matches!(it.body, Body::Loops(_));
     race.write.directives().filter(is_loop).find(|it| race.other.is_inside(it))?;
+    if matches!(race.write.lvalue()?.kind, ExpressionKind::Variable(_)) {
+        return Some(Fix::in_words(
+            "the loop's iterations must not depend on each other: compute the value from the loop's variable, \
+             or give each thread its own",
+        ));
+    }
     Some(Fix::in_words(
         "the loop's iterations must not depend on each other: give each its own element to write, \
          and read from another array than the one that the loop writes",

@@ -36,11 +36,15 @@ void contended(int n) {
 #pragma omp target parallel for num_threads(1) map(tofrom: sum)
   for (int i = 0; i < n; i++)
     sum += i;
+#pragma omp target parallel for schedule(static, 64) map(tofrom: sum)
+  for (int i = 0; i < 4; i++)
+    sum += i;
 }
 
 void unassigned(int *v, int step, int spare) {
 #pragma omp target parallel for private(step, spare) map(from: v[0:8])
   for (int i = 0; i < 8; i++) {
+    (void)spare;
     spare = i;
     v[i] = step * spare; // WARNING: `step` is private here
   }

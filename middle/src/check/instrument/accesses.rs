@@ -15,7 +15,7 @@ impl Instrumenter<'_> {
         match (&operation, &result) {
             (Operation::Load { address, access }, Some(value)) => {
                 let bytes = size(self, value);
-                if access.is_implied {
+                if access.is_implied || !self.usage.uses_result(&plain) {
                     self.copy(&null(), address, bytes);
                 } else {
                     if plain.result.is_some_and(|it| self.state.accumulating.contains(&it)) {
@@ -52,7 +52,7 @@ impl Instrumenter<'_> {
                     self.release(*order);
                     self.access(probe, address, bytes.clone());
                 }
-                let is_used = plain.result.is_some_and(|old| self.usage.used_temps.contains(&old));
+                let is_used = self.usage.uses_result(&plain);
                 let reads = writes.is_none() || is_used || result.is_some() && acquires(*order);
                 copy(self);
                 if reads {

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault};
 use ferry_abi::check::{LockScope, Probe};
 use rustc_hash::FxHasher;
 
-use super::loops::Work;
+use super::loops::{IN_REGION, IN_TEAM_CODE, Work};
 use super::{Instrumenter, Place, emit_probe, null, number};
 use crate::check::variables::{given_to, implicit_copies};
 use crate::expand::iterations::unsigned_min;
@@ -88,9 +88,14 @@ impl Instrumenter<'_> {
         let own = if kind.is_outlined() { self.take_ownership(&body) } else { Vec::new() };
         let distributes = matches!(kind, ConstructKind::Loop(nest) if nest.among_teams.is_some());
         let repeated = matches!(kind, ConstructKind::Teams(_)).then(|| self.repeated_loop(&body)).flatten();
-        let is_team_code = matches!(kind, ConstructKind::Target(_) | ConstructKind::Teams(_))
-            || matches!(kind, ConstructKind::Loop(nest) if distributes && nest.among_threads.is_none());
-        let body = if is_team_code { self.count_plain_loops(body) } else { body };
+        let body = match kind {
+            ConstructKind::Target(_) | ConstructKind::Teams(_) => self.count_plain_loops(body, IN_TEAM_CODE),
+            ConstructKind::Loop(nest) if distributes && nest.among_threads.is_none() => {
+                self.count_plain_loops(body, IN_TEAM_CODE)
+            }
+            ConstructKind::Masked(_) => self.count_plain_loops(body, IN_REGION),
+            _ => body,
+        };
         let lock = match kind {
             ConstructKind::Critical(Exclusion::Named(name)) => {
                 Some((BuildHasherDefault::<FxHasher>::default().hash_one(name), LockScope::Team))
@@ -156,6 +161,7 @@ impl Instrumenter<'_> {
     }
 
     fn before_target(&mut self, target: &mut Target, body: &Graph<Construct>) {
+        self.state.counts_teams = target.num_teams.is_some();
         // A copy that the region only reads is a use of the host's value. Any other may be mere scratch.
         let copies = implicit_copies(target, &self.builder.locals);
         let read = copies.filter(|(copy, _)| self.state.inputs.contains(copy));

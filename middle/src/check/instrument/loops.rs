@@ -4,8 +4,12 @@ use ferry_abi::check::{Division, Probe};
 use ferry_diagnostics::Span;
 use petgraph::graph::DiGraph;
 
-use super::{Instrumenter, Program, emit_probe, null, number};
+use super::{Instrumenter, Program, emit_probe, number};
 use crate::ir::*;
+
+/// A probe stays only where its loop turns out to be inside this many parallel regions.
+pub(super) const IN_TEAM_CODE: u64 = 0;
+pub(super) const IN_REGION: u64 = 1;
 
 bitflags::bitflags! {
     /// What code does, itself or through its callees, that bears on how work is divided.
@@ -53,16 +57,23 @@ impl Program {
 
 impl Instrumenter<'_> {
     pub(super) fn note_divided_loop(&mut self, nest: &Loop, body: &Graph<Construct>) {
-        let division = match (&nest.among_teams, &nest.among_threads) {
-            (Some(_), None) if !self.program.work_in(body).contains(Work::FORKS) => Division::Teams,
-            (None, Some(_)) if !self.state.is_distributed => Division::Threads,
+        let forks = self.program.work_in(body).contains(Work::FORKS);
+        let divisions: &[_] = match (&nest.among_teams, &nest.among_threads) {
+            (Some(_), Some(_)) if self.state.counts_teams => &[(IN_REGION, Division::Threads)],
+            (Some(_), None) if !forks => &[(IN_TEAM_CODE, Division::Teams)],
+            (None, None) if !forks => &[(IN_TEAM_CODE, Division::Nobody)],
+            (None, Some(_)) if !self.state.is_distributed => {
+                &[(IN_TEAM_CODE, Division::Nobody), (IN_REGION, Division::Threads)]
+            }
             _ => return,
         };
         let trips = nest.dimensions.iter().fold(Operand::i64(1), |outer, dimension| {
             let trips = self.builder.resize(&dimension.trips, Scalar::I64, false);
             self.builder.binary(BinaryOp::Multiply, outer, trips)
         });
-        self.probe(Probe::Loop, null(), trips, number(division as u64));
+        for (level, division) in divisions {
+            self.probe(Probe::Loop, number(*level), trips.clone(), number(*division as u64));
+        }
     }
 
     /// The loop that every team of a league would run alike, if there is one.
@@ -77,17 +88,25 @@ impl Instrumenter<'_> {
                 divided.get_or_insert(*span);
             }
         });
-        let plain = || outermost_loops(league).first().map(|blocks| league.blocks[blocks[0]].span);
+        // A loop around an atomic waits for the other teams, or takes tickets from them.
+        let is_atomic = |it: &Instruction<_>| {
+            it.as_plain().is_some_and(|it| matches!(it.operation, Operation::Atomic { .. }))
+        };
+        let works = |blocks: &Vec<BlockId>| {
+            !blocks.iter().flat_map(|it| &league.blocks[*it].instructions).any(is_atomic)
+        };
+        let plain =
+            || outermost_loops(league).into_iter().find(works).map(|blocks| league.blocks[blocks[0]].span);
         divided.or_else(plain).or(work.contains(Work::DIVIDES_AMONG_THREADS).then_some(self.builder.span))
     }
 
     pub(super) fn note_repeated_loop(&mut self, span: Span) {
-        let operands = [null(), Operand::i64(0), number(Division::EveryTeam as u64)];
+        let operands = [number(IN_TEAM_CODE), Operand::i64(0), number(Division::EveryTeam as u64)];
         emit_probe(&mut self.builder, Probe::Loop, self.places.at(span), operands);
     }
 
     /// Makes each outermost loop that starts no region count its rounds, with those of the loops inside it.
-    pub(super) fn count_plain_loops(&mut self, mut graph: Graph<Construct>) -> Graph<Construct> {
+    pub(super) fn count_plain_loops(&mut self, mut graph: Graph<Construct>, level: u64) -> Graph<Construct> {
         let mut rank = index_vec::index_vec![0; graph.blocks.len()];
         graph
             .reverse_postorder()
@@ -115,7 +134,7 @@ impl Instrumenter<'_> {
                         if is_inside {
                             count = builder.binary(BinaryOp::Add, count, Operand::i64(1));
                         } else {
-                            let operands = [null(), count, number(Division::Nobody as u64)];
+                            let operands = [number(level), count, number(Division::Nobody as u64)];
                             emit_probe(builder, Probe::Loop, site, operands);
                             count = Operand::i64(0);
                         }

@@ -120,6 +120,8 @@ struct State {
     /// Whether a `target`, and a `distribute`, are around the code in this function.
     is_on_device: bool,
     is_distributed: bool,
+    /// Whether the last `target` has a `num_teams` clause.
+    counts_teams: bool,
     /// The results of the loads that get a [`Probe::Accumulate`].
     accumulating: FxHashSet<Temp>,
 }
@@ -128,7 +130,7 @@ impl Instrumenter<'_> {
     fn function(&mut self, body: Graph<Construct>) -> Graph<Construct> {
         self.note_device_constructs(&body);
         let own = self.take_ownership(&body);
-        let body = self.count_plain_loops(body);
+        let body = self.count_plain_loops(body, loops::IN_TEAM_CODE);
         self.graph(body, |this| this.declare_all(&own, &[]), |_| {})
     }
 

@@ -1,6 +1,6 @@
 //! What the names in device code stand for: copies of functions, the library's builtins, and globals.
 
-use ferry_abi::check::{Division, Probe};
+use ferry_abi::check::Probe;
 use ferry_abi::manifest::COMPILER_CHECK;
 use ferry_diagnostics::{Diagnostic, Sources};
 
@@ -166,8 +166,7 @@ impl Specialiser<'_, '_> {
             Probe::Fork | Probe::Join => self.context.level == 0,
             Probe::Enter | Probe::Barrier | Probe::Leave => self.context.is_active(),
             Probe::Loop => {
-                let division = operands.last().and_then(Operand::as_constant).map(|it| it.bits);
-                self.context.level == u8::from(division == Some(Division::Threads as u128))
+                operands[0].as_constant().is_some_and(|level| level.bits == self.context.level.into())
             }
             _ => probe.concerns_device(),
         }
