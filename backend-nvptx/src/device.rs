@@ -30,6 +30,7 @@ const ATOMIC_WORD: u64 = 4;
 pub struct Device<'a> {
     program: &'a ir::Module<Lowered>,
     floats: FloatRules,
+    has_constants: bool,
     /// The functions that may order their thread's accesses against another thread's.
     synchronising: HashSet<&'a Name>,
     /// Searched for when a call first needs it.
@@ -38,7 +39,14 @@ pub struct Device<'a> {
 
 impl<'a> Device<'a> {
     pub fn new(program: &'a ir::Module<Lowered>, floats: FloatRules) -> Self {
-        Self { program, floats, synchronising: synchronising_functions(program), library: OnceCell::new() }
+        let has_constants = program.globals.values().any(|global| global.is_constant);
+        Self {
+            program,
+            floats,
+            has_constants,
+            synchronising: synchronising_functions(program),
+            library: OnceCell::new(),
+        }
     }
 
     pub fn needed_library(&self) -> Option<&MathLibrary> {
@@ -97,6 +105,16 @@ fn synchronising_functions(program: &ir::Module<Lowered>) -> HashSet<&Name> {
             return found;
         }
     }
+}
+
+/// The same address, with nothing known about it. LLVM 22 takes a load from a constant for invariant even
+/// if it is atomic, and then crashes.
+fn opaque<'ctx>(body: &mut Body<'_, 'ctx>, address: PointerValue<'ctx>) -> Result<PointerValue<'ctx>> {
+    let ty = address.get_type().fn_type(&[address.get_type().into()], false);
+    let copy = "mov.b64 $0, $1;".into();
+    let copy = body.unit.context.create_inline_asm(ty, copy, "=l,l".into(), false, false, None, false);
+    let call = body.builder.build_indirect_call(ty, copy, &[address.into()], "")?;
+    Ok(call.try_as_basic_value().unwrap_basic().into_pointer_value())
 }
 
 /// A PTX identifier (PTX ISA 4.4) for a symbol that only this module sees. The final `$` keeps it apart
@@ -195,6 +213,8 @@ impl Target for Device<'_> {
             |body| body.unshared_atomic(address, ty, operation),
             |body| {
                 let AtomicOp::Modify(..) = operation else {
+                    let may_be_constant = self.has_constants && matches!(operation, AtomicOp::Load);
+                    let address = if may_be_constant { opaque(body, address)? } else { address };
                     return body.atomic(address, ty, operation, order);
                 };
                 // LLVM drops the order of an `atomicrmw`, so fences carry it (PTX ISA 8.8).

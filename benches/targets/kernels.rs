@@ -62,21 +62,23 @@ pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
     Ok(targets)
 }
 
-/// A kernel that does not fit the limit as CUDA either is held to its twin's registers, in a row of its own.
+/// A kernel that does not fit the limit as CUDA either has a row of its own, beside its twin's figure.
 fn resources(pairs: &[Pair<'_>]) -> Vec<Target> {
     let figures = |cost: &Cost| (cost.most(|it| it.registers), cost.most(|it| it.stack_bytes));
     let (large, small): (Vec<_>, Vec<_>) =
         pairs.iter().partition(|pair| figures(&pair.twin).0 > MOST_REGISTERS);
     let worst = small.iter().map(|pair| figures(&pair.ours)).reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)));
-    let common = worst.map(|(registers, stack)| {
+    let judged = |what: &str, (registers, stack)| {
         let is_met = registers <= MOST_REGISTERS && stack == 0;
-        let (limit, measured) = (format!("{MOST_REGISTERS}, 0"), format!("{registers}, {stack}"));
-        Target::judged("registers and bytes of stack: worst", limit, measured, is_met)
-    });
+        Target::judged(what, format!("{MOST_REGISTERS}, 0"), format!("{registers}, {stack}"), is_met)
+    };
+    let common = worst.map(|worst| judged("registers and bytes of stack: worst", worst));
     let own = large.iter().map(|pair| {
-        let ((registers, stack), (limit, _)) = (figures(&pair.ours), figures(&pair.twin));
-        let what = format!("registers of {}, for which CUDA needs over {MOST_REGISTERS}", pair.name);
-        Target::judged(&what, limit, format!("{registers}, and {stack} bytes of stack"), registers <= limit)
+        let ((registers, stack), (of_twin, _)) = (figures(&pair.ours), figures(&pair.twin));
+        judged(
+            &format!("the same for {}, whose twin takes {of_twin} registers", pair.name),
+            (registers, stack),
+        )
     });
     common.into_iter().chain(own).collect()
 }

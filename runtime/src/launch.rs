@@ -134,7 +134,7 @@ impl Launch<'_> {
     }
 }
 
-pub fn value_of(item: &Item) -> u64 {
+fn value_of(item: &Item) -> u64 {
     let mut value = [0; size_of::<u64>()];
     let used = &mut value[..item.bytes() as usize];
     // SAFETY: the program named this memory as firstprivate.

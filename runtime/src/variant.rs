@@ -1,11 +1,10 @@
 //! Tells whether a launch's arguments are as a kernel's variant assumes.
 
 use ferry_abi::call::MapFlags;
-use ferry_abi::manifest::{Kernel, Passing, Variant};
+use ferry_abi::manifest::{Kernel, Variant};
 
 use crate::construct::{Construct, Item};
-use crate::launch::value_of;
-use crate::mapping::{Origin, Table};
+use crate::mapping::{Mapping, Origin, Table};
 
 /// `translations` has one address for each of the construct's items.
 pub fn suits(kernel: &Kernel, construct: &Construct, translations: &[u64], table: &Table) -> bool {
@@ -15,13 +14,14 @@ pub fn suits(kernel: &Kernel, construct: &Construct, translations: &[u64], table
     if arguments.len() != kernel.arguments.len() {
         return false;
     }
+    // A wide load may take in the rest of its 16 bytes, so those must belong to the mapping too.
     let is_aligned = |&index: &usize| {
-        let (item, &translation) = arguments[index];
-        let address = if kernel.arguments[index] == Passing::Value { value_of(item) } else { translation };
-        address % Variant::ALIGNMENT == 0
+        let (item, &address) = arguments[index];
+        let end = own_mapping(item, table).map(|it| it.device + (it.host.end - it.host.start));
+        end.is_some_and(|end| (address | end) % Variant::ALIGNMENT == 0)
     };
     let storage = |indices: &[usize]| -> Option<Vec<u64>> {
-        indices.iter().map(|&index| own_storage(arguments[index].0, table)).collect()
+        indices.iter().map(|&index| Some(own_mapping(arguments[index].0, table)?.device)).collect()
     };
     let Some((mut written, only_read)) = storage(written).zip(storage(only_read)) else { return false };
     written.sort_unstable();
@@ -30,12 +30,12 @@ pub fn suits(kernel: &Kernel, construct: &Construct, translations: &[u64], table
         && aligned.iter().all(is_aligned)
 }
 
-/// The device address of the mapping that an item was translated by, unless that storage has another name:
+/// The mapping that an item was translated by, unless that storage has another name:
 /// a `declare target` variable has, and so may whatever the program has associated with a pointer.
-fn own_storage(item: &Item, table: &Table) -> Option<u64> {
+fn own_mapping<'t>(item: &Item, table: &'t Table) -> Option<&'t Mapping> {
     let mapping = match item.is_mapped() {
         true => table.overlapping(&item.range).next(),
         false => table.matching(item.range.start),
     };
-    mapping.filter(|mapping| matches!(mapping.origin, Origin::Clause { .. })).map(|mapping| mapping.device)
+    mapping.filter(|mapping| matches!(mapping.origin, Origin::Clause { .. }))
 }

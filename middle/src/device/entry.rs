@@ -16,12 +16,20 @@ pub(super) fn describe(code: &Specialised, points_to: &PointsTo) -> KernelEntry 
         accessed
             .extend(effects.accesses().map(|(object, _)| *object).filter(|object| code.is_outside(*object)));
         written.extend(effects.writes.into_keys());
-        synchronises |= matches!(
-            plain.operation,
-            Operation::Atomic { .. }
-                | Operation::Fence(_)
-                | Operation::Intrinsic(Intrinsic::Barrier { .. } | Intrinsic::BarrierAny, _)
-        );
+        // Such an access expects that the host or another kernel may be writing.
+        let is_watchful = match plain.operation {
+            Operation::Load { access, .. } | Operation::Store { access, .. } => access.is_volatile,
+            ref operation => matches!(operation, Operation::Atomic { .. }),
+        };
+        if is_watchful {
+            written.extend(effects.reads.into_keys());
+        }
+        synchronises |= is_watchful
+            || matches!(
+                plain.operation,
+                Operation::Fence(_)
+                    | Operation::Intrinsic(Intrinsic::Barrier { .. } | Intrinsic::BarrierAny, _)
+            );
     }
     let is_unaliased = |index: &usize| {
         let own = Object::Argument(*index);

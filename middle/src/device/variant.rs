@@ -117,11 +117,11 @@ fn arguments_with_records(code: &Specialised, points_to: &PointsTo) -> Vec<usize
         };
         note(&mut uses, points_to.of(code, function, pointer).keys(), step, width);
     }
-    let is_the_programs = |index: &usize| code.arguments[*index].passing != Passing::Copy;
+    let is_mapped = |index: &usize| code.arguments[*index].passing == Passing::Address;
     uses.into_iter()
         .filter(|(_, (step, width))| step > width)
         .map(|(index, _)| index)
-        .filter(is_the_programs)
+        .filter(is_mapped)
         .collect()
 }
 
