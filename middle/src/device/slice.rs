@@ -53,6 +53,8 @@ enum Need {
     Result(FunctionId),
     Instruction(Site),
     Terminator(FunctionId, BlockId),
+    /// Every thread must pass through the block, though it may do nothing there.
+    Visit(FunctionId, BlockId),
     Temp(FunctionId, Temp),
     /// Each thread's copy must hold the right value.
     Value(Object),
@@ -98,6 +100,7 @@ pub(super) fn slice(code: &Specialised, points_to: &PointsTo, sharing: &Sharing)
         }
         for (function, _) in code.functions() {
             slicer.need_deciding_branches(function);
+            slicer.need_whole_rounds(function);
         }
     }
     code.functions().map(|(function, _)| slicer.function_slice(function)).collect()
@@ -217,7 +220,7 @@ impl<'a> Slicer<'a> {
             Need::Value(object) if self.sharing.replicable.contains(&object) => {
                 self.need_all(self.writers.get(&object).cloned())
             }
-            Need::Value(_) => {}
+            Need::Value(_) | Need::Visit(..) => {}
             Need::Storage(object) => self.need_all(self.allocators.get(&object).cloned()),
         }
     }
@@ -301,6 +304,7 @@ impl<'a> Slicer<'a> {
                 (0..about.instructions.len()).map(|index| Need::Instruction(Site { function, block, index }));
             block == Graph::<Region>::ENTRY
                 || self.needed.contains(&Need::Terminator(function, block))
+                || self.needed.contains(&Need::Visit(function, block))
                 || sites.any(|site| self.needed.contains(&site))
         };
         let entered: IndexVec<BlockId, bool> = graph.blocks.iter_enumerated().map(is_entered).collect();
@@ -330,6 +334,37 @@ impl<'a> Slicer<'a> {
             if next[block] == Next::Several && graph.blocks[block].terminator.successors().iter().any(settles)
             {
                 self.need(Need::Terminator(function, block));
+            }
+        }
+    }
+
+    /// All threads start and end each round of a loop together. If the others cut across to its middle, they
+    /// would run a loop of their own, and LLVM could unroll that one, barriers and all.
+    fn need_whole_rounds(&mut self, function: FunctionId) {
+        if !self.needed.contains(&Need::Function(function)) {
+            return;
+        }
+        let ((entered, _), graph) = (self.reach(function), self.graph(function));
+        let (order, mut predecessors) =
+            (graph.reverse_postorder(), index_vec![Vec::new(); graph.blocks.len()]);
+        let (mut is_earlier, mut back_edges) = (index_vec![false; graph.blocks.len()], Vec::new());
+        for block in order {
+            is_earlier[block] = true;
+            for next in graph.blocks[block].terminator.successors() {
+                predecessors[next].push(block);
+                back_edges.extend(is_earlier[next].then_some((block, next)));
+            }
+        }
+        for (latch, head) in back_edges {
+            let (mut round, mut waiting) = (FxHashSet::from_iter([head]), vec![latch]);
+            while let Some(block) = waiting.pop() {
+                if round.insert(block) {
+                    waiting.extend(&predecessors[block]);
+                }
+            }
+            if round.into_iter().any(|block| entered[block]) {
+                self.need(Need::Visit(function, head));
+                self.need(Need::Visit(function, latch));
             }
         }
     }
