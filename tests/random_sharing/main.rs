@@ -3,6 +3,7 @@
 //! `RANDOM_PROGRAMS=2000` runs that many, and `RANDOM_PROGRAMS=1@317` says from which seed.
 
 mod generator;
+mod rounds;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -23,19 +24,31 @@ const SHAPES: [&str; 7] = ["", "--teams=1 --threads=1", "", "--teams=3 --threads
 /// So many in a row, one at each level, run on the host too, and then three times as many do not.
 const HOST_RUN: u64 = 4;
 
+/// One seed in this many also gives a program of short loops.
+const ROUNDS_PERIOD: u64 = 4;
+
 fn main() -> ExitCode {
-    let trials = seeds("RANDOM_PROGRAMS", QUICK_BATCH).map(|seed| {
+    let mut trials = Vec::new();
+    for seed in seeds("RANDOM_PROGRAMS", QUICK_BATCH) {
         let options =
             [&LEVELS[..], &MODES, &PLACEMENTS, &SHAPES].map(|list| list[seed as usize % list.len()]);
         let way = options.into_iter().filter(|option| !option.is_empty()).collect::<Vec<_>>().join(" ");
-        Trial::test(format!("seed {seed} [{way}]"), move || Ok(try_seed(seed, &way)?))
-    });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
+        trials.push(trial("seed", seed, way, generator::program));
+        if seed.is_multiple_of(ROUNDS_PERIOD) {
+            let way = ["-O3", "-O2 --captures=record"][(seed / ROUNDS_PERIOD % 2) as usize];
+            trials.push(trial("rounds", seed, way.into(), rounds::program));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
 
-fn try_seed(seed: u64, way: &str) -> Outcome {
-    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random_{seed}.c"));
-    std::fs::write(&source, generator::program(seed)).map_err(|error| error.to_string())?;
+fn trial(family: &'static str, seed: u64, way: String, program: fn(u64) -> String) -> Trial {
+    Trial::test(format!("{family} {seed} [{way}]"), move || Ok(try_seed(family, seed, &way, &program(seed))?))
+}
+
+fn try_seed(family: &str, seed: u64, way: &str, program: &str) -> Outcome {
+    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random_{family}_{seed}.c"));
+    std::fs::write(&source, program).map_err(|error| error.to_string())?;
     compare(&source, seed, way).map_err(|problem| {
         format!("FERRY_SIM_SEED={seed} ferry run {way} {}\n{problem}", source.display())
     })?;
