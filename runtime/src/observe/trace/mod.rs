@@ -109,8 +109,7 @@ impl Trace {
             };
         if let Some(step) = earlier.filter(|_| started.is_none()) {
             self.speaking = None;
-            self.repeats.push(step);
-            return self.repeats.take_oldest().into_iter().for_each(say);
+            return self.repeats.push(step);
         }
         let number = self.show(text, started);
         self.remembered_bytes += text.len();

@@ -3,13 +3,17 @@
 //! After each step the end of the sequence is compared with what comes just before it. Two equal
 //! stretches become a loop, and a stretch that equals the body of the loop before it joins that loop.
 //! Inner loops are equal whatever their counts, so a solver that needs more rounds in some time steps
-//! than in others still folds.
+//! than in others still folds. Steps that follow no pattern, or come from several threads, are only counted.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
+use std::thread::{self, ThreadId};
 
 /// The most steps that a loop's body may show.
 const LONGEST_BODY: usize = 256;
+const MOST_NODES: usize = 3 * LONGEST_BODY;
 const STEPS_ON_A_LINE: usize = 12;
+const VARIANT_KEY: &str = " (~: with other sizes or counts)";
 
 /// A run of a construct that the trace has shown before.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,28 +28,64 @@ enum Node {
     Loop { body: Vec<Node>, least: u64, most: u64 },
 }
 
+/// Why the steps' order is not given.
+#[derive(Clone, Copy)]
+enum Disorder {
+    Irregular,
+    Threads,
+}
+
 #[derive(Default)]
 pub struct Repeats {
+    /// Empty once there is disorder.
     nodes: Vec<Node>,
+    disorder: Option<Disorder>,
+    /// By each step's number, how often it ran and whether it varied.
+    counts: BTreeMap<u64, (u64, bool)>,
+    thread: Option<ThreadId>,
 }
 
 impl Repeats {
+    /// Adds a step of the calling thread.
     pub fn push(&mut self, step: Step) {
+        let (count, varies) = self.counts.entry(step.number).or_default();
+        (*count, *varies) = (*count + 1, *varies || step.varies);
+        let thread = thread::current().id();
+        if *self.thread.get_or_insert(thread) != thread {
+            self.disorder = Some(Disorder::Threads);
+        } else if self.nodes.len() >= MOST_NODES {
+            self.disorder = Some(Disorder::Irregular);
+        }
+        if self.disorder.is_some() {
+            return self.nodes.clear();
+        }
         // While an inner loop may go on, the stretch that it ends is not complete.
         while self.nodes.last().is_some_and(|last| last.first() != step.number) && self.fold(LONGEST_BODY) {}
         self.nodes.push(Node::Step(step));
         self.fold(1);
     }
 
-    /// Takes the steps that are too old to become part of any loop, once there are many.
-    pub fn take_oldest(&mut self) -> Option<Self> {
-        (self.nodes.len() > 3 * LONGEST_BODY)
-            .then(|| Self { nodes: self.nodes.drain(..LONGEST_BODY).collect() })
-    }
-
     pub fn take_all(&mut self) -> Self {
         while self.fold(LONGEST_BODY) {}
         std::mem::take(self)
+    }
+
+    /// Whether the pattern takes over two lines, and is much longer than the counts.
+    fn is_unreadable(&self) -> bool {
+        steps_in(&self.nodes) > 2 * STEPS_ON_A_LINE.max(self.counts.len())
+    }
+
+    fn write_counts(&self, f: &mut fmt::Formatter, disorder: Disorder) -> fmt::Result {
+        f.write_str("ferry: repeated: ")?;
+        for (&number, &(count, varies)) in &self.counts {
+            write!(f, "{} × {count}, ", Node::Step(Step { number, varies }))?;
+        }
+        let why = match disorder {
+            Disorder::Irregular => "in no regular order",
+            Disorder::Threads => "by several host threads",
+        };
+        let key = if self.counts.values().any(|(_, varies)| *varies) { VARIANT_KEY } else { "" };
+        writeln!(f, "{why}{key}")
     }
 
     /// Makes or extends one loop at the end, with a body of at most `longest` nodes, if it can.
@@ -149,12 +189,15 @@ impl Display for Sequence<'_> {
 /// Whole lines of the trace. It allocates nothing.
 impl Display for Repeats {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(disorder) = self.disorder.or(self.is_unreadable().then_some(Disorder::Irregular)) {
+            return self.write_counts(f, disorder);
+        }
         let mut rest = &self.nodes[..];
         while !rest.is_empty() {
             let fitting = (2..=rest.len()).take_while(|count| steps_in(&rest[..*count]) <= STEPS_ON_A_LINE);
             let line;
             (line, rest) = rest.split_at(fitting.last().unwrap_or(1));
-            let key = if line.iter().any(Node::varies) { " (~: with other sizes or counts)" } else { "" };
+            let key = if line.iter().any(Node::varies) { VARIANT_KEY } else { "" };
             writeln!(f, "ferry: repeated: {}{key}", Sequence(line))?;
         }
         Ok(())
@@ -197,31 +240,31 @@ mod tests {
         assert_eq!(folded(&triangle), "(([1], [2]) × 2 to 40, [3]) × 39");
     }
 
-    /// The least and the most times that the nodes say `number` ran.
-    fn bounds(nodes: &[Node], number: u64) -> (u64, u64) {
-        let of = |node: &Node| match node {
-            Node::Step(step) => (u64::from(step.number == number), u64::from(step.number == number)),
-            Node::Loop { body, least, most } => {
-                let (low, high) = bounds(body, number);
-                (low * least, high * most)
+    #[test]
+    fn a_sequence_without_a_pattern_is_counted_in_bounded_memory() {
+        for length in [200, 20_000] {
+            let (mut random, mut repeats) = (fastrand::Rng::with_seed(1), Repeats::default());
+            let mut counts = [0; 3];
+            for _ in 0..length {
+                let number = random.u64(0..3);
+                counts[number as usize] += 1;
+                repeats.push(step(number));
+                assert!(repeats.nodes.len() <= MOST_NODES);
             }
-        };
-        nodes.iter().map(of).fold((0, 0), |sum, part| (sum.0 + part.0, sum.1 + part.1))
+            let [a, b, c] = counts;
+            let expected = format!("ferry: repeated: [0] × {a}, [1] × {b}, [2] × {c}, in no regular order\n");
+            assert_eq!(repeats.take_all().to_string(), expected);
+        }
     }
 
     #[test]
-    fn a_sequence_without_a_pattern_loses_nothing_and_takes_bounded_memory() {
-        let (mut random, mut repeats) = (fastrand::Rng::with_seed(1), Repeats::default());
-        let (mut taken, mut zeros) = (Vec::new(), 0);
-        for _ in 0..20_000 {
-            let number = random.u64(0..4);
-            zeros += u64::from(number == 0);
-            repeats.push(step(number));
-            taken.extend(repeats.take_oldest().into_iter().flat_map(|oldest| oldest.nodes));
-            assert!(repeats.nodes.len() <= 3 * LONGEST_BODY);
-        }
-        taken.extend(repeats.take_all().nodes);
-        let (least, most) = bounds(&taken, 0);
-        assert!((least..=most).contains(&zeros) && most - least < zeros / 10, "{least} {zeros} {most}");
+    fn the_steps_of_several_threads_are_counted() {
+        let mut repeats = Repeats::default();
+        repeats.push(step(2));
+        thread::scope(|scope| _ = scope.spawn(|| [1, 2].map(|number| repeats.push(step(number)))));
+        assert_eq!(
+            repeats.take_all().to_string(),
+            "ferry: repeated: [1] × 1, [2] × 2, by several host threads\n"
+        );
     }
 }
