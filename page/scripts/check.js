@@ -20,6 +20,7 @@ export const checkView = {
       ),
     );
     if (!data.findings) panel.append(notice("The checker was not run."));
+    else if (data.check_crash) panel.append(notice(`The check is incomplete: its run ${data.check_crash}.`));
     else if (!findings.length)
       panel.append(element("p", "card status fine", "It found nothing wrong in this run."));
     panel.append(...findings.map(card));
@@ -32,6 +33,7 @@ export function verdict() {
   if (!data.findings) return "not run";
   const errors = findings.filter(({ severity }) => severity === "error").length;
   if (errors) return element("span", "status error", counted(errors, "error"));
+  if (data.check_crash) return element("span", "status advice", "incomplete");
   return findings.length
     ? element("span", "status advice", "has advice")
     : element("span", "status fine", "clean");

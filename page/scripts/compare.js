@@ -1,6 +1,6 @@
 // What the same program costs under other placements, modes and capture schemes.
 
-import { data } from "#data";
+import { data, hasTotals } from "#data";
 import { element, introduction, notice, span, table } from "#dom";
 import { MODES, number } from "#format";
 
@@ -31,6 +31,10 @@ export const compareView = {
       panel.append(
         notice("Add `--compare` to run the program under every placement, mode and capture scheme."),
       );
+    if (data.variants.some(({ flags }) => flags === "--placement=local"))
+      panel.append(
+        notice("`--placement=local` also uses the state machine, so weigh it against `--mode=generic`."),
+      );
     panel.append(...data.kernels.map(costs), ...data.variants.filter(isDifferent).map(outcome));
     if (data.variants.length > 1 && !data.variants.some(isDifferent)) {
       panel.append(element("p", "status fine", "Every way prints the same output."));
@@ -60,7 +64,9 @@ function costs(/** @type {import("#data").Kernel} */ { name: title }, /** @type 
     const bar = element("span", "track", span("fill", 0, own / Math.max(1, ...instructions)));
     const missing = variant.failure
       ? element("span", "status error", kernel ? "fails" : variant.failure)
-      : "never ran";
+      : hasTotals
+        ? "never ran"
+        : "unknown";
     return [
       [...name(variant), kernel && element("small", "", MODES[kernel.mode].name)],
       counts ? [ratio, number(own), bar] : missing,

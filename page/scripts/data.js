@@ -97,11 +97,15 @@
  * @property {Variant[]} variants The first is the program as the command line builds it.
  * @property {boolean} is_compared
  * @property {Finding[] | null} findings Null if the checker did not run.
+ * @property {string | null} check_crash What cut the checked run short.
  * @property {string[]} left_out
  */
 
 /** @type {Data} */
 export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** An abrupt end on the host leaves no totals, so a missing count is not a count of 0. */
+export const hasTotals = data.run.events !== null;
 
 /** @returns {Place} */
 export function placeOf(/** @type {Located} */ { file, line }) {

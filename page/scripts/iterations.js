@@ -1,6 +1,6 @@
 // Which team and thread got which iteration of each divided loop.
 
-import { data, placeOf } from "#data";
+import { data, hasTotals, placeOf } from "#data";
 import { chooser, element, introduction, notice, set, table } from "#dom";
 import { counted, number, where } from "#format";
 import { remarks } from "#selection";
@@ -16,15 +16,13 @@ export function drawLoops() {
     "The cells are a loop's iterations in order, numbered from 0, and each holds the number of its thread. Where a launch runs a loop many times, this is the first.",
   );
   const { loops } = data;
-  if (!loops?.length)
-    return [
-      heading,
-      notice(
-        loops
-          ? "No loop was divided among several threads."
-          : "This takes another run, which `--once` leaves out.",
-      ),
-    ];
+  if (!loops) return [heading, notice("This takes another run, which `--once` leaves out.")];
+  if (!loops.length) {
+    const why = hasTotals
+      ? "No loop was divided among several threads."
+      : "This is unknown, as the program ended abruptly on the host.";
+    return [heading, notice(why)];
+  }
   const stage = set(element("div", "", drawLoop(loops[0])), { id: "iterations" });
   const show = (/** @type {number} */ index) => {
     stage.replaceChildren(drawLoop(loops[index]));

@@ -1,6 +1,6 @@
 // A picture of each kernel's memory, from what one thread has to what the whole device has.
 
-import { costsOf, data, placeOf } from "#data";
+import { costsOf, data, hasTotals, placeOf } from "#data";
 import { definitions, element, introduction, notice, prose, span } from "#dom";
 import { bytes, counted, MODES, number, where } from "#format";
 import { chip } from "#homes";
@@ -33,7 +33,7 @@ function picture(/** @type {Kernel} */ kernel) {
     kernel.variables.filter((it) => it.placement === placement);
   const facts = definitions("facts", [
     ["mode", MODES[kernel.mode].name],
-    ["launches", number(costs?.launches ?? 0)],
+    ["launches", hasTotals ? number(costs?.launches ?? 0) : "unknown"],
     ["last launch", costs && `${counted(costs.teams, "team")} of ${counted(costs.threads, "thread")}`],
     [`an ${occupancy.arch} multiprocessor holds`, `up to ${counted(occupancy.teams, "team")}`],
   ]);

@@ -250,6 +250,36 @@ test("a crash on the host keeps the steps before it", () =>
     assert.deepEqual(await sides(page, "fine"), ["up to date 0 0 0 0", "up to date 0 0 0 0", "ref count 1"]);
   }));
 
+/** A program that divides a loop, and then does `last`. */
+function endingWith(/** @type {string} */ name, /** @type {string} */ last) {
+  const loop = "#pragma omp target parallel for\nfor (int i = 0; i < 64; i++) a[i] = i;";
+  return source(name, `#include <stdlib.h>\nint a[64];\nint main(void) {\n${loop}\n${last}\n}\n`);
+}
+
+test("what a crash on the host loses is unknown, not absent", () =>
+  visit(report([endingWith("crash.c", "abort();")]), async (page) => {
+    assert.match(await text(page, "#facts"), /check incomplete/);
+    await show(page, "Kernel memory");
+    assert.match(await text(page, ".panel:visible"), /launches unknown/);
+    await show(page, "Warps");
+    assert.match(await text(page, ".panel:visible"), /This is unknown/);
+  }));
+
+test("a program's own exit status keeps the comparison", () =>
+  visit(report([endingWith("status.c", "return 1;")]), async (page) => {
+    await show(page, "Compare");
+    assert.match((await texts(page, "#compare tbody tr"))[1], /\d×/);
+    assert.equal(await text(page, "#compare .status"), "Every way prints the same output.");
+  }));
+
+test("the steps leave out the items that only hold others", () =>
+  visit(report(["../../../samples/04_pointers.c", "--once"]), async (page) => {
+    await show(page, "Transfers");
+    const step = await text(page, "#step");
+    assert.equal(step.match(/new, ref count 1/g)?.length, 2);
+    assert.doesNotMatch(step, /room for/);
+  }));
+
 test("source text, names and output stay text", () => {
   const markup = "</script><!-- data --><script>alert(1)</script><img src=x onerror=alert(2)>";
   const lines = [

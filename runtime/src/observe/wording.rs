@@ -1,6 +1,8 @@
 //! What events mean, in the words of both traces.
 
+use std::collections::HashSet;
 use std::fmt::{self, Display};
+use std::ops::Range;
 
 use ferry_abi::call::MapFlags;
 use ferry_abi::manifest::{Kernel, MAX_THREADS, Teams, Threads, ThreadsCause};
@@ -22,6 +24,29 @@ impl<N: Copy + Into<u64>> Display for Count<N> {
             (number, "copy") => write!(f, "{number} copies"),
             (number, "launch") => write!(f, "{number} launches"),
             (number, noun) => write!(f, "{number} {noun}s"),
+        }
+    }
+}
+
+/// The names and bytes of a construct's items that do more than hold others.
+pub struct Listed(HashSet<(&'static str, Range<u64>)>);
+
+impl Listed {
+    pub fn among(items: &[Item]) -> Self {
+        let listed = items.iter().filter(|item| item.cause() != Cause::Holder);
+        Self(listed.map(|item| (item.name, item.range.clone())).collect())
+    }
+
+    /// Whether an action is more than the compiler's bookkeeping.
+    pub fn is_worth_telling(&self, item: &Item, mapping: Option<&Mapping>, action: Action) -> bool {
+        match item.cause() {
+            Cause::Temporary => !matches!(action, Action::PassedByValue),
+            // Otherwise another item tells of this room.
+            Cause::Holder => {
+                mapping.is_none_or(|mapping| mapping.host == item.range)
+                    && !self.0.contains(&(item.name, item.range.clone()))
+            }
+            _ => true,
         }
     }
 }

@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 use self::listings::Ptx;
 use self::names::Names;
 use self::page::Budget;
+use self::probed::Checked;
 use self::runs::{Run, Runner};
 use self::source::Files;
 use self::variants::Variant;
@@ -85,7 +86,7 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
     let loops = (!once)
         .then(|| if has_threads { probed::loops(again()?, &runner) } else { Ok(Vec::new()) })
         .transpose()?;
-    let findings = if *once { None } else { probed::findings(again()?, &runner, &mut budget)? };
+    let checked = if *once { Checked::default() } else { probed::check(again()?, &runner, &mut budget)? };
     let timelines: Vec<Value> =
         variants.iter_mut().flat_map(|it| std::mem::take(&mut it.timelines)).collect();
     let (steps, layouts) = values::with_layouts(&run.steps, &names);
@@ -108,7 +109,8 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
         "variants": budget.fit(&variants, 100, "other ways to build it"),
         "is_compared": compare,
         "loops": loops.map(|loops| budget.fit(loops, 150, "loops")),
-        "findings": findings,
+        "findings": checked.findings,
+        "check_crash": checked.crash,
         "left_out": budget.left_out,
     });
     output::write_file(output, page::assemble(&data).as_bytes(), Mode::Text)?;

@@ -28,21 +28,30 @@ pub fn loops(mut compiler: Compiler, runner: &Runner) -> Result<Vec<Value>> {
     Ok(loops.into_iter().map(describe).collect())
 }
 
-/// As `ferry check --json` gives them, unless the program does not compile with the checker's probes.
-pub fn findings(mut compiler: Compiler, runner: &Runner, budget: &mut Budget) -> Result<Option<Vec<Value>>> {
+#[derive(Default)]
+pub struct Checked {
+    /// As `ferry check --json` gives them, unless the program does not compile with the checker's probes.
+    pub findings: Option<Vec<Value>>,
+    /// What cut the run short.
+    pub crash: Option<String>,
+}
+
+pub fn check(mut compiler: Compiler, runner: &Runner, budget: &mut Budget) -> Result<Checked> {
     let (checker, executable) = match Checker::build(&mut compiler) {
         Err(Failure::Rejected) => {
             budget.leave_out(
                 "The program does not compile for `ferry check`, so there are no findings.".into(),
             );
-            return Ok(None);
+            return Ok(Checked::default());
         }
         built => built?,
     };
     let status = runner.run_unheard(&executable, |command| checker.prepare(command))?;
-    if let (None, Some(failure)) = (status.code(), failure(status)) {
-        budget.leave_out(format!("The checked run {failure}, so the findings go only that far."));
+    let crash = failure(status).filter(|_| status.code().is_none());
+    if let Some(crash) = &crash {
+        budget.leave_out(format!("The checked run {crash}, so the findings go only that far."));
     }
     let findings = checker.findings(&compiler.sources)?;
-    Ok(Some(budget.fit(findings.iter().map(|finding| finding.json(&compiler.sources)), 100, "findings")))
+    let findings = budget.fit(findings.iter().map(|it| it.json(&compiler.sources)), 100, "findings");
+    Ok(Checked { findings: Some(findings), crash })
 }

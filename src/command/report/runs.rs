@@ -12,7 +12,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::thread;
 
 use ferry_abi::manifest::Kernel;
-use ferry_abi::record::{self, Entry, LineCounts, Loop, Profile, Step};
+use ferry_abi::record::{self, Entry, LineCounts, Loop, Profile, Step, StepKind};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -178,6 +178,20 @@ fn forward_input(mut pipe: PipeWriter, mut copy: File) -> io::Result<()> {
 impl Run {
     pub fn failure(&self) -> Option<String> {
         failure(self.status)
+    }
+
+    /// As [`Self::failure`], except that a status of the program's own choice fails only if `first` chose another.
+    pub fn failure_beside(&self, first: &Self) -> Option<String> {
+        if !self.chose_its_status() || !first.chose_its_status() {
+            return self.failure();
+        }
+        let code = self.status.code().filter(|_| self.status != first.status);
+        code.map(|code| format!("exited with status {code}"))
+    }
+
+    fn chose_its_status(&self) -> bool {
+        let is_error = |step: &Step| matches!(step.kind, StepKind::Fault | StepKind::Failure);
+        self.end.is_some() && self.status.code().is_some() && !self.steps.iter().any(is_error)
     }
 
     /// Each kernel's totals.

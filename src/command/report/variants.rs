@@ -20,7 +20,7 @@ const CHOICES: [(&str, &[&str]); 3] = [
     ("captures", &["auto", "record"]),
 ];
 /// Of a failed run's standard error, which holds the fault.
-const MESSAGE_LINES: usize = 8;
+const MESSAGE_LINES: usize = 10;
 
 /// Options and their values.
 type Flags = Vec<(&'static str, &'static str)>;
@@ -115,7 +115,7 @@ impl Variant {
                 }));
             }
         }
-        let failure = run.failure();
+        let failure = run.failure_beside(first);
         let stderr = failure.as_ref().map_or(String::new(), |_| run.stderr.text());
         let lines: Vec<_> = stderr.lines().map(|line| line.chars().take(300).collect::<String>()).collect();
         let message = lines[lines.len().saturating_sub(MESSAGE_LINES)..].join("\n");

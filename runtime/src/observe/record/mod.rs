@@ -17,8 +17,9 @@ use ferry_abi::record::{self, Entry, ItemAction, Step, StepKind};
 use ferry_simulator::{LineCounts, Profile, Profiler, Watcher};
 
 use self::mirror::Mirror;
-use super::{Action, Event, Observer, wording};
-use crate::construct::{Directive, Site};
+use super::wording::{self, Listed};
+use super::{Action, Event, Observer};
+use crate::construct::{Directive, Item, Site};
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, References, Table};
 
@@ -64,6 +65,7 @@ struct Open {
     site: Site,
     directive: Directive,
     is_recorded: bool,
+    listed: Listed,
     /// The kind of its next step.
     next: StepKind,
     kernel: &'static str,
@@ -99,7 +101,7 @@ impl Recorder {
         is_admitted
     }
 
-    fn begin(&mut self, site: Site, directive: Directive) -> Open {
+    fn begin(&mut self, site: Site, directive: Directive, items: &[Item]) -> Open {
         let is_recorded = self.admits(site, directive);
         // After a gap, what has changed need not be the host's doing.
         if is_recorded && self.skipped == 0 && self.look() {
@@ -110,7 +112,17 @@ impl Recorder {
             Directive::DataEnd | Directive::ExitData => StepKind::Exit,
             Directive::Update => StepKind::Update,
         };
-        Open { site, directive, is_recorded, next, kernel: "", actions: Vec::new(), copied: HashMap::new() }
+        let listed = Listed::among(if is_recorded { items } else { &[] });
+        Open {
+            site,
+            directive,
+            is_recorded,
+            listed,
+            next,
+            kernel: "",
+            actions: Vec::new(),
+            copied: HashMap::new(),
+        }
     }
 
     fn continue_with(&mut self, open: &mut Open, event: &Event) {
@@ -136,7 +148,7 @@ impl Recorder {
                 if let (Action::Copied { direction, bytes, .. }, Some(mapping)) = (action, mapping) {
                     open.copied.entry(mapping.host.start).or_default()[direction as usize] += bytes;
                 }
-                if open.actions.len() < MOST_ACTIONS {
+                if open.actions.len() < MOST_ACTIONS && open.listed.is_worth_telling(item, mapping, action) {
                     let what = wording::action(open.site, item, mapping, action);
                     open.actions.push(ItemAction { item: wording::clause(item, open.directive), what });
                 }
@@ -217,8 +229,8 @@ impl Observer for Recorder {
         self.events += 1;
         let thread = thread::current().id();
         match *event {
-            Event::Began { site, directive, .. } => {
-                let open = self.begin(site, directive);
+            Event::Began { site, directive, items, .. } => {
+                let open = self.begin(site, directive, items);
                 self.open.insert(thread, open);
             }
             Event::Ended { .. } => drop(self.open.remove(&thread)),

@@ -1,13 +1,13 @@
 //! One run of one construct, as lines of the trace: a heading, then a line for each item on the way
 //! in, the launch, and a line for each item on the way out.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
-use std::ops::Range;
 
 use crate::construct::{Cause, Directive, Item, Site};
 use crate::mapping::Mapping;
-use crate::observe::{Action, wording};
+use crate::observe::Action;
+use crate::observe::wording::{self, Listed};
 
 /// A mapper can give a construct any number of items.
 const MOST_LINES: usize = 64;
@@ -16,8 +16,7 @@ pub struct Entry {
     site: Site,
     directive: Directive,
     has_launched: bool,
-    /// The names and bytes of the items that do more than hold others.
-    listed: HashSet<(&'static str, Range<u64>)>,
+    listed: Listed,
     /// The lines that are complete.
     text: String,
     /// The others, by the address of their item, which is in the construct's order.
@@ -26,24 +25,14 @@ pub struct Entry {
 
 impl Entry {
     pub fn new(device: usize, site: Site, directive: Directive, items: &[Item]) -> Self {
-        let listed = items.iter().filter(|item| item.cause() != Cause::Holder);
-        let listed = listed.map(|item| (item.name, item.range.clone())).collect();
+        let listed = Listed::among(items);
         let device = if device == 0 { String::new() } else { format!(" on device {device}") };
         let text = format!("{site}: {directive}{device}\n");
         Self { site, directive, has_launched: false, listed, text, open: BTreeMap::new() }
     }
 
     pub fn act(&mut self, item: &Item, mapping: Option<&Mapping>, action: Action) {
-        let says_nothing = match item.cause() {
-            Cause::Temporary => matches!(action, Action::PassedByValue),
-            // Another line tells of this room.
-            Cause::Holder => {
-                mapping.is_some_and(|mapping| mapping.host != item.range)
-                    || self.listed.contains(&(item.name, item.range.clone()))
-            }
-            _ => false,
-        };
-        if says_nothing {
+        if !self.listed.is_worth_telling(item, mapping, action) {
             return;
         }
         let is_leaving = self.has_launched || self.directive == Directive::DataEnd;
