@@ -9,6 +9,7 @@ use ferry_simulator::{Fault, FaultKind, Location, Site, Space, WaitReason, Waite
 use crate::construct::Construct;
 use crate::error::Error;
 use crate::mapping::{Origin, Table};
+use crate::observe::check;
 
 /// Offsets from a null pointer land below this. Linux maps nothing there.
 const NULL_PAGES_END: u64 = 1 << 16;
@@ -30,9 +31,14 @@ pub fn explain(fault: &Fault, kernel: &Kernel, construct: &Construct, table: &Ta
         error = error.note(format!("called from {file}:{line}"));
     }
     let region = format!("in kernel {}, the target region at {}:{}", kernel.name, kernel.file, kernel.line);
-    match fault.kind {
+    error = match fault.kind {
         FaultKind::Deadlock { .. } | FaultKind::BadLaunch(_) | FaultKind::TimeLimit => error.note(region),
         _ => error.note(format!("thread {} of team {}, {region}", fault.thread[0], fault.team[0])),
+    };
+    match context.checker_code() {
+        Some(code) => error
+            .note(format!("`ferry check` may find more, and `ferry explain --code {code}` gives an example")),
+        None => error,
     }
 }
 
@@ -55,6 +61,21 @@ impl Context<'_> {
     fn place(&self, backtrace: &[Site]) -> String {
         let location = self.user_locations(backtrace).next();
         location.map_or("a place in ferry's own code".to_owned(), |at| format!("{}:{}", at.file, at.line))
+    }
+
+    /// What `ferry check` calls this mistake, unless it is the one that runs the program.
+    fn checker_code(&self) -> Option<&'static str> {
+        match self.fault.kind {
+            _ if check::checker().is_some() => None,
+            FaultKind::UnmappedAddress if (NULL_PAGES_END..HOST_ADDRESSES_END).contains(&self.address) => {
+                Some("unmapped-access")
+            }
+            FaultKind::ForeignStack { .. } => Some("foreign-stack-access"),
+            FaultKind::DivergedBarrier { .. } | FaultKind::MismatchedBarrier { .. } => {
+                Some("barrier-divergence")
+            }
+            _ => None,
+        }
     }
 
     fn describe(&self) -> Error {

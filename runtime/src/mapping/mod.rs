@@ -124,12 +124,15 @@ impl<'a> Mapper<'a> {
             let part = item.range.start.max(mapping.host.start)..item.range.end.min(mapping.host.end);
             return Ok(Some((mapping, part)));
         }
+        let start = match mapping.host.start.checked_sub(item.range.start) {
+            Some(offset) => format!("at its byte {offset}"),
+            None => format!("{} bytes before it", item.range.start - mapping.host.start),
+        };
         let error = Error::new(format!("`{}` partly overlaps {}", item.name, mapping.origin)).note(format!(
-            "`{}` has {} bytes; the {} bytes that are present start at its byte {}",
+            "`{}` has {} bytes; the {} bytes that are present start {start}",
             item.name,
             item.bytes(),
             mapping.bytes(),
-            mapping.host.start.wrapping_sub(item.range.start) as i64,
         ));
         Err(second
             .iter()

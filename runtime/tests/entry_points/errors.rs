@@ -76,6 +76,7 @@ fn another_threads_stack_names_the_variable() {
         "that of thread 0",
         "--placement=local",
         "thread 1 of team 0",
+        "`ferry explain --code foreign-stack-access`",
     ]);
 }
 
@@ -86,8 +87,11 @@ fn a_partial_overlap_names_both_items() {
         enter_data(&mut [section(c"v[0:10]", v, 0..10, TO)]);
         TARGET.add(section(c"v[5:10]", v, 5..15, TOFROM), 0, 0);
     });
-    scenario
-        .fails_on_both_devices(&["program.c:2: error: `v[5:10]` partly overlaps `v[0:10]`", "program.c:1"]);
+    scenario.fails_on_both_devices(&[
+        "program.c:2: error: `v[5:10]` partly overlaps `v[0:10]`",
+        "program.c:1",
+        " bytes before it",
+    ]);
 }
 
 #[test]

@@ -95,7 +95,6 @@ impl Words<'_> {
         division: Division,
         iterations: u64,
         teams: u32,
-        threads: u32,
     ) -> Option<Finding> {
         let (span, code) = (self.program.span(site)?, self.program.code(site));
         let directive = code.as_ref().and_then(|code| code.directives().next());
@@ -113,10 +112,7 @@ impl Words<'_> {
                 )
             }
             Division::Threads => {
-                let message = format!(
-                    "one team of {} runs all {count} of this loop",
-                    counted(threads.into(), "thread")
-                );
+                let message = format!("one team runs all {count} of this loop");
                 let text = "use `target teams distribute parallel for`, so that the whole device works on it";
                 let is_whole_kernel = directive
                     .is_some_and(|it| it.leaves.starts_with(&[Leaf::Target, Leaf::Parallel, Leaf::For]));

@@ -66,8 +66,8 @@ impl Words<'_> {
             Fact::UnchangedCopy { item, to_device, bytes } => self.unchanged_copy(item, *to_device, *bytes),
             Fact::RoundTrip { back, again, bytes } => self.round_trip(back, again, *bytes),
             Fact::UpdateOfAbsent { item } => self.update_of_absent(item),
-            Fact::PoorlyDivided { site, division, iterations, teams, threads } => {
-                self.poorly_divided(*site, *division, *iterations, *teams, *threads)
+            Fact::PoorlyDivided { site, division, iterations, teams, .. } => {
+                self.poorly_divided(*site, *division, *iterations, *teams)
             }
         }
     }
