@@ -38,6 +38,12 @@ fn text() {
 }
 
 #[test]
+fn a_constant_number_of_teams_is_given() {
+    assert_eq!(kernels("samples/05_teams.c")[0]["teams"], "2, as `num_teams` asks");
+    assert_eq!(kernels("--teams=7 samples/09_modes.c")[0]["teams"], "1, as `num_teams` asks");
+}
+
+#[test]
 fn json() {
     insta::assert_snapshot!(explain("--json --mode=generic tests/programs/sharing/read_only.c"));
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ferry_diagnostics::{Sources, Span};
 
+use super::link::Kernel;
 use super::place::{Area, Home, Layout};
 use super::points_to::{HopId, HopKind, Object, PointsTo};
 use super::sharing::{Cause, LARGEST_ON_STACK, LARGEST_REPLICA, Uncopyable, Witness};
@@ -33,6 +34,8 @@ pub enum Placement {
 pub struct KernelDecisions {
     pub span: Span,
     pub mode: Mode,
+    /// What the clause asks for, if that is a constant.
+    pub num_teams: Option<i128>,
     /// The most that a team has.
     pub threads: u32,
     /// All of the kernel's shared memory, and the part of it that counts against `shared_budget`.
@@ -95,7 +98,7 @@ pub struct RecordField {
 
 impl KernelDecisions {
     pub(super) fn new(
-        span: Span,
+        kernel: &Kernel,
         code: &Specialised,
         layout: &Layout,
         module: &Module<Lowered>,
@@ -108,8 +111,9 @@ impl KernelDecisions {
         code.dedup();
         let in_shared = module.globals.values().filter(|global| global.instances == Instances::PerTeam);
         Self {
-            span,
+            span: kernel.span,
             mode: shape.mode,
+            num_teams: kernel.num_teams.as_ref().and_then(|count| Some(count.as_constant()?.signed())),
             threads: shape.most_threads(),
             shared_bytes: in_shared.map(|global| global.size).sum(),
             budgeted_bytes: layout.size_of(Area::Shared),

@@ -17,6 +17,7 @@ pub struct Kernel {
     /// The host function whose locals `body` is written in.
     pub(crate) origin: Name,
     pub(crate) captures: Vec<Capture>,
+    pub(crate) num_teams: Option<Operand>,
     pub(crate) thread_limit: Option<Operand>,
     pub(crate) body: Graph<Construct>,
     pub(crate) span: Span,
@@ -55,6 +56,7 @@ impl Kernel {
             name,
             origin,
             captures,
+            num_teams: target.num_teams.clone(),
             thread_limit,
             body: body.clone(),
             span,

@@ -145,7 +145,7 @@ fn compile_kernel(
         exposed,
         variant,
     };
-    compiled.decisions.push(KernelDecisions::new(kernel.span, &code, &layout, &module, variables, regions));
+    compiled.decisions.push(KernelDecisions::new(kernel, &code, &layout, &module, variables, regions));
     compiled.manifest.kernels.push(launch);
     compiled.module.functions.extend(module.functions);
     compiled.module.globals.extend(module.globals);

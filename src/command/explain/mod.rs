@@ -54,10 +54,11 @@ impl Explained<'_> {
     }
 
     fn teams(&self) -> String {
-        match self.launch.teams {
-            Teams::One => "one team".into(),
-            Teams::Preferred(teams) => format!("{teams} unless `num_teams` says otherwise"),
-            Teams::ByIterations { per_thread, resident } => {
+        match (self.launch.teams, self.decisions.num_teams) {
+            (Teams::One, _) => "one team".into(),
+            (_, Some(teams)) => format!("{teams}, as `num_teams` asks"),
+            (Teams::Preferred(teams), None) => format!("{teams} unless `num_teams` says otherwise"),
+            (Teams::ByIterations { per_thread, resident }, None) => {
                 let worker = if per_thread { "thread" } else { "team" };
                 let cap = if resident { ", but no more than the device runs at once" } else { "" };
                 format!("a {worker} for each iteration{cap}, unless `num_teams` says otherwise")
