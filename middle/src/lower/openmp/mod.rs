@@ -226,17 +226,26 @@ impl Lowerer<'_> {
     }
 
     /// Emits code in which each of these hidden variables is the object at an address.
+    /// Gives whether the code uses each.
     fn with_variables_at<const N: usize>(
         &mut self,
         places: [(ast::VariableId, Operand); N],
         lower: impl FnOnce(&mut Self),
-    ) {
+    ) -> [bool; N] {
         let places = places.map(|(variable, address)| (Operand::from(self.declare(variable)), address));
         let mut code = self.graph(lower);
+        let mut is_used = [false; N];
+        code.visit_operands(&mut |operand, _| {
+            places
+                .iter()
+                .zip(&mut is_used)
+                .for_each(|((variable, _), is_used)| *is_used |= variable == operand);
+        });
         code.substitute(&|operand| {
             places.iter().find(|(variable, _)| variable == operand).map(|(_, address)| address.clone())
         });
         self.builder.append(code);
+        is_used
     }
 
     /// A chunk size or a count of tasks. One that is not positive counts as one.

@@ -15,8 +15,21 @@ struct Elements {
     count: Operand,
 }
 
+/// What keeps the combiners of declared reductions apart.
+pub(super) fn combiners_exclusion(scope: ReductionScope) -> Exclusion {
+    match scope {
+        ReductionScope::Teams => Exclusion::Teams,
+        _ => Exclusion::Named(".reduction".into()),
+    }
+}
+
 impl Lowerer<'_> {
-    pub(super) fn privatize_reductions(&mut self, directive: &ast::Construct, copies: &mut Copies) {
+    pub(super) fn privatize_reductions(
+        &mut self,
+        directive: &ast::Construct,
+        scope: ReductionScope,
+        copies: &mut Copies,
+    ) {
         for clause in &directive.clauses {
             match &clause.kind {
                 ClauseKind::Reduction(operator, items) => {
@@ -34,7 +47,7 @@ impl Lowerer<'_> {
                     if let Some(elements) =
                         self.at(item.span, |this| this.private_elements(directive, item, copies))
                     {
-                        copies.combiners.push(self.declared(declared, elements));
+                        copies.combiners.push(self.declared(declared, scope, elements));
                     }
                 }
                 _ => {}
@@ -123,25 +136,47 @@ impl Lowerer<'_> {
     }
 
     /// Initialises the copies of a `declare reduction` (5.5.11), and gives the code that combines them.
-    fn declared(&mut self, declared: &ast::DeclaredReduction, elements: Elements) -> Graph<Construct> {
+    fn declared(
+        &mut self,
+        declared: &ast::DeclaredReduction,
+        scope: ReductionScope,
+        elements: Elements,
+    ) -> Graph<Construct> {
         let saved =
             [elements.original, elements.private, elements.count].map(|it| Saved::new(&mut self.builder, it));
         let size = self.unit.types.size_of(&declared.ty).unwrap_or(0);
         let each_pair = |this: &mut Self, variables: [ast::VariableId; 2], lower: &dyn Fn(&mut Self)| {
             let [original, private, count] = saved.each_ref().map(|it| it.get(&mut this.builder));
+            let mut uses_original = false;
             this.for_each_index(count, |this, index| {
                 let [original, private] =
                     [original, private].map(|start| this.builder.offset(start, &index, size));
-                this.with_variables_at([(variables[0], original), (variables[1], private)], lower);
+                [uses_original, _] =
+                    this.with_variables_at([(variables[0], original), (variables[1], private)], lower);
             });
+            uses_original
         };
         let initialise = |this: &mut Self| match &declared.initializer {
             ReductionInitializer::Value(initializer) => this.initialize(declared.private, initializer),
             ReductionInitializer::Call(call) => this.discard(call),
         };
-        each_pair(self, [declared.original, declared.private], &initialise);
+        let mut reads_original = false;
+        let code = self.graph(|this| {
+            reads_original = each_pair(this, [declared.original, declared.private], &initialise)
+        });
+        // Others may be combining into `omp_orig` already. Threads can wait for each other, and the rest take turns.
+        match scope {
+            ReductionScope::Teams | ReductionScope::Tasks if reads_original => {
+                self.emit(ConstructKind::Critical(combiners_exclusion(scope)), Some(code));
+            }
+            ReductionScope::Region | ReductionScope::Worksharing if reads_original => {
+                self.builder.append(code);
+                self.emit(ConstructKind::Barrier, None);
+            }
+            _ => self.builder.append(code),
+        }
         self.graph(|this| {
-            each_pair(this, [declared.out, declared.input], &|this| this.discard(&declared.combiner))
+            each_pair(this, [declared.out, declared.input], &|this| this.discard(&declared.combiner));
         })
     }
 }

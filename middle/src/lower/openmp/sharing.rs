@@ -173,7 +173,7 @@ impl<'a> Lowerer<'a> {
             let mut wanted = if is_innermost { this.explicitly_private(directive) } else { Wanted::new() };
             this.apply_default(directive, &body, &mut wanted);
             let mut copies = this.privatize(directive, &wanted);
-            this.privatize_reductions(directive, &mut copies);
+            this.privatize_reductions(directive, scope, &mut copies);
             copies.replace_in(&mut body.graph);
             this.builder.append(body.graph);
             this.dissolve(copies, scope);
@@ -302,11 +302,7 @@ impl<'a> Lowerer<'a> {
             self.emit(ConstructKind::Reduce(scope, copies.reductions), None);
         }
         for combiner in copies.combiners {
-            let exclusion = match scope {
-                ReductionScope::Teams => Exclusion::Teams,
-                _ => Exclusion::Named(".reduction".into()),
-            };
-            self.emit(ConstructKind::Critical(exclusion), Some(combiner));
+            self.emit(ConstructKind::Critical(super::reduction::combiners_exclusion(scope)), Some(combiner));
         }
         for storage in copies.storage.into_iter().rev() {
             if self.builder.locals.variables[storage].scalar.is_none() {

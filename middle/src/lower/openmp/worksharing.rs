@@ -69,7 +69,7 @@ impl Lowerer<'_> {
             self.builder.assign(&template, copies.replacements[original], *snapshot);
         }
         if !is_combined {
-            self.privatize_reductions(directive, &mut copies);
+            self.privatize_reductions(directive, scope, &mut copies);
         }
         let conditionals = self.conditionals(directive, has_threads, &mut copies);
         let reads_what_it_writes = wanted.values().any(|privacy| privacy.copies_in && privacy.copies_out);
