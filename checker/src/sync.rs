@@ -37,6 +37,10 @@ pub struct Progress {
     waiting: ThreadSet,
     /// Who waits at each barrier. Those that have left the region wait at `None`.
     arrivals: Vec<(Option<Site>, ThreadSet)>,
+    /// The worksharing constructs since the last barrier, with who met each, and who an odd number of times.
+    constructs: Vec<(Site, [ThreadSet; 2])>,
+    /// Since the last barrier, a thread has read an atomic or taken a lock, as one that waits does.
+    pub has_polled: bool,
     is_broken: bool,
     found: Found,
 }
@@ -79,12 +83,26 @@ impl Progress {
         self.arrivals[index].1[threads.warp()] |= threads.lanes;
     }
 
+    pub fn share_work(&mut self, threads: Threads, site: Site) {
+        if self.is_broken || !self.in_region() {
+            return;
+        }
+        let index = self.constructs.iter().position(|(known, _)| *known == site).unwrap_or_else(|| {
+            self.constructs.push((site, Default::default()));
+            self.constructs.len() - 1
+        });
+        let [ever, oddly] = &mut self.constructs[index].1;
+        ever[threads.warp()] |= threads.lanes;
+        oddly[threads.warp()] ^= threads.lanes;
+    }
+
     #[inline]
     pub fn was_waiting(&self, threads: Threads) -> bool {
         self.waiting[threads.warp()] & threads.lanes != 0
     }
 
-    /// OpenMP 5.2, 15.3.1: all threads of a region must meet the same barriers, in the same order.
+    /// OpenMP 5.2, 15.3.1: all threads of a region must meet the same barriers, in the same order. By chapter 11, so
+    /// must they the worksharing constructs.
     pub fn open_barrier(&mut self) {
         if let (Some(region), [_, _, ..]) = (self.region, &self.arrivals[..]) {
             let group =
@@ -93,12 +111,26 @@ impl Progress {
             groups.sort_by_key(|group| (group.place.is_none(), group.threads[0]));
             self.is_broken = groups.iter().any(|group| group.place.is_none());
             self.found.add_divergence(region, groups, 1);
+        } else if self.waiting == self.entered {
+            for (place, sets) in &self.constructs {
+                if let Some(some) =
+                    sets.iter().find(|set| ![self.entered, ThreadSet::default()].contains(set))
+                {
+                    let met = Group { team: self.team, threads: members(some).collect(), place: *place };
+                    self.found.add_skipped(met, members(&self.entered).count() as u32, 1);
+                }
+            }
         }
+        self.constructs.clear();
+        self.has_polled = false;
         self.arrivals.clear();
         self.waiting = ThreadSet::default();
     }
 
     pub fn note_loop(&mut self, site: Site, division: Division, iterations: u64) {
+        if division == Division::Nobody && self.has_polled {
+            return;
+        }
         let run = LoopRuns { division, longest: iterations, teams: [self.team; 2] };
         self.found.add_loop(site, run);
     }
@@ -130,6 +162,8 @@ impl Progress {
 pub struct Found {
     /// For each region, its first divergence in the lowest team, and their number.
     divergences: BTreeMap<Site, (Divergence, u64)>,
+    /// Likewise for each worksharing construct, with the size of its region.
+    skipped: BTreeMap<Site, (Group<Site>, u32, u64)>,
     loops: BTreeMap<Site, LoopRuns>,
     holders: BTreeMap<u32, Vec<Group<Site>>>,
     stopped: BTreeMap<u32, Stopped>,
@@ -157,6 +191,15 @@ impl Found {
         *total += count;
     }
 
+    fn add_skipped(&mut self, met: Group<Site>, threads: u32, count: u64) {
+        let (example, size, total) =
+            self.skipped.entry(met.place).or_insert_with(|| (met.clone(), threads, 0));
+        if met.team < example.team {
+            (*example, *size) = (met, threads);
+        }
+        *total += count;
+    }
+
     fn add_loop(&mut self, site: Site, runs: LoopRuns) {
         let all = self.loops.entry(site).or_insert(LoopRuns { ..runs });
         all.longest = all.longest.max(runs.longest);
@@ -177,24 +220,30 @@ impl Found {
             .for_each(|(region, (groups, count))| self.add_divergence(region, groups, count));
         other.loops.into_iter().for_each(|(site, runs)| self.add_loop(site, runs));
         other.holders.into_iter().for_each(|(team, groups)| self.add_holders(team, groups));
+        other.skipped.into_values().for_each(|(met, threads, count)| self.add_skipped(met, threads, count));
         self.stopped.extend(other.stopped);
     }
 
     pub fn facts(self, teams: u32, threads: u32, fault: Option<&Fault>) -> impl Iterator<Item = (Fact, u64)> {
+        let is_broken = self.stopped.values().any(|team| team.is_broken);
         let deadlock = match fault.map(|fault| &fault.kind) {
             // A diverged barrier explains whatever follows it.
-            Some(FaultKind::Deadlock { waiters }) if !self.stopped.values().any(|team| team.is_broken) => {
-                Some((self.deadlock(waiters), 1))
-            }
+            Some(FaultKind::Deadlock { waiters }) if !is_broken => Some((self.deadlock(waiters), 1)),
             _ => None,
         };
-        let divergences = (self.divergences.into_iter())
-            .map(|(region, (groups, count))| (Fact::DivergedBarrier { region, groups }, count));
+        let divergences = (self.divergences.into_iter()).map(move |(region, (groups, count))| {
+            let ends_run = is_broken && groups.iter().any(|group| group.place.is_none());
+            (Fact::DivergedBarrier { region, groups, ends_run }, count)
+        });
+        let skipped = self
+            .skipped
+            .into_values()
+            .map(|(met, threads, count)| (Fact::SkippedConstruct { met, threads }, count));
         let loops = self.loops.into_iter().filter(move |(_, runs)| runs.is_poorly_divided(teams));
         let loops = loops.map(move |(site, LoopRuns { division, longest, .. })| {
             (Fact::PoorlyDivided { site, division, iterations: longest, teams, threads }, 1)
         });
-        divergences.chain(deadlock).chain(loops)
+        divergences.chain(skipped).chain(deadlock).chain(loops)
     }
 
     fn deadlock(&self, waiters: &[Waiter]) -> Fact {

@@ -196,6 +196,13 @@ pub enum Fact {
     DivergedBarrier {
         region: Site,
         groups: Vec<Group<Option<Site>>>,
+        /// The kernel could not go on.
+        ends_run: bool,
+    },
+    /// Between two barriers, these of a region's `threads` meet a worksharing construct not as often as the rest.
+    SkippedConstruct {
+        met: Group<Site>,
+        threads: u32,
     },
     /// Who waits where, and who holds a lock that it took where.
     Deadlock {

@@ -58,6 +58,8 @@ pub enum Probe {
     Enter,
     /// Device: a thread arrives at a barrier, be it written or implied.
     Barrier,
+    /// Device: a thread meets a worksharing construct.
+    Workshare,
     /// Device: a thread ends its part of the region.
     Leave,
     /// Device: the leader goes on after the region.
@@ -79,7 +81,7 @@ pub enum Probe {
 }
 
 impl Probe {
-    const ALL: [Self; 25] = {
+    const ALL: [Self; 26] = {
         use Probe::*;
         [
             Read,
@@ -99,6 +101,7 @@ impl Probe {
             Fork,
             Enter,
             Barrier,
+            Workshare,
             Leave,
             Join,
             Loop,

@@ -105,6 +105,7 @@ fn place(fact: &Fact, kernel: &Line) -> u64 {
     match fact {
         Fact::Race { accesses, .. } => digest((kind, accesses.map(|access| access.site))),
         Fact::DivergedBarrier { region: site, .. } | Fact::PoorlyDivided { site, .. } => digest((kind, site)),
+        Fact::SkippedConstruct { met, .. } => digest((kind, met.place)),
         _ => digest((kind, kernel)),
     }
 }

@@ -118,6 +118,7 @@ impl Team {
         let (threads, bytes) = (Threads { first, lanes: group.lanes }, group.bytes);
         self.resume(threads);
         let Some(kind) = Kind::of(probe).filter(|_| bytes > 0 && !self.progress.is_broken()) else { return };
+        self.progress.has_polled |= kind == Kind::AtomicRead;
         // A barrier orders all that came before in memory that one team has to itself.
         let is_local = target.is_team_local || self.launch.teams == 1;
         let generation = match is_local {
@@ -141,6 +142,7 @@ impl Team {
             Probe::ReleaseFlush => self.order.release_flush(threads),
             Probe::AcquireFlush => self.order.acquire_flush(threads),
             Probe::Lock | Probe::Unlock => {
+                self.progress.has_polled = true;
                 for (lane, thread) in lanes_of(threads.lanes).zip(threads.each()) {
                     let Some(scope) = LockScope::from_number(others[lane]) else { continue };
                     let lock = Lock { scope, address: addresses[lane] };
@@ -157,6 +159,7 @@ impl Team {
             }
             Probe::Enter => self.progress.enter(threads),
             Probe::Barrier => self.progress.arrive(threads, Some(site)),
+            Probe::Workshare => self.progress.share_work(threads, site),
             Probe::Leave => self.progress.arrive(threads, None),
             Probe::Join => self.progress.join(),
             Probe::Loop => {

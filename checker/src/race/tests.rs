@@ -428,7 +428,7 @@ fn threads_that_leave_while_others_wait_have_diverged() {
     }
     let groups = [(vec![1, 2], Some(Site(7))), (vec![0], None)];
     let groups = groups.map(|(threads, place)| Group { team: 0, threads, place }).into();
-    assert_eq!(grid.facts(), [(Fact::DivergedBarrier { region: Site(0), groups }, 2)]);
+    assert_eq!(grid.facts(), [(Fact::DivergedBarrier { region: Site(0), groups, ends_run: false }, 2)]);
 }
 
 #[test]
@@ -437,6 +437,14 @@ fn different_barriers_have_diverged() {
     (0..2).for_each(|thread| grid.probe(0, one((0, thread)), Probe::Barrier, thread, [0; 3]));
     grid.join(0);
     assert!(matches!(&grid.facts()[..], [(Fact::DivergedBarrier { groups, .. }, 1)] if groups.len() == 2));
+}
+
+#[test]
+fn a_loop_that_waits_is_not_work() {
+    let mut grid = Grid::new(1);
+    grid.word((0, 0), AtomicRead, 1, FLAG);
+    grid.probe(0, one((0, 0)), Probe::Loop, 1, [0, 1 << 20, Division::Nobody as u64]);
+    assert_eq!(grid.facts(), []);
 }
 
 #[test]

@@ -60,7 +60,10 @@ impl Words<'_> {
             }
             Fact::LostWrite { capture, write, read } => self.lost_write(*capture, *write, *read),
             Fact::Race { at, accesses, in_critical } => self.race(at, *accesses, *in_critical),
-            Fact::DivergedBarrier { region, groups } => self.diverged_barrier(*region, groups),
+            Fact::DivergedBarrier { region, groups, ends_run } => {
+                self.diverged_barrier(*region, groups, *ends_run)
+            }
+            Fact::SkippedConstruct { met, threads } => self.skipped_construct(met, *threads),
             Fact::Deadlock { waiting, holding } => self.deadlock(waiting, holding),
             Fact::RuntimeError { message, at } => self.runtime_error(message, at.as_ref()),
             Fact::UnchangedCopy { item, to_device, bytes } => self.unchanged_copy(item, *to_device, *bytes),

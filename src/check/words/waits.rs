@@ -10,6 +10,9 @@ use crate::check::fix::Fix;
 use crate::check::naming::{counted, threads};
 use crate::check::program::Code;
 
+const MEET_ALIKE: &str = "every thread of a region must meet the same barriers and worksharing constructs, \
+                          in the same order: move this one out of the condition or loop that differs between threads";
+
 /// Such as "threads 0 to 19 of team 0 wait".
 fn sentence<Place>(group: &Group<Place>, one: &str, several: &str) -> String {
     let verb = if group.threads.len() == 1 { one } else { several };
@@ -22,7 +25,12 @@ fn starts_region(code: Code) -> bool {
 }
 
 impl Words<'_> {
-    pub(super) fn diverged_barrier(&self, region: Site, groups: &[Group<Option<Site>>]) -> Option<Finding> {
+    pub(super) fn diverged_barrier(
+        &self,
+        region: Site,
+        groups: &[Group<Option<Site>>],
+        ends_run: bool,
+    ) -> Option<Finding> {
         let first = groups.iter().find(|group| group.place.is_some())?;
         let (site, all) = (first.place?, groups.iter().map(|group| group.threads.len() as u64).sum());
         let is_written = self.program.code(site).is_some_and(|code| code.directive(&Leaf::Barrier).is_some());
@@ -45,9 +53,18 @@ impl Words<'_> {
                 ),
             };
         }
-        let fix = "every thread of a region must meet the same barriers and worksharing constructs, \
-                   in the same order: move this one out of the condition or loop that differs between threads";
-        Some(finding.with_fix(Fix::in_words(fix)))
+        let ending = if ends_run { "; the run ended here, so nothing after it was checked" } else { "" };
+        Some(finding.with_fix(Fix::in_words(format!("{MEET_ALIKE}{ending}"))))
+    }
+
+    pub(super) fn skipped_construct(&self, met: &Group<Site>, threads: u32) -> Option<Finding> {
+        let (some, all) = (met.threads.len(), counted(threads.into(), "thread"));
+        let message = format!("only {some} of the region's {all} meet this construct in step");
+        let diagnostic = Diagnostic::error("barrier-divergence", self.program.span(met.place)?, message);
+        Some(
+            Finding::new(diagnostic, sentence(met, "meets it", "meet it"))
+                .with_fix(Fix::in_words(MEET_ALIKE)),
+        )
     }
 
     pub(super) fn deadlock(&self, waiting: &[Group<Line>], holding: &[Group<Site>]) -> Option<Finding> {

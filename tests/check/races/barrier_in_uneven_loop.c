@@ -1,4 +1,5 @@
 // Some threads have no iteration.
+// SAYS: the run ended here
 #include <omp.h>
 static int v[64];
 

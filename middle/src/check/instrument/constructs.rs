@@ -63,12 +63,18 @@ impl Instrumenter<'_> {
             }
             ConstructKind::Loop(nest) => {
                 self.note_divided_loop(nest, body.expect("a loop has a body"));
+                if nest.among_threads.is_some() && nest.among_teams.is_none() {
+                    self.mark(Probe::Workshare);
+                }
                 // Dealt out by thread, a short loop would be the first team's alone.
                 if let (Some(schedule), Some(_)) = (&mut nest.among_teams, &nest.among_threads) {
                     schedule.kind = ScheduleKind::Static;
                 }
             }
-            ConstructKind::Single => *kind = ConstructKind::Masked(self.next_single_thread()),
+            ConstructKind::Single => {
+                self.mark(Probe::Workshare);
+                *kind = ConstructKind::Masked(self.next_single_thread());
+            }
             ConstructKind::Barrier | ConstructKind::Broadcast { .. } => {
                 self.mark(Probe::Wait);
                 self.mark(Probe::Barrier);

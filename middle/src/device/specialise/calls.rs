@@ -164,7 +164,7 @@ impl Specialiser<'_, '_> {
     fn keeps_probe(&self, probe: Probe, operands: &[Operand]) -> bool {
         match probe {
             Probe::Fork | Probe::Join => self.context.level == 0,
-            Probe::Enter | Probe::Barrier | Probe::Leave => self.context.is_active(),
+            Probe::Enter | Probe::Barrier | Probe::Workshare | Probe::Leave => self.context.is_active(),
             Probe::Loop => {
                 operands[0].as_constant().is_some_and(|level| level.bits == self.context.level.into())
             }
