@@ -131,7 +131,14 @@ fn a_read_is_stale_when_the_other_side_wrote_last_and_differs() {
             }
             match step {
                 0 => bench.send(part.clone()),
-                1 => bench.fetch(part.clone()),
+                // One update of both sides' changes would be an oversight, which the model does not know.
+                1 => {
+                    let mut start = part.start;
+                    for run in model[part.clone()].chunk_by(|a, b| a.device_is_newer == b.device_is_newer) {
+                        bench.fetch(start..start + run.len());
+                        start += run.len();
+                    }
+                }
                 2 | 3 => bench.on_host(site, part.clone(), (step == 2).then_some(value)),
                 _ => bench.on_device(site, part.clone(), (step == 4).then_some(value)),
             }

@@ -255,6 +255,10 @@ unsafe fn copy_rows(
     let started = Instant::now();
     let mut total = 0;
     for (destination, source) in rows {
+        let bytes = check::fit_copy(to, destination, from, source, bytes);
+        if bytes == 0 {
+            continue;
+        }
         // SAFETY: the caller's promise.
         unsafe { copy_row(to, destination, from, source, bytes)? };
         check::copied(to, destination, from, source..source + bytes as u64);

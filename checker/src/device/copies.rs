@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferry_abi::call::MapFlags;
+use ferry_abi::check::{Access, Agent, Byte, Fact, Object};
 
 use super::Device;
 use super::link::Link;
@@ -29,6 +30,7 @@ pub struct Fetch {
     mapping: Mapping,
     clause: Arc<Clause>,
     range: Span,
+    may_clobber: bool,
     was_needed: bool,
     short_runs: u32,
 }
@@ -67,6 +69,16 @@ impl Sides {
     }
 }
 
+/// Whether a copy to the host that undoes some of the host's writes would do so by oversight. It is by design
+/// if the host has written over the device's results too, and so used its bytes as scratch, or if an update
+/// has nothing else to do.
+fn may_clobber(clause: &Clause, storage: &Storage, range: &Span) -> bool {
+    let is_update = thread::construct().is_update
+        || clause.flags.contains(MapFlags::ALWAYS) && !clause.flags.contains(MapFlags::TO);
+    let has_results = || storage.shadow.runs(range).any(|(_, status)| status.state == State::Changed);
+    !storage.mirror().is_some_and(|mirror| mirror.is_disregarded(range)) && (!is_update || has_results())
+}
+
 impl Device {
     /// Before a clause copies these host bytes to their mapping.
     pub fn sending(&self, clause: &Clause, range: &Span) {
@@ -76,6 +88,7 @@ impl Device {
         link.is_orphan.store(false, Relaxed);
         host.ledger.sending(&checker.filter, &checker.log, self.number, clause, range);
         storage.shadow.set(&link.on_device(range), Status::AGREED);
+        storage.mirror().inspect(|mirror| mirror.reconcile(&link.on_device(range)));
         checker.filter.watch(Interest::Write, range);
 
         let (launches, by) = (checker.launches.load(Relaxed), Arc::new(clause.clone()));
@@ -106,6 +119,7 @@ impl Device {
         let Some(mapping) = self.mapping(range.start) else { return };
         let mut turn = lock(&self.turn);
         let mut fetch = Fetch {
+            may_clobber: may_clobber(clause, &mapping.storage, &mapping.link.on_device(range)),
             mapping,
             clause: Arc::new(clause.clone()),
             range: range.clone(),
@@ -136,10 +150,7 @@ impl Device {
     /// Returns whether the copy of this piece does anything.
     fn mark_fetched(&self, host: &mut Host, fetch: &mut Fetch, piece: &Span, sides: &mut Sides) -> bool {
         let (Mapping { link, storage }, filter) = (&fetch.mapping, &self.checker.filter);
-        let mirror = storage.mirror().expect("a mapping's storage is mirrored");
         let (task, went_astray) = thread::with(|it| (it.task.clone(), it.went_astray));
-        // The end of a region may undo the host's writes by oversight. Any other copy does so by design.
-        let may_clobber = fetch.clause.flags.contains(MapFlags::STRUCTURED | MapFlags::TO);
         let mut is_needed = went_astray;
         // Otherwise nothing has to hear of the new values.
         let is_known = host.mappings.len() > 1 || host.marks.lines(piece.start).0 != 0;
@@ -187,7 +198,7 @@ impl Device {
                     mark(host, &run, Cause::Copied(lock(&self.checker.suspicions).numbered(number)), None);
                 }
                 _ if sides.on_device(&run) == sides.on_host(&run) => continue,
-                (_, Note::Site(write)) if may_clobber && !storage.was_written_near(mirror, &part) => {
+                (_, Note::Site(write)) if fetch.may_clobber => {
                     let cause = Cause::Clobbered { link: link.clone(), write, by: fetch.clause.clone() };
                     mark(host, &run, cause, Some(sides.on_host(&run)));
                 }
@@ -205,6 +216,7 @@ impl Device {
             // The host has all there is to hear, and the shadow is about to go.
             storage.mirror().map(Mirror::take_dirty);
         } else {
+            storage.mirror().inspect(|mirror| mirror.reconcile(&link.on_device(range)));
             for (run, status) in storage.shadow.runs(&link.on_device(range)) {
                 if status.state == State::Changed || status.follows_host() && status != Status::AGREED {
                     storage.shadow.set(&run, Status::AGREED);
@@ -282,6 +294,37 @@ impl Checker {
                 lock(&self.suspicions).of(&run.cause, run.span.start, None).note(),
             ));
         }
+    }
+
+    /// How many of the bytes that a routine is about to copy lie in their object. If that is not all, it is
+    /// reported. A side without a device is the host.
+    pub fn fit_copy(&self, side: Option<&Device>, bytes: &Span, writes: bool) -> u64 {
+        let outside = |object: Span| {
+            let first = if object.contains(&bytes.start) { object.end } else { bytes.start };
+            bytes.contains(&first).then_some(first)
+        };
+        let stray = match side {
+            Some(device) => device
+                .storage(bytes.start)
+                .and_then(|storage| outside(storage.range.clone()).map(|first| (first, storage.byte(first)))),
+            None => self.extents.too_short_for(bytes.start, bytes).and_then(|(object, site)| {
+                let first = outside(object.clone())?;
+                let offset = first.wrapping_sub(object.start) as i64;
+                Some((first, Byte { object: Object::Declared { site, bytes: length(&object) }, offset }))
+            }),
+        };
+        let (Some((first, at)), Some(site)) = (stray, thread::with(|it| it.library_call)) else {
+            return length(bytes);
+        };
+        let access = Access { site, agent: Agent::Host, writes };
+        let strays = at.offset..at.offset.saturating_add_unsigned(bytes.end - first);
+        self.log.note(("outside", access), 1, None, || Fact::OutOfBounds {
+            access,
+            at,
+            strays,
+            host_extent: None,
+        });
+        first - bytes.start
     }
 
     /// After `omp_target_memcpy` has copied `source`. A side without a device is the host.

@@ -1,7 +1,7 @@
 //! A device object that the program can reach: a mapping's storage, a block or a declared variable.
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
 use ferry_abi::check::{Byte, Declared, Object, Site};
@@ -11,7 +11,7 @@ use super::link::Link;
 use super::shadow::{Shadow, State, Status};
 use crate::host::memory;
 use crate::race::History;
-use crate::ranges::{RangeMap, Span, common, indices, length, parts_where, pieces};
+use crate::ranges::{RangeMap, Span, common, covers, indices, length, overlap, parts_where, pieces};
 use crate::{lock, read, write};
 
 /// The two sides are compared this many bytes at a time, and only where a kernel has been.
@@ -45,19 +45,17 @@ pub struct Mirror {
     /// A read of its unwritten bytes has been reported, so the host's read of them would be no news.
     pub is_blamed: AtomicBool,
     chunks: OnceLock<Box<[Chunk]>>,
-    /// The addresses of the chunks that are [`DIRTY`].
+    /// The addresses of the chunks that are dirty.
     dirty: Mutex<Vec<u64>>,
+    /// Spans the changes whose host bytes were written before any copy brought them there.
+    disregarded: Mutex<Option<Span>>,
 }
 
 struct Chunk {
     /// The serial number of the last construct that compared it with the host's bytes.
     compared_in: AtomicU32,
-    writes: AtomicU8,
+    is_dirty: AtomicBool,
 }
-
-const NEVER_WRITTEN: u8 = 0;
-const DIRTY: u8 = 1;
-const PUBLISHED: u8 = 2;
 
 impl Mirror {
     pub fn new(born: u32, gaps: Vec<Span>) -> Self {
@@ -85,6 +83,22 @@ impl Mirror {
 
     pub fn take_dirty(&self) -> Vec<u64> {
         std::mem::take(&mut lock(&self.dirty))
+    }
+
+    /// The host writes its copy of bytes that the device has changed.
+    pub fn disregard(&self, changed: &Span) {
+        let mut all = lock(&self.disregarded);
+        let old = all.take().unwrap_or(changed.clone());
+        *all = Some(old.start.min(changed.start)..old.end.max(changed.end));
+    }
+
+    pub fn is_disregarded(&self, span: &Span) -> bool {
+        lock(&self.disregarded).as_ref().is_some_and(|all| overlap(all, span))
+    }
+
+    /// A copy makes the two sides agree on these bytes.
+    pub fn reconcile(&self, span: &Span) {
+        lock(&self.disregarded).take_if(|all| covers(span, all));
     }
 }
 
@@ -187,8 +201,8 @@ impl Storage {
         self.shadow.set(span, Status { is_news: status.is_news && is_linked, ..status });
         let mut is_first = false;
         for piece in pieces(span, CHUNK).filter(|_| is_linked) {
-            let writes = &self.chunk(mirror, piece.start).writes;
-            if writes.load(Relaxed) != DIRTY && writes.swap(DIRTY, Relaxed) != DIRTY {
+            let is_dirty = &self.chunk(mirror, piece.start).is_dirty;
+            if !is_dirty.load(Relaxed) && !is_dirty.swap(true, Relaxed) {
                 let mut dirty = lock(&mirror.dirty);
                 is_first |= dirty.is_empty();
                 dirty.push(piece.start / CHUNK * CHUNK);
@@ -200,12 +214,7 @@ impl Storage {
     /// The host has heard of the changes in a chunk. No kernel may be running.
     pub fn published(&self, mirror: &Mirror, chunk: &Span) {
         self.shadow.forget_news(chunk);
-        self.chunk(mirror, chunk.start).writes.store(PUBLISHED, Relaxed);
-    }
-
-    /// Whether the device has ever written a byte near these.
-    pub fn was_written_near(&self, mirror: &Mirror, span: &Span) -> bool {
-        pieces(span, CHUNK).any(|piece| self.chunk(mirror, piece.start).writes.load(Relaxed) != NEVER_WRITTEN)
+        self.chunk(mirror, chunk.start).is_dirty.store(false, Relaxed);
     }
 
     /// Whether the host could have changed its copy since this construct began.

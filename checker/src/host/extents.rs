@@ -5,16 +5,24 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferry_abi::check::{Byte, Object, Site};
+use ferry_abi::check::{Byte, Declared, Object, Site};
 use rustc_hash::FxBuildHasher;
 
+use super::memory;
 use crate::lock;
-use crate::ranges::{RangeMap, Span, length, overlap};
+use crate::ranges::{RangeMap, Span, covers, length, overlap};
 
 const RECENT: usize = 1024;
 
+#[derive(Clone, Copy, Hash)]
+struct Extent {
+    site: Site,
+    /// What [`memory::size_tag`] gave for a new heap block.
+    size_tag: Option<u64>,
+}
+
 pub struct Extents {
-    objects: Mutex<RangeMap<Site>>,
+    objects: Mutex<RangeMap<Extent>>,
     /// Fingerprints of some of the objects. A function declares the same variable at each call, and
     /// this spares it the lock.
     recent: [AtomicU64; RECENT],
@@ -31,12 +39,14 @@ impl Extents {
         &self.recent[FxBuildHasher.hash_one(start) as usize % RECENT]
     }
 
-    pub fn declare(&self, span: &Span, site: Site) {
-        let fingerprint = FxBuildHasher.hash_one((span, site));
+    pub fn declare(&self, span: &Span, site: Site, flags: Declared) {
+        let size_tag = flags.contains(Declared::HEAP).then(|| memory::size_tag(span.start)).flatten();
+        let extent = Extent { site, size_tag };
+        let fingerprint = FxBuildHasher.hash_one((span, extent));
         if self.recent(span.start).load(Relaxed) != fingerprint {
             let mut objects = lock(&self.objects);
             objects.overlapping(span).for_each(|(ended, _)| self.recent(ended.start).store(0, Relaxed));
-            objects.insert(span.clone(), site);
+            objects.insert(span.clone(), extent);
             self.recent(span.start).store(fingerprint, Relaxed);
         }
     }
@@ -51,7 +61,7 @@ impl Extents {
     }
 
     pub fn at(&self, address: u64) -> Option<(Span, Site)> {
-        lock(&self.objects).at(address).map(|(span, site)| (span, *site))
+        lock(&self.objects).at(address).map(|(span, extent)| (span, extent.site))
     }
 
     /// The object that a section is meant to lie in. A base need not, as for an array that is indexed from 1.
@@ -62,6 +72,20 @@ impl Extents {
         }
         let is_near = |(object, _): &(Span, Site)| overlap(object, section) || object.end == section.start;
         self.at(base).filter(is_near).or(by_start)
+    }
+
+    /// The object that a section is meant to lie in, if it does not. A block that a library has resized or
+    /// freed out of sight, as `getline` may, is forgotten instead.
+    pub fn too_short_for(&self, base: u64, section: &Span) -> Option<(Span, Site)> {
+        let (object, site) =
+            self.of_section(base, section).filter(|(it, _)| !section.is_empty() && !covers(it, section))?;
+        let then = lock(&self.objects).at(object.start).and_then(|(_, extent)| extent.size_tag);
+        let is_there = || memory::exists(&(object.start..object.start + 1));
+        if then.is_some() && (!is_there() || memory::size_tag(object.start) != then) {
+            self.free(object.start);
+            return None;
+        }
+        Some((object, site))
     }
 
     pub fn byte(&self, address: u64) -> Option<Byte> {
@@ -80,18 +104,18 @@ mod tests {
     #[test]
     fn a_variable_that_was_replaced_can_be_declared_again() {
         let extents = Extents::default();
-        extents.declare(&(100..200), Site(1));
-        extents.declare(&(150..160), Site(2));
+        extents.declare(&(100..200), Site(1), Declared::empty());
+        extents.declare(&(150..160), Site(2), Declared::empty());
         assert_eq!(extents.at(100), None);
-        extents.declare(&(100..200), Site(1));
+        extents.declare(&(100..200), Site(1), Declared::empty());
         assert_eq!(extents.at(155), Some((100..200, Site(1))));
     }
 
     #[test]
     fn a_section_belongs_to_its_base_unless_it_fits_elsewhere() {
         let extents = Extents::default();
-        extents.declare(&(100..200), Site(1));
-        extents.declare(&(200..300), Site(2));
+        extents.declare(&(100..200), Site(1), Declared::empty());
+        extents.declare(&(200..300), Site(2), Declared::empty());
         let site = |base, section| extents.of_section(base, &section).map(|(_, site)| site.0);
         assert_eq!(site(196, 200..300), Some(2));
         assert_eq!(site(100, 100..204), Some(1));

@@ -29,6 +29,17 @@ pub fn exists(span: &Span) -> bool {
     }
 }
 
+/// A number that changes with a heap block's size: glibc keeps that before the block, with flags in its low
+/// bits. Unlike `malloc_usable_size`, this is safe for a block that is another allocator's or has been freed,
+/// as long as its page exists.
+pub fn size_tag(block: u64) -> Option<u64> {
+    let mut tag = [0; size_of::<u64>()];
+    (block % PAGE >= tag.len() as u64).then(|| {
+        read(block - tag.len() as u64, &mut tag);
+        u64::from_ne_bytes(tag) >> 3
+    })
+}
+
 /// Whether an address is in the code of the program or of a library.
 pub fn is_code(address: u64) -> bool {
     static SEGMENTS: LazyLock<Vec<Span>> = LazyLock::new(|| {

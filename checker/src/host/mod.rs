@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferry_abi::call::MapFlags;
-use ferry_abi::check::{Access, Agent, Fact, Probe, Site};
+use ferry_abi::check::{Access, Agent, Declared, Fact, Probe, Site};
 use ferry_simulator::space_of;
 
 use self::filter::{Filter, HOST_END, Interest, LINE, lines};
@@ -19,17 +19,18 @@ use self::marks::Marks;
 use self::memory::PAGE;
 use self::tasks::{Dependence, Task};
 use crate::advice::Ledger;
-use crate::cause::Cause;
+use crate::cause::{Cause, Place};
 use crate::clause::Clause;
 use crate::device::link::{Link, Shortened};
 use crate::device::shadow::{Note, State, Status};
 use crate::device::storage::Storage;
 use crate::log::digest;
-use crate::ranges::{RangeMap, Span, common, covers, length, moved, offsets, pieces, span};
+use crate::ranges::{RangeMap, Span, common, length, moved, offsets, pieces, span};
 use crate::{Checker, lock};
 
 /// Every write to a mapping up to this size is noted. In a larger one, the first to a line stands for all.
 const SMALL_MAPPING: u64 = 1024;
+const SCALAR_SIZES: [u64; 5] = [1, 2, 4, 8, 16];
 
 /// What is known about the host's memory. Its lock also guards changes to the filter.
 #[derive(Default)]
@@ -62,6 +63,9 @@ impl Host {
         for (part, Mapping { link, storage }) in self.mappings_over(span) {
             if source.is_none_or(|source| !std::ptr::eq(source, &**link)) && !link.is_orphan.load(Relaxed) {
                 for (run, old) in storage.shadow.runs(&link.on_device(&part)) {
+                    if old.state == State::Changed {
+                        storage.mirror().inspect(|mirror| mirror.disregard(&run));
+                    }
                     if old != status && matches!(old.state, State::Changed | State::Agreed) {
                         storage.shadow.replace(&run, old.state, status);
                     }
@@ -119,7 +123,10 @@ impl Checker {
         let Some((probe, site)) = Probe::from_tag(tag) else { return };
         let span = span(address, bytes);
         match probe {
-            Probe::Write if bytes == 0 => self.exposed(address),
+            Probe::Write if bytes == 0 => {
+                thread::with(|it| it.library_call = Some(site));
+                self.exposed(address);
+            }
             Probe::Read | Probe::Copy if bytes == 0 => {}
             Probe::Read | Probe::AtomicRead => self.host_reads(&span, host_access(site, false)),
             Probe::Write | Probe::AtomicWrite => self.host_writes(&span, site),
@@ -129,7 +136,7 @@ impl Checker {
             }
             Probe::Copy => self.host_copies(address, other, bytes, site),
             Probe::Declare if address != 0 => {
-                self.extents.declare(&span, site);
+                self.extents.declare(&span, site, Declared::from_bits_truncate(other));
                 self.object_ends(&span);
             }
             Probe::Free => self.extents.free(address).iter().for_each(|block| self.object_ends(block)),
@@ -204,7 +211,8 @@ impl Checker {
     }
 
     /// A copy of nothing but stale bytes is a stale read. Any other takes its marks along, since it may be
-    /// of a struct whose marked members nobody uses.
+    /// of a struct whose marked members nobody uses. A library's copy goes out of sight, so there any stale
+    /// byte counts, and bytes without a value count unless they may be padding.
     fn host_copies(&self, to: u64, from: u64, bytes: u64, site: Site) {
         let (source, destination, read) = (span(from, bytes), span(to, bytes), host_access(site, false));
         let reads = self.concerns(&source, read);
@@ -219,11 +227,18 @@ impl Checker {
                 runs.extend(host.marks.runs(&piece, self.launches.load(Relaxed)));
                 host.relax(&self.filter, piece.start, 0);
             }
-            if runs.iter().filter(|run| run.cause.is_stale()).map(|run| length(&run.span)).sum::<u64>()
-                == bytes
-            {
+            // The compiler's own copies to nowhere are of scalars.
+            let is_library = to == 0 && !SCALAR_SIZES.contains(&bytes);
+            let suspect = runs.iter().filter(|run| is_library || run.cause.is_stale());
+            if suspect.map(|run| length(&run.span)).sum::<u64>() == bytes {
                 self.judge(&mut host, &source, read, |_| true);
                 runs.clear();
+            } else if is_library
+                && let Some(old) = runs
+                    .iter()
+                    .find(|run| run.alarms && !matches!(run.cause.place(read), Place::Unwritten(_)))
+            {
+                self.judge(&mut host, &old.span, read, |_| true);
             }
         }
         if to == 0 || destination.end > HOST_END {
@@ -291,10 +306,7 @@ impl Checker {
 
     /// The part of a section that lies in the host's object. If that is not all, it is reported.
     pub fn fit(&self, clause: &Clause) -> Span {
-        let object = self.extents.of_section(clause.base, &clause.range);
-        let Some((object, declared)) =
-            object.filter(|(it, _)| !clause.range.is_empty() && !covers(it, &clause.range))
-        else {
+        let Some((object, declared)) = self.extents.too_short_for(clause.base, &clause.range) else {
             return clause.range.clone();
         };
         // No one wrote an implicit item's length, and a holder is as long as its members.

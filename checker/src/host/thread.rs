@@ -17,6 +17,8 @@ pub struct Thread {
     /// Of the next task or wait.
     pub dependences: Vec<Dependence>,
     pub next_task: Option<Arc<Task>>,
+    /// Its latest call that gave a library a pointer.
+    pub library_call: Option<Site>,
     /// The rest is about its latest construct. This is set if that has `nowait`.
     pub task: Option<Arc<Task>>,
     pub construct: Option<Arc<Construct>>,

@@ -91,6 +91,12 @@ impl Device {
             | FaultKind::MismatchedBarrier { .. } => is_stuck || went_astray,
             _ => went_astray,
         });
+        if is_explained && !is_stuck {
+            let message =
+                "the checker ends the run in this region, which cannot go on after its stray accesses";
+            let fact = || Fact::RuntimeError { message: message.into(), at: Some(launch.line.clone()) };
+            self.checker.log.note("runtime error", 1, None, fact);
+        }
         let captures = std::mem::take(&mut *lock(&launch.captures));
         thread::with(|it| {
             (it.captures, it.went_astray, it.is_explained) = (captures, went_astray, is_explained)

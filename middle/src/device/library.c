@@ -150,6 +150,11 @@ size_t strlen(const char *text) {
   return length;
 }
 
+size_t strnlen(const char *text, size_t most) {
+  const char *end = memchr(text, 0, most);
+  return end ? end - text : most;
+}
+
 int strncmp(const char *left, const char *right, size_t most) {
   const unsigned char *a = (const unsigned char *)left, *b = (const unsigned char *)right;
   for (size_t at = 0; at < most; at++)

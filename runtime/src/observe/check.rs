@@ -62,13 +62,33 @@ pub fn fit(construct: &mut Construct) {
     }
 }
 
+/// The device that the checker knows at a place, or `Some(None)` for the host.
+fn side(place: platform::Place) -> Option<Option<&'static ferry_checker::Device>> {
+    match place {
+        platform::Place::Host => Some(None),
+        platform::Place::Device(it) => device(it.number).map(Some),
+    }
+}
+
+/// Cuts a routine's copy down to the objects on its two sides, as [`fit`] does a section.
+pub fn fit_copy(
+    to: platform::Place,
+    destination: u64,
+    from: platform::Place,
+    source: u64,
+    bytes: usize,
+) -> usize {
+    let Some(checker) = checker() else { return bytes };
+    let fit = |place, start: u64, writes| {
+        let range = start..start.saturating_add(bytes as u64);
+        side(place).map_or(bytes, |side| checker.fit_copy(side, &range, writes) as usize)
+    };
+    fit(to, destination, true).min(fit(from, source, false))
+}
+
 /// After a routine has copied `source` to `destination`.
 pub fn copied(to: platform::Place, destination: u64, from: platform::Place, source: Range<u64>) {
     let Some(checker) = checker() else { return };
-    let side = |place| match place {
-        platform::Place::Host => Some(None),
-        platform::Place::Device(it) => device(it.number).map(Some),
-    };
     if let (Some(to), Some(from)) = (side(to), side(from)) {
         checker.copied(to, destination, from, source);
     }

@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 
-use ferry_abi::check::{Access, Byte, Fact, Item, Object, Site};
+use ferry_abi::check::{Access, Agent, Byte, Fact, Item, Object, Site};
 use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::{Body, ClauseKind, Comparison, Construct, Expression, ExpressionKind};
+use ferry_frontend::ast::{
+    Body, ClauseKind, Comparison, Construct, DeclareTarget, Expression, ExpressionKind, StaticStorage,
+    Storage,
+};
 
 use super::{Words, verb};
 use crate::check::finding::Finding;
 use crate::check::fix::Fix;
 use crate::check::naming::{Anchor, counted};
-use crate::check::program::{Code, is_known_at, is_variable};
+use crate::check::program::{Code, is_known_at, is_variable, named_variable};
 
 /// An address below this is taken for a member or element of what a null pointer points to.
 const NULL_PAGE: u64 = 4096;
@@ -24,6 +27,9 @@ impl<'a> Words<'a> {
         argument: Option<&Item>,
     ) -> Option<Finding> {
         let code = self.program.code(access.site);
+        if let Some(finding) = code.as_ref().and_then(|code| self.unmapped_link(access, code)) {
+            return Some(finding);
+        }
         let followed = code.as_ref().and_then(|code| {
             let pointer = code.lvalue()?.base_pointer()?;
             Some((pointer, Anchor::of_pointer(self.program, pointer, code.unit)?))
@@ -79,6 +85,27 @@ impl<'a> Words<'a> {
         let in_general = "map what each such pointer points to, once the pointers themselves are mapped. \
                           For an array of rows, that is `target enter data map(to: rows[i][0:n])` in a loop";
         Some(finding.with_fix(fix.unwrap_or_else(|| Fix::in_words(in_general))))
+    }
+
+    /// For an access to a `declare target link` variable, which has no storage on the device until it is mapped.
+    fn unmapped_link(&self, access: Access, code: &Code) -> Option<Finding> {
+        let id = named_variable(code.lvalue()?)?;
+        let (variable, (kernel, directive)) = (&code.unit.variables[id], self.kernel.as_ref()?);
+        let Storage::Static(StaticStorage { declare_target: Some(DeclareTarget::Link), .. }) =
+            variable.storage
+        else {
+            return None;
+        };
+        let name = &variable.name;
+        let message = format!("the device {} `{name}`, which is not mapped", verb(access));
+        let (clause, line) = (format!("map({name})"), self.program.line(directive.span));
+        let is_known = std::ptr::eq(code.unit, kernel.unit) && id < directive.first_variable;
+        let edit = self.program.add_clause(directive, &clause).filter(|_| is_known);
+        let finding = self.error("unmapped-access", access, message)?.about(name.to_string());
+        let finding = finding
+            .and(variable.span, "with `declare target link`, this is on the device only while it is mapped")
+            .and(directive.span, "this does not map it");
+        Some(finding.with_fix(Fix::new(format!("add `{clause}` at line {line}"), [edit])))
     }
 
     /// The pointer variable of this name that a region uses.
@@ -193,6 +220,15 @@ impl<'a> Words<'a> {
             }
             Object::Unknown => (0..0, "its object".into()),
         };
+        // The host's only such access is a routine's.
+        if access.agent == Agent::Host {
+            let (side, what) = if access.writes { ("destination", "to") } else { ("source", "from") };
+            let message = format!("the {side} of this copy reaches outside {whole}");
+            let fix =
+                format!("keep the offset and the length, which count bytes, inside what it copies {what}");
+            let finding = self.error("out-of-bounds", access, message)?.and_origin(named.origin);
+            return Some(finding.about(named.variable).with_fix(Fix::in_words(fix)));
+        }
         let finding = self.error("out-of-bounds", access, format!("{} is outside {whole}", named.element))?;
         // One section should serve every access that misses it.
         let needed = self.all.iter().fold(inside.clone(), |needed, other| match &other.fact {

@@ -18,6 +18,7 @@ int main(void) {
     assert(strchr(text, '-') == text + 2 && strrchr("a/b/c", '/')[1] == 'c' && !strchr(text, 'q'));
     assert(memchr(text, 'd', 5) == text + 4 && memcmp(text, "ac", 2) < 0);
     assert(strncpy(padded, "p", 3)[0] == 'p' && padded[2] == 0);
+    assert(strnlen(text, 3) == 3 && strnlen(text, 9) == 5);
     printf("%s %hhd %hhx %hhu %zu\n", text, 253, -3, 300, sizeof(char[7]));
   }
 }

@@ -15,25 +15,29 @@ enum Length {
     Product(usize, usize),
     /// That of the string at this argument, with its terminator.
     String(usize),
+    /// The same, but at most the second argument.
+    Prefix(usize, usize),
 }
 
-use Length::{Argument, Fixed, Product};
+use Length::{Argument, Fixed, Prefix, Product};
 
-/// The pointer arguments that a function reads and writes, by their positions.
+/// The pointer arguments that a function reads and writes, by their positions. It copies what may be
+/// whole objects, since those have padding.
 fn accesses(function: &str) -> &'static [(Probe, usize, Length)] {
-    use Probe::{Read, Write};
+    use Probe::{Copy, Read, Write};
     match function {
-        "strlen" | "strchr" | "strrchr" | "strdup" | "puts" | "fputs" | "atoi" | "atol" | "atof" => {
-            &[(Read, 0, Length::String(0))]
-        }
-        "strcmp" => &[(Read, 0, Length::String(0)), (Read, 1, Length::String(1))],
+        "strlen" | "strchr" | "strrchr" | "strdup" | "puts" | "fputs" | "atoi" | "atol" | "atoll"
+        | "atof" => &[(Read, 0, Length::String(0))],
+        "strnlen" | "strndup" => &[(Read, 0, Prefix(0, 1))],
+        "strncmp" | "strncasecmp" => &[(Read, 0, Prefix(0, 2)), (Read, 1, Prefix(1, 2))],
+        "strcmp" | "strcasecmp" | "strstr" => &[(Read, 0, Length::String(0)), (Read, 1, Length::String(1))],
         "strcpy" => &[(Read, 1, Length::String(1)), (Write, 0, Length::String(1))],
         "strcat" => &[(Read, 0, Length::String(0)), (Read, 1, Length::String(1))],
-        "strncpy" => &[(Write, 0, Argument(2))],
-        "memcmp" => &[(Read, 0, Argument(2)), (Read, 1, Argument(2))],
-        "fwrite" => &[(Read, 0, Product(1, 2))],
-        "write" => &[(Read, 1, Argument(2))],
-        "qsort" => &[(Read, 0, Product(1, 2)), (Write, 0, Product(1, 2))],
+        "strncpy" => &[(Read, 1, Prefix(1, 2)), (Write, 0, Argument(2))],
+        "memcmp" => &[(Copy, 0, Argument(2)), (Copy, 1, Argument(2))],
+        "fwrite" => &[(Copy, 0, Product(1, 2))],
+        "write" => &[(Copy, 1, Argument(2))],
+        "qsort" => &[(Copy, 0, Product(1, 2)), (Write, 0, Product(1, 2))],
         "frexp" | "frexpf" | "modff" | "lgamma_r" | "lgammaf_r" => &[(Write, 1, Fixed(4))],
         "modf" => &[(Write, 1, Fixed(8))],
         "remquo" | "remquof" => &[(Write, 2, Fixed(4))],
@@ -45,14 +49,21 @@ fn accesses(function: &str) -> &'static [(Probe, usize, Length)] {
         "omp_set_lock" | "omp_test_lock" | "omp_set_nest_lock" | "omp_test_nest_lock" => {
             &[(Probe::AtomicRead, 0, Fixed(4))]
         }
+        _ if parses_number(function) => &[(Write, 1, Fixed(8))],
         _ => &[],
     }
 }
 
+/// `strtol` and its like, also under the names that glibc's headers give them.
+fn parses_number(function: &str) -> bool {
+    let suffix = function.trim_start_matches("__isoc23_").strip_prefix("strto");
+    matches!(suffix, Some("l" | "ll" | "ul" | "ull" | "f" | "d"))
+}
+
 /// Whether it may do more with its pointer arguments than the checker hears of otherwise.
 fn may_use_pointers(function: &str) -> bool {
-    let is_known =
-        matches!(function, "free" | "realloc" | "printf" | "fprintf") || function.starts_with("omp_");
+    let is_known = matches!(function, "free" | "realloc" | "memchr" | "printf" | "fprintf")
+        || function.starts_with("omp_");
     !is_known && !function.starts_with("__ferry_") && accesses(function).is_empty()
 }
 
@@ -81,6 +92,9 @@ impl Instrumenter<'_> {
         for (probe, argument, length) in accesses(function) {
             self.argument_access(*probe, call, *argument, *length);
         }
+        for argument in self.printed_strings(function, call) {
+            self.argument_access(Probe::Read, call, argument, Length::String(argument));
+        }
         if may_use_pointers(function) {
             for address in
                 (0..call.arguments.len()).filter_map(|it| self.pointer(call, it)).collect::<Vec<_>>()
@@ -88,13 +102,12 @@ impl Instrumenter<'_> {
                 self.access(Probe::Write, &address, Operand::size(0));
             }
         }
-        for argument in self.printed_strings(function, call) {
-            self.argument_access(Probe::Read, call, argument, Length::String(argument));
-        }
         match (function, self.pointer(call, 0)) {
             ("free" | "realloc" | "omp_free" | "omp_realloc", Some(block)) => {
                 self.probe(Probe::Free, block, Operand::i64(0), null());
             }
+            // The runtime tells what these copy, and this tells where the call is.
+            ("omp_target_memcpy" | "omp_target_memcpy_rect", _) => self.mark(Probe::Write),
             ("omp_unset_lock" | "omp_unset_nest_lock", Some(lock)) => {
                 self.lock(Probe::Unlock, lock, LockScope::Memory)
             }
@@ -113,6 +126,20 @@ impl Instrumenter<'_> {
         }
         match (function, self.pointer(call, 0), result) {
             ("strcat", ..) => self.argument_access(Probe::Write, call, 0, Length::String(0)),
+            ("memchr", Some(start), Some(_)) => {
+                let Some(found) = block else { return };
+                self.unless_zero(found, |this| this.read_through(&start, found));
+                let is_absent = self.builder.is_zero(found);
+                self.unless_zero(&is_absent, |this| this.argument_access(Probe::Read, call, 0, Argument(2)));
+            }
+            (_, Some(start), Some(value)) if parses_number(function) && self.pointer(call, 1).is_some() => {
+                // The program may not have asked where the number ends, so a second call does.
+                let (end, mut again) = (self.builder.spill(null()), call.clone());
+                again.arguments[1] = end.into();
+                self.builder.value(self.builder.type_of(value), Operation::Call(again));
+                let end = self.builder.read(end);
+                self.unless_zero(&end, |this| this.read_through(&start, &end));
+            }
             ("omp_set_lock" | "omp_set_nest_lock", Some(lock), _) => {
                 self.lock(Probe::Lock, lock, LockScope::Memory)
             }
@@ -135,13 +162,28 @@ impl Instrumenter<'_> {
         let Some(address) = self.pointer(call, argument) else { return };
         self.unless_zero(&address, |this| {
             // Measuring the string would follow a bad pointer before any probe has seen it.
-            if let (Probe::Read, Length::String(_)) = (probe, length) {
-                this.access(probe, &address, Operand::size(1));
+            let most = match (probe, length) {
+                (Probe::Read, Length::String(_)) => Some(Operand::size(1)),
+                (Probe::Read, Prefix(_, most)) => this.length(call, Argument(most)),
+                _ => None,
+            };
+            if let Some(most) = most {
+                this.unless_zero(&most, |this| this.access(probe, &address, Operand::size(1)));
             }
-            if let Some(bytes) = this.length(call, length) {
-                this.access(probe, &address, bytes);
-            }
+            let Some(bytes) = this.length(call, length) else { return };
+            // A write of no bytes would stand for the rest of the object.
+            this.unless_zero(&bytes.clone(), |this| match probe {
+                Probe::Copy => this.probe(probe, null(), bytes, address.clone()),
+                _ => this.access(probe, &address, bytes),
+            });
         });
+    }
+
+    fn read_through(&mut self, first: &Operand, last: &Operand) {
+        let [from, to] = [first, last].map(|it| self.builder.cast(Cast::Reinterpret, it, Scalar::I64));
+        let distance = self.builder.binary(BinaryOp::Subtract, to, from);
+        let bytes = self.builder.binary(BinaryOp::Add, distance, Operand::size(1));
+        self.access(Probe::Read, first, bytes);
     }
 
     /// A program may declare a library's function with other types, so none is taken for granted.
@@ -159,6 +201,15 @@ impl Instrumenter<'_> {
             Product(size, count) => {
                 let (size, count) = (self.length(call, Argument(size))?, self.length(call, Argument(count))?);
                 self.builder.binary(BinaryOp::Multiply, size, count)
+            }
+            Prefix(..) if self.program.functions.contains_key("strnlen") => return None,
+            Prefix(index, most) => {
+                let (string, most) = (self.pointer(call, index)?, self.length(call, Argument(most))?);
+                let characters = self.builder.call_for(Scalar::I64, "strnlen", vec![string, most.clone()]);
+                let spare = self.builder.binary(BinaryOp::Subtract, most, &characters);
+                let is_terminated = self.builder.is_nonzero(spare);
+                let terminator = self.builder.resize(is_terminated, Scalar::I64, false);
+                self.builder.binary(BinaryOp::Add, characters, terminator)
             }
             Length::String(_) if self.program.functions.contains_key("strlen") => return None,
             Length::String(index) => {
