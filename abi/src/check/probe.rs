@@ -64,7 +64,8 @@ pub enum Probe {
     Leave,
     /// Device: the leader goes on after the region.
     Join,
-    /// Device: a loop of `bytes` iterations ran or will run. `other` is a [`Division`].
+    /// Device: a loop of `bytes` iterations ran or will run. `other` is a [`Division`]. The compiler keeps
+    /// it only inside as many parallel regions as `address` says.
     Loop,
     /// Device: the thread begins iteration number `bytes` of a divided loop. Only a report asks for it.
     Iteration,
@@ -121,12 +122,8 @@ impl Probe {
         Some((*Self::ALL.get(usize::from(tag as u8))?, Site(tag >> 8)))
     }
 
-    pub fn concerns_host(self) -> bool {
-        self as u8 <= Self::Free as u8 || !self.concerns_device()
-    }
-
     pub fn concerns_device(self) -> bool {
-        (self as u8) < Self::Original as u8
+        !matches!(self, Self::Original | Self::Depend | Self::Defer | Self::Wait)
     }
 }
 
