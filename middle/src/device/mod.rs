@@ -12,6 +12,7 @@ mod guard;
 mod image;
 mod lifetimes;
 mod link;
+mod needless_probes;
 mod parameters;
 mod place;
 mod points_to;
@@ -121,6 +122,7 @@ fn compile_kernel(
     let exposed = sharing.exposed(&code, &points_to, sources);
     let entry = entry::describe(&code, &points_to);
     let variant = variant::propose(kernel, &survey, &code, &points_to, options);
+    needless_probes::drop_needless_probes(&mut code, &points_to, &sharing);
     if code.shape.mode == Mode::Spmd {
         let slice = slice::slice(&code, &points_to, &sharing);
         let barriers = synchronise::synchronise(&code, &points_to, &sharing, &layout, &slice);

@@ -47,7 +47,7 @@ pub(super) enum HopKind {
 #[derive(Clone, Copy)]
 pub(super) struct Target {
     /// Into the object, if it is always the same.
-    offset: Option<i64>,
+    pub offset: Option<i64>,
     /// The last hop of the first way found.
     pub trail: Option<HopId>,
 }

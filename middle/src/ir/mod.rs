@@ -209,6 +209,8 @@ pub struct Variable {
     pub scalar: Option<Scalar>,
     /// It has no storage of its own, and lives wherever [`Operation::Bind`] last said.
     pub is_alias: bool,
+    /// Its declaration gives every member a value, with no copy from another object.
+    pub is_initialised: bool,
     pub sharing: Sharing,
     pub pin: Option<Pin>,
 }
@@ -223,6 +225,7 @@ impl Variable {
             align,
             scalar: None,
             is_alias: false,
+            is_initialised: false,
             sharing: Sharing::Declared,
             pin: None,
         }

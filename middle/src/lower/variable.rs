@@ -58,6 +58,8 @@ impl Lowerer<'_> {
             self.release_with_scope(variable);
         }
         if let Some(initializer) = initializer {
+            let copies = initializer.stores.iter().any(|store| !store.value.ty.is_scalar());
+            self.builder.locals.variables[variable].is_initialised = !copies;
             self.initialize(id, initializer);
         }
     }

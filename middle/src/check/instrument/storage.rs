@@ -57,7 +57,9 @@ impl Instrumenter<'_> {
         let site = self.declaration_site(id);
         let variable = &mut self.builder.locals.variables[id];
         let size = variable.size;
-        if variable.source.is_none() || variable.sharing == Sharing::Reduction {
+        let is_whole =
+            variable.is_initialised && variable.sharing == Sharing::Declared && variable.scalar.is_none();
+        if is_whole || variable.source.is_none() || variable.sharing == Sharing::Reduction {
             flags |= Declared::WRITTEN;
         }
         if let (Size::Fixed(bytes), true) = (size, flags.contains(Declared::PADDED)) {
