@@ -46,7 +46,8 @@ fn neither_a_driver_nor_an_unwinder_is_needed() {
 #[test]
 fn every_routine_of_the_header_links() {
     let header = include_str!("../frontend/include/omp.h");
-    let declarations = header.lines().filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
+    let lines = header.lines().filter(|line| !line.starts_with('#'));
+    let declarations = lines.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
     let routines: Vec<&str> = declarations.collect();
     assert!(routines.contains(&"omp_target_alloc"));
     let source =

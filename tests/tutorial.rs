@@ -119,7 +119,8 @@ fn writes_samples() -> Outcome {
     write().require(folder.is_dir(), "there is no folder")?;
     let tutorial = read(&folder.join("tutorial.md"))?;
     assert!(!tutorial.contains("-->"), "students need not see the claims");
-    for sample in fs::read_dir(root().join("samples")).map_err(|error| error.to_string())?.flatten() {
+    let samples = fs::read_dir(root().join("samples")).map_err(|error| error.to_string())?;
+    for sample in samples.flatten().filter(|it| it.path().is_file()) {
         let name = sample.file_name().to_string_lossy().into_owned();
         assert_eq!(read(&folder.join(&name))?, read(&sample.path())?);
         assert!(tutorial.contains(&name), "the tutorial never mentions {name}");

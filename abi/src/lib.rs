@@ -6,6 +6,7 @@
 pub mod call;
 pub mod check;
 pub mod formula;
+pub mod interop;
 pub mod manifest;
 pub mod needs;
 pub mod nest;

@@ -116,6 +116,47 @@ typedef struct omp_depend_t {
   void *__words[2];
 } omp_depend_t;
 
+typedef long omp_intptr_t;
+typedef struct __omp_interop *omp_interop_t;
+#define omp_interop_none ((omp_interop_t)0)
+
+typedef enum omp_interop_fr_t {
+  omp_ifr_cuda = 1,
+  omp_ifr_cuda_driver,
+  omp_ifr_opencl,
+  omp_ifr_sycl,
+  omp_ifr_hip,
+  omp_ifr_level_zero,
+  omp_ifr_hsa,
+  omp_ifr_last
+} omp_interop_fr_t;
+
+typedef enum omp_interop_property_t {
+  omp_ipr_fr_id = -1,
+  omp_ipr_fr_name = -2,
+  omp_ipr_vendor = -3,
+  omp_ipr_vendor_name = -4,
+  omp_ipr_device_num = -5,
+  omp_ipr_platform = -6,
+  omp_ipr_device = -7,
+  omp_ipr_device_context = -8,
+  omp_ipr_targetsync = -9,
+  omp_ipr_first = -9
+} omp_interop_property_t;
+
+/* The routines below store one through an `int *` in OpenMP 5, and through its own type in 6.0. */
+typedef int omp_interop_rc_t;
+enum {
+  omp_irc_no_value = 1,
+  omp_irc_success = 0,
+  omp_irc_empty = -1,
+  omp_irc_out_of_range = -2,
+  omp_irc_type_int = -3,
+  omp_irc_type_ptr = -4,
+  omp_irc_type_str = -5,
+  omp_irc_other = -6
+};
+
 /* Threads and teams */
 void omp_set_num_threads(int __count);
 int omp_get_num_threads(void);
@@ -222,5 +263,14 @@ int omp_target_memcpy_rect_async(void *__dst, const void *__src, unsigned long _
 int omp_target_associate_ptr(const void *__host_ptr, const void *__device_ptr,
                              unsigned long __size, unsigned long __device_offset, int __device);
 int omp_target_disassociate_ptr(const void *__ptr, int __device);
+
+/* Foreign runtimes */
+int omp_get_num_interop_properties(omp_interop_t __interop);
+omp_intptr_t omp_get_interop_int(omp_interop_t __interop, omp_interop_property_t __property, int *__code);
+void *omp_get_interop_ptr(omp_interop_t __interop, omp_interop_property_t __property, int *__code);
+const char *omp_get_interop_str(omp_interop_t __interop, omp_interop_property_t __property, int *__code);
+const char *omp_get_interop_name(omp_interop_t __interop, omp_interop_property_t __property);
+const char *omp_get_interop_type_desc(omp_interop_t __interop, omp_interop_property_t __property);
+const char *omp_get_interop_rc_desc(omp_interop_t __interop, omp_interop_rc_t __code);
 
 #endif

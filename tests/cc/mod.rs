@@ -4,6 +4,7 @@ mod build_systems;
 mod checking;
 mod debugging;
 mod hardening;
+mod libraries;
 mod linking;
 mod options;
 mod preprocessing;

@@ -8,13 +8,18 @@ use libtest_mimic::Trial;
 use regex_lite::Regex;
 
 use super::{check, programs};
+use crate::support::case::LIBRARY_SAMPLES;
 use crate::support::{Outcome, read};
 
 pub fn trials() -> Vec<Trial> {
     let trial = |path: std::path::PathBuf| {
         Trial::test(format!("deleting from {}", path.display()), move || Ok(judge(&path)?))
     };
-    programs(Path::new("samples")).into_iter().map(trial).collect()
+    programs(Path::new("samples"))
+        .into_iter()
+        .filter(|path| !path.starts_with(LIBRARY_SAMPLES))
+        .map(trial)
+        .collect()
 }
 
 /// The clauses and the barriers, in directives and not in comments.

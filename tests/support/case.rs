@@ -10,6 +10,9 @@ use super::{FERRY, Outcome, TIME_LIMIT_SECONDS, read, toolkit};
 
 const DIRECTORIES: [&str; 3] = ["tests/programs", "samples", "benches/workloads"];
 
+/// Programs here need one of CUDA's libraries, so `tests/cc/libraries.rs` builds them.
+pub const LIBRARY_SAMPLES: &str = "samples/libraries";
+
 /// Programs here are right under any strategy and launch shape, and must launch a kernel.
 const EVERY_WAY_DIRECTORIES: [&str; 2] = ["tests/programs/sharing", "benches/workloads"];
 
@@ -32,7 +35,8 @@ pub const WAYS: [Way; 8] = [
 
 /// Their paths start at the repository's root, where cargo runs tests and benchmarks.
 pub fn all_cases() -> Outcome<Vec<Case>> {
-    let cases = ferry_suite::find_cases(&DIRECTORIES.map(PathBuf::from), true)?;
+    let mut cases = ferry_suite::find_cases(&DIRECTORIES.map(PathBuf::from), true)?;
+    cases.retain(|case| !case.files[0].starts_with(LIBRARY_SAMPLES));
     match cases.iter().flat_map(|case| &case.other_marks).find(|mark| !OWN_MARKS.contains(&&*mark.kind)) {
         Some(mark) => Err(format!("{}: `{}` is not an expectation", mark.place, mark.kind.to_uppercase())),
         None => Ok(cases),

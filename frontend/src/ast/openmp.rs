@@ -62,6 +62,8 @@ pub enum Leaf {
     Taskyield,
     /// It has a `DependObject` clause, and `Depend` with one item, `UpdateDependence` or `Destroy`.
     Depobj,
+    /// It has at least one `Interop` clause.
+    Interop,
     Taskgroup,
     /// The `allocate` directive on automatic variables, with one `Allocate` clause.
     Allocate,
@@ -230,6 +232,8 @@ pub enum ClauseKind {
     DependObject(Expression),
     UpdateDependence(DependKind),
     Destroy,
+    /// On an lvalue of type `omp_interop_t`.
+    Interop(InteropAction, Expression),
     Final(Expression),
     Filter(Expression),
     Grainsize(Expression),
@@ -400,6 +404,24 @@ pub enum DependKind {
     In,
     Out,
     InOut,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InteropAction {
+    /// The two flags are `target` and `targetsync`.
+    Init {
+        runtime: ForeignRuntime,
+        has_target: bool,
+        has_stream: bool,
+    },
+    Use,
+    Destroy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ForeignRuntime {
+    Cuda,
+    CudaDriver,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

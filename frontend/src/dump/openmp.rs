@@ -152,6 +152,13 @@ impl Printer<'_> {
             DependOnObjects(objects) => ("depend", format!("depobj: {}", joined(objects.iter().map(value)))),
             DependObject(object) => ("object", value(object)),
             UpdateDependence(kind) => ("update", words(kind).replace(' ', "")),
+            Interop(InteropAction::Init { runtime, has_target, has_stream }, object) => {
+                let types = [has_target.then_some(", target"), has_stream.then_some(", targetsync")];
+                let types: String = types.into_iter().flatten().collect();
+                ("init", format!("{}{types}: {}", words(runtime), value(object)))
+            }
+            Interop(InteropAction::Use, object) => ("use", value(object)),
+            Interop(InteropAction::Destroy, object) => ("destroy", value(object)),
             Final(condition) => ("final", value(condition)),
             Filter(thread) => ("filter", value(thread)),
             Grainsize(size) => ("grainsize", value(size)),

@@ -73,7 +73,7 @@ const LATER_OPENMP: &[&str] = &[
     "alloc", "aligned_", "calloc", "realloc", "free", "init_allocator", "destroy_allocator", "atk_", "atv_",
     "memspace_", "default_mem_space", "large_cap_mem_space", "const_mem_space", "high_bw_mem_space",
     "low_lat_mem_space", "set_default_allocator", "get_default_allocator", "event_handle_t", "fulfill_event",
-     "interop_", "get_interop_", "capture_affinity", "display_", "get_affinity_format",
+    "capture_affinity", "display_", "get_affinity_format",
     "set_affinity_format", "get_supported_active_levels", "get_max_teams", "set_num_teams",
     "get_teams_thread_limit", "set_teams_thread_limit",  "target_memset", "get_mapped_ptr", "in_explicit_task", "pause_", "control_tool",
     "is_free_agent", "ancestor_is_free_agent",

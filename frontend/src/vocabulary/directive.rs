@@ -38,6 +38,7 @@ pub enum DirectiveKind {
     Taskwait,
     Taskyield,
     Depobj,
+    Interop,
     Cancel,
     CancellationPoint,
     Allocate,
@@ -100,6 +101,7 @@ impl DirectiveKind {
             Taskwait => ("taskwait", StandAlone),
             Taskyield => ("taskyield", StandAlone),
             Depobj => ("depobj", StandAlone),
+            Interop => ("interop", StandAlone),
             Cancel => ("cancel", StandAlone),
             CancellationPoint => ("cancellation point", StandAlone),
             Allocate => ("allocate", Declarative),
@@ -143,7 +145,7 @@ const COMPOUND_NAMES: &[&[DirectiveKind]] = &[
 #[rustfmt::skip]
 pub const REFUSED_DIRECTIVES: &[&str] = &[
     "declare variant", "declare induction", "begin declare variant", "end declare variant",
-    "scope", "metadirective", "begin metadirective", "end metadirective", "tile", "unroll", "interop", "dispatch",
+    "scope", "metadirective", "begin metadirective", "end metadirective", "tile", "unroll", "dispatch",
     "error", "assume", "assumes", "begin assumes", "end assumes", "allocators", "groupprivate", "taskgraph",
     "interchange", "reverse", "fuse", "split", "stripe", "task_iteration",
 ];
@@ -155,6 +157,7 @@ pub struct DirectiveName(&'static [DirectiveKind]);
 impl DirectiveName {
     pub const ORDERED_DEPENDENCE: Self = Self(&[OrderedDependence]);
     pub const DEPOBJ: Self = Self(&[Depobj]);
+    pub const INTEROP: Self = Self(&[Interop]);
     pub const SCAN: Self = Self(&[Scan]);
     pub const SECTION: Self = Self(&[Section]);
 

@@ -109,6 +109,7 @@ impl<'a> Rewrite<'a, Construct, Lowered> for Expander<'a, '_> {
             ConstructKind::EnterData(request) => self.data_motion(ferry_abi::call::ENTER_DATA, request),
             ConstructKind::ExitData(request) => self.data_motion(ferry_abi::call::EXIT_DATA, request),
             ConstructKind::Update(request) => self.data_motion(ferry_abi::call::UPDATE, request),
+            ConstructKind::Interop(interop) => self.interop(interop),
             ConstructKind::Teams(fork) => self.teams(fork, body()),
             ConstructKind::Parallel(fork) => self.parallel(fork, body()),
             ConstructKind::Loop(nest) => self.divided_loop(nest, body()),

@@ -91,6 +91,18 @@ impl<'a> Expander<'a, '_> {
         self.builder().call(entry_point, vec![request.into()]);
     }
 
+    pub(super) fn interop(&mut self, Interop { action, device, object }: &Interop) {
+        let (span, sources) = (self.rewriter.builder.span, self.origin.sources);
+        let arguments = vec![
+            self.text(&sources.path(span)),
+            Operand::i32(sources.line(span) as i32),
+            Operand::i32(action.bits() as i32),
+            self.operand(device),
+            self.operand(object),
+        ];
+        self.builder().call(ferry_abi::interop::INTEROP, arguments);
+    }
+
     /// The variables that hold the runtime's request, and its items.
     fn request(&mut self, request: &Request) -> (VariableId, VariableId) {
         let items = self.builder().variable(record::<call::MapItem>(request.items.len()));

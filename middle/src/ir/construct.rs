@@ -26,6 +26,7 @@ pub enum ConstructKind {
     EnterData(Request),
     ExitData(Request),
     Update(Request),
+    Interop(Interop),
     Teams(Fork),
     Parallel(Fork),
     Loop(Loop),
@@ -145,6 +146,14 @@ pub struct Request {
     pub items: Vec<MapItem>,
     /// `nowait`.
     pub is_deferred: bool,
+}
+
+/// The operands of [`ferry_abi::interop::INTEROP`].
+#[derive(Clone, Debug)]
+pub struct Interop {
+    pub action: ferry_abi::interop::Action,
+    pub device: Operand,
+    pub object: Operand,
 }
 
 /// The operands of a [`ferry_abi::call::MapItem`].
@@ -284,6 +293,10 @@ macro_rules! operands {
                 found.extend(schedules.flat_map(|Schedule { chunk, .. }| chunk));
                 None
             }
+            ConstructKind::Interop(Interop { device, object, .. }) => {
+                found.extend([device, object]);
+                None
+            }
             ConstructKind::Masked(thread) => {
                 found.push(thread);
                 None
@@ -362,7 +375,7 @@ impl ConstructKind {
     }
 
     pub fn is_device_construct(&self) -> bool {
-        self.request().is_some()
+        self.request().is_some() || matches!(self, Self::Interop(_))
     }
 
     pub fn request(&self) -> Option<&Request> {

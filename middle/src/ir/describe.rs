@@ -127,6 +127,7 @@ impl Nested for Construct {
             ConstructKind::EnterData(data) => format!("target enter data{}", request(data, names)),
             ConstructKind::ExitData(data) => format!("target exit data{}", request(data, names)),
             ConstructKind::Update(data) => format!("target update{}", request(data, names)),
+            ConstructKind::Interop(interop) => format!("interop({:#x}, {})", interop.action, operands()),
             ConstructKind::Teams(teams) => fork("teams", "num_teams", teams, names),
             ConstructKind::Parallel(threads) => fork("parallel", "num_threads", threads, names),
             ConstructKind::Loop(nest) => divided(nest, names),

@@ -16,7 +16,7 @@ pub(super) fn check_construct(construct: &Construct, parent: Option<&ConstructKi
     let takes_body = match construct.kind {
         Target(_) | TargetData(..) | Teams(_) | Parallel(_) | Loop(_) | Lanes(_) | Task(_) => true,
         Single | Masked(_) | Critical(_) | Ordered | Taskgroup => true,
-        EnterData(_) | ExitData(_) | Update(_) | Barrier | Reduce(..) => false,
+        EnterData(_) | ExitData(_) | Update(_) | Interop(_) | Barrier | Reduce(..) => false,
         Broadcast { .. } | Taskwait(_) | Cancel(..) => false,
     };
     require(construct.body.is_some() || !takes_body, "it lacks a body")?;

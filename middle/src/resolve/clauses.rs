@@ -87,6 +87,7 @@ sorted_clauses! {
     /// The object that `depobj` sets. Unless it gets one of `dependences` or an `updated_dependence`, it is destroyed.
     pub set_object: Option<&'d Expression>,
     pub updated_dependence: Option<ast::DependKind>,
+    pub interop_actions: Vec<(ast::InteropAction, &'d Expression)>,
     pub is_final: Option<&'d Expression>,
     pub priority: Option<&'d Expression>,
     pub grainsize: Option<&'d Expression>,
@@ -210,6 +211,7 @@ impl<'d> Sorter<'d> {
             ClauseKind::DependObject(object) => self.set_object = Some(object),
             ClauseKind::UpdateDependence(kind) => self.updated_dependence = Some(*kind),
             ClauseKind::Destroy => {}
+            ClauseKind::Interop(action, object) => self.interop_actions.push((*action, object)),
             ClauseKind::Final(condition) => self.is_final = Some(condition),
             ClauseKind::Priority(priority) => self.priority = Some(priority),
             ClauseKind::Grainsize(size) => self.grainsize = Some(size),

@@ -66,6 +66,7 @@ fn kind(kind: &Kind) -> &'static str {
         Kind::Atomic => "atomic",
         Kind::Flush => "flush",
         Kind::Depobj => "depobj",
+        Kind::Interop => "interop",
         Kind::Taskwait => "taskwait",
         Kind::Cancel(_) => "cancel",
         Kind::CancellationPoint(_) => "cancellation point",

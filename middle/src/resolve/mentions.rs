@@ -93,6 +93,7 @@ impl Mentions<'_> {
             | Final(value)
             | Filter(value)
             | DependObject(value)
+            | Interop(_, value)
             | Grainsize(value)
             | NumTasks(value)
             | Priority(value) => self.expressions([value]),

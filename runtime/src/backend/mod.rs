@@ -126,6 +126,10 @@ pub trait Backend: Memory + Send + Sync {
     fn simulator(&self) -> Option<&ferry_simulator::Device> {
         None
     }
+
+    fn gpu(&self) -> Option<&cuda::Gpu> {
+        None
+    }
 }
 
 pub trait Module: Send + Sync {

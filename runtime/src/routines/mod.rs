@@ -6,12 +6,14 @@
 
 mod copies;
 mod copy_tasks;
+mod interop;
 mod memory;
 
 use std::ffi::{c_int, c_void};
 
 pub use self::copies::*;
 pub use self::copy_tasks::*;
+pub use self::interop::*;
 pub use self::memory::*;
 use crate::error::Result;
 use crate::libgomp;

@@ -27,9 +27,13 @@ impl Sema<'_> {
         use ClauseName::*;
         let (name, Modifiers { optional, refused }) = (clause.name, modifiers_of(clause.name));
         let mut groups = clause.modifiers.iter().filter(|it| !matches!(it.form, ModifierForm::Word));
-        let mut takes_mapper = matches!(name, Map | To | From);
-        if let Some(other) = groups.find(|it| mapper_name(it).is_none() || !std::mem::take(&mut takes_mapper))
-        {
+        let is_known = |modifier: &Modifier| match name {
+            Map | To | From => mapper_name(modifier).is_some(),
+            Init => &*modifier.word.name == "prefer_type",
+            _ => false,
+        };
+        let mut is_first = true;
+        if let Some(other) = groups.find(|it| !is_known(it) || !std::mem::take(&mut is_first)) {
             return self
                 .refuse(other.word.span, format!("`{}(...)` in the `{name}` clause", other.word.name));
         }

@@ -7,6 +7,7 @@ use crate::ast::{Clause, ClauseKind, Leaf, MemoryOrder};
 use crate::sema::{Checked, Reported, Sema};
 use crate::syntax::{self, Directive};
 use crate::vocabulary::ClauseName::{self, *};
+use crate::vocabulary::DirectiveName;
 
 /// At most one of each group may stand on a directive.
 const EXCLUSIVE: &[&[ClauseName]] = &[
@@ -46,6 +47,7 @@ impl Sema<'_> {
                 return self.error("syntax", directive.head.span, "`depobj` needs its object in parentheses");
             }
             [Leaf::Depobj] => &[Depend, Update, Destroy],
+            [Leaf::Interop] => self.check_interop(directive).and(Ok(&[Init, Use, Destroy]))?,
             [Leaf::TargetUpdate] => &[To, From],
             [Leaf::Taskwait] if !clauses.is_empty() => &[Depend],
             _ => &[],
@@ -89,7 +91,9 @@ impl Sema<'_> {
                 return sema.report(if is_excluded { error } else { error.with_help(help) });
             }
             let clashes = |earlier: &&syntax::Clause| match earlier.name {
+                Destroy if name == Destroy => directive_name == DirectiveName::DEPOBJ,
                 same if same == name => !rule.may_repeat,
+                _ if directive_name == DirectiveName::INTEROP => false,
                 other => EXCLUSIVE.iter().any(|group| group.contains(&other) && group.contains(&name)),
             };
             match directive.clauses[..index].iter().find(clashes) {

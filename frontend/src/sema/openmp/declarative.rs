@@ -39,7 +39,7 @@ impl Sema<'_> {
             Target | TargetData | TargetEnterData | TargetExitData | TargetUpdate | Teams | Distribute
             | Parallel | For | Simd | Loop | Sections | Section | Scan | Single | Master | Masked
             | Critical | Atomic | Ordered | OrderedDependence | Task | Taskloop | Taskgroup | Barrier
-            | Flush | Taskwait | Taskyield | Depobj | Cancel | CancellationPoint => {
+            | Flush | Taskwait | Taskyield | Depobj | Interop | Cancel | CancellationPoint => {
                 unreachable!("`{name}` is not declarative")
             }
         }

@@ -68,6 +68,7 @@ impl Sema<'_> {
                 return self.depend(clause, words);
             }
             Name::Depend | Name::Doacross => self.iteration_dependence(clause, words)?,
+            Name::Init | Name::Use | Name::Destroy => self.interop_action(clause, words)?,
             Name::Final => Final(self.only_condition(clause)?),
             Name::Priority if self.unit.format >= Format::Two => Priority(self.count(clause, 0)?),
             Name::Grainsize => Grainsize(self.no_words(clause, words).and(self.count(clause, 1))?),
@@ -105,7 +106,6 @@ impl Sema<'_> {
             Name::OwnList => return self.variables(clause).map(|_| Vec::new()),
 
             Name::Inclusive | Name::Exclusive => unreachable!("the loop around `scan` reads its clause"),
-            Name::Destroy => unreachable!("only `depobj` takes it"),
             Name::Allocator
             | Name::Enter
             | Name::Link

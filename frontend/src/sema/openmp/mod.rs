@@ -7,6 +7,7 @@ mod compare;
 mod custom;
 mod declarative;
 mod dependence;
+mod interop;
 mod keywords;
 mod list;
 mod locator;
@@ -71,6 +72,7 @@ fn leaf_of(kind: DirectiveKind, directive: &Directive) -> Option<Leaf> {
         Taskwait => Leaf::Taskwait,
         Taskyield => Leaf::Taskyield,
         Depobj => Leaf::Depobj,
+        Interop => Leaf::Interop,
         Taskgroup => Leaf::Taskgroup,
         Cancel => Leaf::Cancel(cancelled()?),
         CancellationPoint => Leaf::CancellationPoint(cancelled()?),

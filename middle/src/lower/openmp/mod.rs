@@ -16,6 +16,7 @@ mod conditional;
 mod copies;
 mod dependences;
 mod forks;
+mod interop;
 mod loops;
 mod mapper;
 mod mapping;
@@ -130,6 +131,7 @@ impl DirectiveLowerer<'_, '_> {
                 self.c.builder.effect(Operation::Fence(order));
             }
             Kind::Depobj => self.depobj(),
+            Kind::Interop => self.interop(),
             Kind::Taskwait => {
                 let dependences = self.dependences();
                 self.emit(ConstructKind::Taskwait(dependences), None);

@@ -2,6 +2,7 @@
 
 mod driver;
 mod event;
+mod foreign;
 mod installation;
 mod module;
 mod pool;
@@ -21,6 +22,7 @@ use ferry_abi::manifest::Services;
 
 use self::driver::{Answer, Checked};
 use self::event::Event;
+pub use self::foreign::Foreign;
 pub use self::installation::Installation;
 use self::installation::Properties;
 use self::pool::{Block, Pool};
@@ -274,6 +276,10 @@ impl Backend for Gpu {
 
     fn printf_bytes(&self) -> Option<u64> {
         Some(self.printf_bytes.load(Ordering::Relaxed))
+    }
+
+    fn gpu(&self) -> Option<&Gpu> {
+        Some(self)
     }
 
     fn resize_heap(&self, bytes: u64) -> Result<Option<u64>> {
