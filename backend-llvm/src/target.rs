@@ -34,6 +34,10 @@ pub trait Target {
         body.call(call)
     }
 
+    fn fence(&self, body: &mut Body<'_, '_>, order: Order) -> Result<()> {
+        body.fence(order)
+    }
+
     /// `ty` is that of the memory at `address`.
     fn atomic<'ctx>(
         &self,

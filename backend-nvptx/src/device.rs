@@ -105,7 +105,7 @@ fn synchronising_functions<'a>(program: &'a ir::Module<Lowered>, part: &Range<us
         // Most callees follow their callers, so this order needs few rounds.
         for (name, function) in program.functions[part.clone()].iter().rev() {
             let synchronises = instructions(function).any(|instruction| match &instruction.operation {
-                Operation::Intrinsic(Intrinsic::Barrier { .. } | Intrinsic::BarrierAny, _) => true,
+                Operation::Intrinsic(Intrinsic::Barrier { .. }, _) => true,
                 Operation::Fence(order) | Operation::Atomic { order, .. } => *order != Order::Relaxed,
                 Operation::Call(call) => call.callee_name().is_some_and(|callee| found.contains(callee)),
                 _ => false,
@@ -238,6 +238,13 @@ impl Target for Gpu<'_> {
         )
     }
 
+    /// A loop may poll a plain variable between flushes. `ptxas` lets the warp's other lanes run only in a loop with an
+    /// atomic or volatile load, or where the thread sleeps.
+    fn fence(&self, body: &mut Body<'_, '_>, order: Order) -> Result<()> {
+        body.fence(order)?;
+        body.intrinsic("llvm.nvvm.nanosleep", &[], &[body.i32(0).into()]).map(drop)
+    }
+
     fn intrinsic<'ctx>(
         &self,
         body: &mut Body<'_, 'ctx>,
@@ -261,13 +268,6 @@ impl Target for Gpu<'_> {
             }
             (Intrinsic::Barrier { aligned: true }, []) => nvvm("barrier.cta.sync.aligned.all", &[barrier]),
             (Intrinsic::Barrier { aligned: false }, []) => nvvm("barrier.cta.sync.all", &[barrier]),
-            (Intrinsic::BarrierAny, &[Value::IntValue(vote)]) => {
-                let vote =
-                    body.builder.build_int_compare(inkwell::IntPredicate::NE, vote, body.i32(0), "")?;
-                let any = nvvm("barrier.cta.red.or.all", &[barrier, vote.into()])?;
-                let any = any.expect("`barrier.red` yields a truth value").into_int_value();
-                Ok(Some(body.builder.build_int_z_extend(any, body.unit.context.i32_type(), "")?.into()))
-            }
             (Intrinsic::ShuffleDown | Intrinsic::ShuffleUp, &[mask, Value::IntValue(value), distance]) => {
                 let (name, farthest_lane) = match intrinsic {
                     Intrinsic::ShuffleDown => ("shfl.sync.down.i32", WARP_SIZE - 1),

@@ -8,6 +8,7 @@ mod chains;
 mod copies;
 mod device;
 mod guards;
+mod high_halves;
 mod library;
 mod math;
 mod optimise;
@@ -54,7 +55,7 @@ pub fn ptx(program: &ir::Module<Lowered>, sources: &Sources, options: &Options) 
     let context = Context::create();
     let (module, machine) = compile(&context, program, sources, options)?;
     let text = guards::respell_quotes(&String::from_utf8_lossy(&machine.emit(&module, FileType::Assembly)?));
-    Ok(library::move_tables_to_global_memory(&text))
+    Ok(library::move_tables_to_global_memory(&high_halves::respell_high_halves(&text)))
 }
 
 /// The optimised LLVM IR that [`ptx`] would compile.

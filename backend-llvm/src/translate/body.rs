@@ -177,7 +177,7 @@ impl<'ctx> Body<'_, 'ctx> {
                 let address = self.pointer(address)?;
                 target.atomic(self, address, ty, atomic, *order)
             }
-            Operation::Fence(order) => self.fence(*order).map(nothing),
+            Operation::Fence(order) => target.fence(self, *order).map(nothing),
             Operation::Call(call) => target.call(self, call),
             Operation::Intrinsic(Intrinsic::Trap, _) => self.intrinsic("llvm.trap", &[], &[]),
             Operation::Intrinsic(Intrinsic::Alloca, bytes) => self.alloca(&bytes[0]).map(Some),

@@ -115,16 +115,21 @@ fn an_atomic_on_the_stack_is_a_plain_operation() {
 }
 
 #[test]
+fn a_flush_lets_the_other_lanes_run() {
+    let program = Program::with_kernel(|code, _| code.effect(Operation::Fence(SequentiallyConsistent)));
+    program.ptx().has_exactly(&["fence", "nanosleep"], &["fence.sc.gpu", "nanosleep.u32"]);
+}
+
+#[test]
 fn barriers_and_shuffles_take_their_forms() {
     let program = Program::with_kernel(|code, p| {
         barrier(code, true);
         let value = code.load(I32, &p[0]);
         barrier(code, false);
         let higher = intrinsic(code, Intrinsic::ShuffleDown, &[Operand::i32(-1), value, Operand::i32(4)]);
-        let any = intrinsic(code, Intrinsic::BarrierAny, &[higher]);
-        code.store(&p[1], any);
+        code.store(&p[1], higher);
     });
-    let expected = ["bar.sync", "barrier.sync", "shfl.sync.down.b32", "barrier.red.or.pred"];
+    let expected = ["bar.sync", "barrier.sync", "shfl.sync.down.b32"];
     program.ptx().has_exactly(&["bar", "shfl"], &expected).has(", 4, 31, -1;");
 }
 

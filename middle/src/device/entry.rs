@@ -41,8 +41,7 @@ pub(super) fn describe(code: &Specialised, points_to: &PointsTo, shares_memory: 
         synchronises |= is_watchful
             || matches!(
                 plain.operation,
-                Operation::Fence(_)
-                    | Operation::Intrinsic(Intrinsic::Barrier { .. } | Intrinsic::BarrierAny, _)
+                Operation::Fence(_) | Operation::Intrinsic(Intrinsic::Barrier { .. }, _)
             );
     }
     let is_unaliased = |index: &ArgumentId| {

@@ -33,9 +33,8 @@ const FREED_BLOCK_ALLOWANCE: u64 = 4 << 10;
 const KEPT_BLOCK_ALLOWANCE: u64 = 512;
 /// The blocks that are allowed for a call of `malloc` in a loop that frees none.
 const BLOCKS_IN_LOOP: i64 = 16;
-/// A recursion gets room for so many levels, within these bounds.
-const LEVELS_ALLOWED: u64 = 128;
-const CALL_ALLOWANCE: (u64, u64) = (12 << 10, 24 << 10);
+/// Some 400 levels of a small function, to which `ptxas` gives about 60 bytes each.
+const CALL_ALLOWANCE: u64 = 24 << 10;
 /// For the shared variables of a thread, `--dynamic-stack` and its default are divided by this.
 const THREAD_STACK_DIVISOR: u64 = 32;
 /// The probes of `ferry check` keep variables in memory and pad them, so its allowances are this much larger.
@@ -300,11 +299,7 @@ impl Sizer<'_> {
     }
 
     fn calls(&self, recursive: &[FunctionId], frames: &Frames, mut terms: Vec<Formula>) -> Option<Need> {
-        let largest = recursive.iter().map(|function| frames.inlined[*function]).max().unwrap_or(0);
-        let allowance = match terms[..] {
-            [] => (LEVELS_ALLOWED * largest).clamp(CALL_ALLOWANCE.0, CALL_ALLOWANCE.1),
-            _ => PRIVATE_ALLOWANCE,
-        };
+        let allowance = if terms.is_empty() { CALL_ALLOWANCE } else { PRIVATE_ALLOWANCE };
         terms.extend(recursive.iter().map(|&function| {
             let frame = exactly(self.factor * (frames.inlined[function] + frames.math[function]));
             frame.apply(Operator::Multiply, depth(self.code, &self.forecast, function))

@@ -73,9 +73,33 @@ struct LoweredKernel<'a> {
 }
 
 impl LoweredKernel<'_> {
-    /// The address of the `I32` that counts the threads that have left the running region, if they may leave early.
-    fn finished_threads(&mut self) -> Option<Operand> {
-        self.shape.may_cancel.then(|| self.team_memory("finished_threads", 4, 4))
+    /// The address of the `I32` that counts the threads that have left the running region.
+    fn finished_threads(&mut self) -> Operand {
+        self.team_memory("finished_threads", 4, 4)
+    }
+
+    /// Keeps a thread at the team's barriers until all the region's `threads` have finished. `has_run` holds for those.
+    ///
+    /// The barriers come in pairs, and the count is read between the two, where nobody changes it. One `barrier.red`
+    /// would not do: if a warp's lanes reach it at different instructions, some get no result on sm_90.
+    fn attend_barriers(&mut self, builder: &mut Builder<Lowered>, has_run: Operand, threads: Operand) {
+        let finished = self.finished_threads();
+        if self.shape.may_cancel {
+            let (address, operation) = (finished.clone(), AtomicOp::Modify(Modify::Add, Operand::i32(1)));
+            let count = Operation::Atomic { address, operation, order: Order::Relaxed };
+            builder.when(has_run, |builder| _ = builder.value(Scalar::I32, count));
+        } else {
+            // All pass the same barriers, so the leader can speak for them.
+            let is_leader = builder.is_leader();
+            builder.when(is_leader, |builder| builder.store(&finished, &threads));
+        }
+        builder.repeat(|builder, over| {
+            builder.barrier(false);
+            let count = builder.load(Scalar::I32, finished);
+            builder.barrier(false);
+            let goes_on = builder.compare(Predicate::NotEqual, count, threads);
+            builder.continue_if(goes_on, over);
+        });
     }
 
     /// Shared memory of at least this size.
@@ -111,35 +135,6 @@ impl Field {
     }
 }
 
-/// Keeps a thread at the team's barriers until the region is over. `has_run` holds for the region's `threads`. These
-/// finish together, unless `finished` counts them: then only the last can tell that it is over.
-fn attend_barriers(
-    builder: &mut Builder<Lowered>,
-    has_run: Operand,
-    threads: Operand,
-    finished: Option<Operand>,
-) {
-    let mut is_done = has_run.clone();
-    if let Some(address) = finished {
-        let count = builder.spill(Operand::i32(0));
-        builder.when(has_run, |builder| {
-            let operation = AtomicOp::Modify(Modify::Add, Operand::i32(1));
-            let before =
-                builder.value(Scalar::I32, Operation::Atomic { address, operation, order: Order::Relaxed });
-            let now = builder.binary(BinaryOp::Add, before, Operand::i32(1));
-            builder.store(count, now);
-        });
-        let count = builder.read(count);
-        is_done = builder.compare(Predicate::Equal, count, threads);
-    }
-    let vote = builder.cast(Cast::ZeroExtend, is_done, Scalar::I32);
-    builder.repeat(|builder, over| {
-        let anyone = builder.value(Scalar::I32, Operation::Intrinsic(Intrinsic::BarrierAny, vec![vote]));
-        let goes_on = builder.is_zero(anyone);
-        builder.continue_if(goes_on, over);
-    });
-}
-
 fn takes_part(builder: &mut Builder<Lowered>, threads: Operand) -> Operand {
     let thread = builder.query(Intrinsic::ThreadIndex);
     builder.compare(Predicate::UnsignedLess, thread, threads)
@@ -166,10 +161,12 @@ impl<'a> Rewrite<'a, Region, Lowered> for RegionLowerer<'a, '_> {
             self.builder().fall_into(after);
             self.builder().barrier(true);
         }
-        if let Some(finished) = self.output.finished_threads() {
-            let is_leader = self.builder().is_leader();
+        if threads.is_some() {
+            let (finished, is_leader) = (self.output.finished_threads(), self.builder().is_leader());
             self.builder().when(is_leader, |builder| builder.store(finished, Operand::i32(0)));
-            self.builder().barrier(true);
+            if self.output.shape.may_cancel {
+                self.builder().barrier(true);
+            }
         }
         let joins = threads.clone().map(|threads| takes_part(self.builder(), threads));
         let after = self.builder().new_block();
@@ -182,7 +179,7 @@ impl<'a> Rewrite<'a, Region, Lowered> for RegionLowerer<'a, '_> {
         }
         self.builder().fall_into(after);
         if let Some((joined, threads)) = joins.zip(threads) {
-            attend_barriers(&mut self.rewriter.builder, joined, threads, self.output.finished_threads());
+            self.output.attend_barriers(&mut self.rewriter.builder, joined, threads);
         }
     }
 }
@@ -274,10 +271,10 @@ impl<'a> RegionLowerer<'a, '_> {
         let word = self.output.team_memory(REGION_THREADS, 4, 4);
         self.builder().store(word, &threads);
         let finished = self.output.finished_threads();
-        finished.iter().for_each(|count| self.builder().store(count, Operand::i32(0)));
+        self.builder().store(finished, Operand::i32(0));
         self.announce(self.output.outlined.len() as i32);
         self.builder().call(&function, Vec::new());
-        attend_barriers(self.builder(), Operand::bool(true), threads, finished);
+        self.output.attend_barriers(&mut self.rewriter.builder, Operand::bool(true), threads);
     }
 
     fn announce(&mut self, region: i32) {
@@ -292,7 +289,6 @@ impl<'a> RegionLowerer<'a, '_> {
         self.splice(team_code);
         self.announce(FINISHED);
         let [region, threads] = ["region", REGION_THREADS].map(|role| self.output.team_memory(role, 4, 4));
-        let finished_threads = self.output.finished_threads();
 
         let builder = &mut self.rewriter.builder;
         builder.terminate(Terminator::Return(None), waiting);
@@ -315,7 +311,7 @@ impl<'a> RegionLowerer<'a, '_> {
                     builder.fall_into(after);
                 }
             });
-            attend_barriers(builder, joins, threads, finished_threads);
+            self.output.attend_barriers(builder, joins, threads);
         });
         builder.leave(Terminator::Return(None));
     }

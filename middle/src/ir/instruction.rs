@@ -293,8 +293,6 @@ pub enum Intrinsic {
     Barrier {
         aligned: bool,
     },
-    /// An unaligned barrier that takes an `I32`, and yields 1 if any thread's was not zero, else 0.
-    BarrierAny,
     /// Takes a lane mask, an `I32` or `I64`, and a distance. Yields the value of the lane that much higher.
     ShuffleDown,
     /// The same for the lane that much lower. A lane that has none gets its own value.

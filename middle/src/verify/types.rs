@@ -131,7 +131,6 @@ fn intrinsic_type(
         | Intrinsic::TeamIndex
         | Intrinsic::TeamCount
         | Intrinsic::StackPointer => (Vec::new(), Some(I32)),
-        Intrinsic::BarrierAny => (vec![I32], Some(I32)),
         Intrinsic::ShuffleDown | Intrinsic::ShuffleUp => {
             let [mask, value] =
                 [operands.first().copied(), result].map(|ty| if ty == Some(I64) { I64 } else { I32 });

@@ -150,14 +150,13 @@ fn size_stacks(kernel: &LoadedKernel, facts: &dyn Facts, asked: u64) -> Result<S
         (&mut sizes.thread, is_used(&stacks.thread)),
     ];
     kinds.into_iter().filter(|(_, is_used)| *is_used).for_each(|(bytes, _)| *bytes = asked.max(*bytes));
-    reserve(stacks.reserved(sizes)).map(|()| sizes).or_else(|error| {
-        // The recursion may well end before the depth that was forecast.
-        let usual = stacks.sizes(&NoFacts);
-        let smaller = StackSizes { calls: usual.calls - usual.frame + sizes.frame, ..sizes };
-        if smaller.calls < sizes.calls {
-            reserve(stacks.reserved(smaller)).map(|()| smaller)
-        } else {
-            Err(error)
+    // The recursion may well end before the depth that was forecast, and `OMP_STACKSIZE` may be meant for the host.
+    let usual = stacks.sizes(&NoFacts);
+    let least = usual.calls - usual.frame + sizes.frame;
+    loop {
+        match reserve(stacks.reserved(sizes)) {
+            Err(_) if sizes.calls > least => sizes.calls = least.max(sizes.calls / 2),
+            reserved => return reserved.map(|()| sizes),
         }
-    })
+    }
 }

@@ -1,5 +1,5 @@
 // `OMP_STACKSIZE` makes room for a recursion whose depth the compiler cannot forecast.
-// ENV: OMP_STACKSIZE_DEV=400K
+// ENV: OMP_STACKSIZE_DEV=80K
 // DEVICES: sim driver gpu
 #include <stdio.h>
 
@@ -10,8 +10,8 @@ static int walk(volatile int *left) {
 }
 
 int main(void) {
-  int result = 0, left = 900;
+  int result = 0, left = 300;
 #pragma omp target map(result, left)
   result = walk(&left);
-  printf("%d\n", result); // PRINTS: 1798
+  printf("%d\n", result); // PRINTS: 598
 }

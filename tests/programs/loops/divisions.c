@@ -23,6 +23,18 @@ static void neighbours(int n) {
     assert(next[i] == (i + 1) % n && previous[i] == (i - 1 + n) % n && far[i] == (i + 5) % n + (i - 2) % n);
 }
 
+// The same by hand: `ptxas` must not regroup the two products across the shift.
+static void own_reciprocal(unsigned by, unsigned short narrow_by) {
+  unsigned reciprocal = UINT_MAX / by + 1, rests[40];
+  unsigned short narrow_reciprocal = USHRT_MAX / narrow_by + 1, narrow_rests[40];
+#pragma omp target teams distribute parallel for map(from: rests, narrow_rests) num_teams(1) thread_limit(8)
+  for (unsigned i = 0; i < 40; i++) {
+    rests[i] = i - (unsigned)((unsigned long)i * reciprocal >> 32) * by;
+    narrow_rests[i] = i - (unsigned short)(i * narrow_reciprocal >> 16) * narrow_by;
+  }
+  for (unsigned i = 0; i < 40; i++) assert(rests[i] == i % by && narrow_rests[i] == i % narrow_by);
+}
+
 static void mixed_sizes(int by, unsigned wide_by) {
   long results[2];
 #pragma omp target teams distribute parallel for map(from: results)
@@ -36,5 +48,6 @@ int main(void) {
   CHECK(long, LONG_MIN, LONG_MAX)
   CHECK(unsigned long, 1ul << 63, ULONG_MAX)
   neighbours(1), neighbours(2), neighbours(37);
+  own_reciprocal(7, 3);
   mixed_sizes(-3, UINT_MAX), mixed_sizes(INT_MIN, 10);
 }

@@ -301,14 +301,14 @@ impl<'a> Specialiser<'a, '_> {
     }
 
     /// The hardware's barrier waits for the whole team. Where some threads may be outside the region,
-    /// they attend each barrier until one of them says that the region is over.
+    /// they attend a pair of barriers, between which they look whether the region is over.
     pub(super) fn barrier(&mut self) {
         if !self.context.is_active() {
             return;
         }
         if self.is_generic() || !self.context.is_whole_team {
-            self.builder()
-                .value(Scalar::I32, Operation::Intrinsic(Intrinsic::BarrierAny, vec![Operand::i32(0)]));
+            self.builder().barrier(false);
+            self.builder().barrier(false);
         } else {
             // Threads may reach a callee's barrier through different calls.
             let aligned = self.open_region.is_some();
