@@ -64,7 +64,12 @@ fn prelink(archive: &Path, object: &Path) {
 
     // All else becomes local: Rust's symbols must not clash with the program's, and the `cu*`
     // forwarders must not shadow a driver that it links.
-    let exported = ["--wildcard", "--keep-global-symbol=__ferry_*", "--keep-global-symbol=omp_*"];
+    let exported = [
+        "--wildcard",
+        "--keep-global-symbol=__ferry_*",
+        "--keep-global-symbol=omp_*",
+        "--keep-global-symbol=GOMP_*",
+    ];
     run(Command::new("objcopy").args(exported).arg(object));
     let prelinked = std::fs::read(object).expect("the object can be read");
     let settled = relocations::settle(&prelinked).expect("the object is well formed");

@@ -79,9 +79,13 @@ impl Attempt {
         cc.args(link.is_verbose.then_some("-v")).arg("-o").arg(output).args(objects).args(&link.words);
         cc.args(if link.is_shared {
             // The runtime keeps pointers into a library, which therefore stays loaded.
-            ["-shared", "-Wl,-z,nodelete"]
+            &["-shared", "-Wl,-z,nodelete"][..]
         } else {
-            ["-Wl,--export-dynamic-symbol=__ferry_*", "-Wl,--export-dynamic-symbol=omp_*"]
+            &[
+                "-Wl,--export-dynamic-symbol=__ferry_*",
+                "-Wl,--export-dynamic-symbol=omp_*",
+                "-Wl,--export-dynamic-symbol=GOMP_*",
+            ]
         });
         cc.args(["-lgomp", "-lm", "-Wl,--trace"]);
         let Output { status, stdout, stderr } = run_compiler(&mut cc)?;

@@ -78,6 +78,12 @@ pub struct Request {
     /// The size of the [`Launch`] that comes with it, if one does.
     pub launch_bytes: u64,
     pub construct: ConstructId,
+    /// One for `nowait`. The runtime then copies the records and the firstprivate items before it returns.
+    pub is_deferred: u64,
+    /// Those of a deferred construct, or null. The list is in libgomp's form: its length, how many items write, and
+    /// the addresses, of which those come first. Or else it is zero, its length, how many write, how many are
+    /// `mutexinoutset`, how many read, their addresses in that order, and the addresses of [`DependObject`]s.
+    pub dependences: *const usize,
 }
 
 /// One list item of a `map`, `to`, `from`, `firstprivate` or `use_device_*` clause, or an implicit one.

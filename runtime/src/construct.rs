@@ -156,6 +156,7 @@ impl Display for Directive {
     }
 }
 
+#[derive(Clone)]
 pub struct Construct {
     pub site: DirectiveSite,
     pub items: Vec<Item>,

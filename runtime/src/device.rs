@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use ferry_abi::manifest::{CONTROLS, Controls, DEVICE_NUMBERS, Kernel, Residence, Variable, host_pointer};
 
@@ -13,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::heap::Heap;
 use crate::image::{self, RegisteredProgram};
 use crate::lock;
-use crate::mapping::{Mapper, Mapping, Origin, Reservation, Stay, Table};
-use crate::observe::check;
+use crate::mapping::{Keeper, Mapper, Mapping, Origin, Reservation, Stay, Table, Update};
+use crate::observe::{self, Direction, check};
 use crate::platform::PLATFORM;
 use crate::printing::Printing;
 use crate::process::{or_exit, this_thread};
@@ -28,8 +28,12 @@ pub struct Device {
     pub heap: Heap,
     /// The bytes of the largest block that `omp_target_alloc` has given.
     pub largest_allocation: AtomicU64,
-    /// Held while a construct maps and copies, and never while a kernel runs.
+    /// Held while a construct maps, and neither while it waits for copies nor while its kernel runs.
     state: Mutex<DeviceState>,
+    /// For the constructs that another one's mappings keep waiting.
+    table_changed: Condvar,
+    /// By direction: held during a large copy. Two that shared the link would both end late, and so would their kernels.
+    links: [Mutex<()>; 2],
 }
 
 impl PartialEq for Device {
@@ -45,6 +49,66 @@ pub struct DeviceState {
     programs: Vec<LoadedProgram>,
     /// The host thread whose copies to the table's mappings may be under way, and their end.
     arriving: Option<(libc::pthread_t, Mark)>,
+    /// How many threads wait for `table_changed`.
+    waiters: usize,
+}
+
+/// A device's state, for one construct.
+struct Held<'a> {
+    device: &'a Device,
+    /// `None` only during a copy.
+    state: Option<MutexGuard<'a, DeviceState>>,
+}
+
+impl Held<'_> {
+    fn state(&mut self) -> &mut DeviceState {
+        self.state.as_mut().expect("the copy has ended")
+    }
+
+    fn mapper<'a>(&'a mut self, construct: &'a Construct) -> Mapper<'a, 'static> {
+        let Device { backend, number, .. } = *self.device;
+        Mapper::new(self, backend, number, construct)
+    }
+
+    fn enter_region(mut self, construct: &Construct, kernel: &Kernel) -> Result<Stay> {
+        // The checker judges the copies that OpenMP prescribes.
+        let written = kernel.written.as_deref().filter(|_| check::checker().is_none());
+        let stay = self.mapper(construct).enter_region(written)?;
+        if stay.is_arriving {
+            self.state().arriving = self.device.backend.mark()?.map(|mark| (this_thread(), mark));
+        }
+        Ok(stay)
+    }
+}
+
+impl Keeper for Held<'_> {
+    fn table(&self) -> &Table {
+        &self.state.as_ref().expect("the copy has ended").table
+    }
+
+    fn table_mut(&mut self) -> &mut Table {
+        &mut self.state().table
+    }
+
+    fn let_go_during(&mut self, bulk: Option<Direction>, copy: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        if observe::wants_one_at_a_time() {
+            return copy();
+        }
+        self.state = None;
+        let link = bulk.map(|direction| lock(&self.device.links[direction as usize]));
+        let copied = copy();
+        drop(link);
+        self.state = Some(lock(&self.device.state));
+        copied
+    }
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        if self.state().waiters > 0 {
+            self.device.table_changed.notify_all();
+        }
+    }
 }
 
 struct LoadedProgram {
@@ -132,11 +196,13 @@ impl Device {
             heap: Heap::default(),
             largest_allocation: AtomicU64::new(0),
             state: Mutex::default(),
+            table_changed: Condvar::new(),
+            links: Default::default(),
         }
     }
 
     /// Locks the device, with every registered program loaded, so that its variables are present, and with
-    /// other threads' copies complete.
+    /// the copies complete that ride with other threads' kernels.
     pub fn state(&self) -> Result<MutexGuard<'_, DeviceState>> {
         let mut state = lock(&self.state);
         if let Some((_, mark)) = state.arriving.take_if(|(sender, _)| *sender != this_thread()) {
@@ -240,35 +306,66 @@ impl Device {
         Ok(loaded.kernels[index].insert(Box::leak(Box::new(kernel))))
     }
 
+    /// Locks the device at a time when `must_wait` is false.
+    fn hold_unless(&self, must_wait: impl Fn(&Table) -> bool) -> Result<Held<'_>> {
+        loop {
+            let mut state = self.state()?;
+            if !must_wait(&state.table) {
+                return Ok(Held { device: self, state: Some(state) });
+            }
+            state.waiters += 1;
+            self.table_changed.wait(state).unwrap_or_else(PoisonError::into_inner).waiters -= 1;
+        }
+    }
+
+    fn hold(&self, Construct { items, .. }: &Construct) -> Result<Held<'_>> {
+        self.hold_unless(|table| table.is_in_transit(items) || table.is_obstructed(items))
+    }
+
     /// Returns the translation of each item's base.
     pub fn enter(&self, construct: &Construct) -> Result<Vec<u64>> {
-        Mapper::new(&mut self.state()?.table, self.backend, self.number, construct).enter()
+        self.hold(construct)?.mapper(construct).enter()
     }
 
     /// The caller must launch the kernel, or its variant, and wait for it, and then call `exit_region`.
     pub fn enter_region(&self, construct: &Construct, kernel: &Kernel) -> Result<Stay> {
-        // The checker judges the copies that OpenMP prescribes.
-        let written = kernel.written.as_deref().filter(|_| check::checker().is_none());
-        let mut state = self.state()?;
-        let stay =
-            Mapper::new(&mut state.table, self.backend, self.number, construct).enter_region(written)?;
-        if stay.is_arriving {
-            state.arriving = self.backend.mark()?.map(|mark| (this_thread(), mark));
-        }
-        Ok(stay)
+        self.hold(construct)?.enter_region(construct, kernel)
+    }
+
+    /// As [`Device::enter_region`], but only if the region needs no copy and no new mapping.
+    pub fn enter_present_region(&self, construct: &Construct, kernel: &Kernel) -> Result<Option<Stay>> {
+        let held = self.hold_unless(|table| table.is_in_transit(&construct.items))?;
+        held.table().has_all(&construct.items).then(|| held.enter_region(construct, kernel)).transpose()
     }
 
     pub fn exit_region(&self, construct: &Construct, stay: Stay) -> Result<()> {
-        let mut state = self.state()?;
-        state.arriving = None;
-        Mapper::new(&mut state.table, self.backend, self.number, construct).exit_region(stay)
+        let mut held = self.hold_unless(|table| table.is_in_transit(&construct.items))?;
+        held.state().arriving = None;
+        held.mapper(construct).exit_region(stay)
     }
 
     pub fn exit(&self, construct: &Construct) -> Result<()> {
-        Mapper::new(&mut self.state()?.table, self.backend, self.number, construct).exit()
+        self.hold(construct)?.mapper(construct).exit()
+    }
+
+    /// The host's bytes of the mappings whose life [`Device::exit`] would end.
+    pub fn ending_mappings(&self, construct: &Construct) -> Result<Vec<Range<u64>>> {
+        // A pointer that a region looks up may lie anywhere from the base on.
+        let reach = |it: &Mapping| it.host.start.min(it.base)..it.host.end;
+        Ok(self.state()?.table.ended_by(&construct.items).map(reach).collect())
     }
 
     pub fn update(&self, construct: &Construct) -> Result<()> {
-        Mapper::new(&mut self.state()?.table, self.backend, self.number, construct).update()
+        self.hold(construct)?.mapper(construct).update()
+    }
+
+    /// Puts the copies on the queue. Once they have arrived, the result goes to [`Device::finish_update`].
+    pub fn start_update(&self, construct: &Construct) -> Result<Update<'static>> {
+        let mut update = self.hold(construct)?.mapper(construct).begin_update()?;
+        update.transfers.send_off().map(|()| update)
+    }
+
+    pub fn finish_update(&self, update: Update) -> Result<()> {
+        update.finish(&mut self.state()?.table, self.backend)
     }
 }

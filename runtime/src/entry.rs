@@ -4,9 +4,11 @@ use std::ffi::c_int;
 
 use ferry_abi::call::{HOST_DEVICE, Image, Launch, MapFlags, Request};
 
-use crate::construct::{Construct, Directive, DirectiveSite};
+use crate::construct::{Construct, Directive, DirectiveSite, Item};
+use crate::deferred::{self, Footprint, Load, Turn};
 use crate::device::Device;
 use crate::error::Result;
+use crate::mapping::MOST_RIDING_BYTES;
 use crate::observe::{Event, check, emit};
 use crate::platform::{self, HostOrDevice, PLATFORM};
 use crate::process::{self, or_exit};
@@ -29,12 +31,21 @@ pub unsafe extern "C" fn __ferry_register(image: &Image) {
 pub unsafe extern "C" fn __ferry_target(request: *const Request, launch: *const Launch) {
     // SAFETY: the caller's promise.
     let request = or_exit(unsafe { Received::new(request) });
+    // SAFETY: the caller's promise.
+    let launch = at(request.site, unsafe { request.launch(launch) });
+    perform(&request, Some(launch), Directive::Target, |request, launch, turn| {
+        // SAFETY: the caller's promise.
+        unsafe { target(request, launch.expect("it was passed on"), turn) }
+    });
+}
+
+/// # Safety
+/// The launch must be the request's.
+unsafe fn target(request: &Received, launch: &Launch, turn: &Turn) {
     let site = request.site;
     // SAFETY: the caller's promise.
-    let launch = at(site, unsafe { request.launch(launch) });
-    // SAFETY: the caller's promise.
     let handle = unsafe { &*launch.kernel };
-    let wishes = at(site, Wishes::of(&launch));
+    let wishes = at(site, Wishes::of(launch));
     // SAFETY: the caller's promise.
     let program = || unsafe { image::register(&*handle.image) };
     let complete = |device: &Device, construct: &mut Construct| {
@@ -47,10 +58,11 @@ pub unsafe extern "C" fn __ferry_target(request: *const Request, launch: *const 
             construct,
         )
     };
-    let on_device = |device: &Device, construct: &Construct| {
-        launch::run(device, device.kernel(program()?, handle.index as usize)?, construct, wishes)
+    let on_device = |device: &'static Device, construct: &Construct| {
+        launch::run(device, device.kernel(program()?, handle.index as usize)?, construct, wishes, turn)
     };
-    if offload_completed(&request, Directive::Target, complete, on_device).is_none() {
+    if offload_completed(request, Directive::Target, complete, on_device).is_none() {
+        turn.wait();
         emit(Event::RunningOnHost { site });
         at(site, check::note_host_region(|| Ok(&program()?.manifest.kernels[handle.index as usize])));
         let arguments = request.own_items().filter(|item| item.flags.contains(MapFlags::ARGUMENT));
@@ -66,6 +78,12 @@ pub unsafe extern "C" fn __ferry_target(request: *const Request, launch: *const 
 pub unsafe extern "C" fn __ferry_enter_data(raw: *mut Request) {
     // SAFETY: the caller's promise.
     let request = or_exit(unsafe { Received::new(raw) });
+    if request.is_deferred {
+        return perform(&request, None, Directive::EnterData, |request, _, turn| {
+            turn.wait();
+            offload(request, Directive::EnterData, Device::enter);
+        });
+    }
     let directive = if request.is_region() { Directive::DataBegin } else { Directive::EnterData };
     let entered = offload(&request, directive, |device, construct| {
         Ok((device.number as i64, device.enter(construct)?))
@@ -84,11 +102,11 @@ pub unsafe extern "C" fn __ferry_enter_data(raw: *mut Request) {
 pub unsafe extern "C" fn __ferry_exit_data(request: *const Request) {
     // SAFETY: the caller's promise.
     let request = or_exit(unsafe { Received::new(request) });
-    offload(
-        &request,
-        if request.is_region() { Directive::DataEnd } else { Directive::ExitData },
-        Device::exit,
-    );
+    let directive = if request.is_region() { Directive::DataEnd } else { Directive::ExitData };
+    perform(&request, None, directive, move |request, _, turn| {
+        turn.wait();
+        offload(request, directive, Device::exit);
+    });
 }
 
 /// # Safety
@@ -96,7 +114,30 @@ pub unsafe extern "C" fn __ferry_exit_data(request: *const Request) {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn __ferry_update(request: *const Request) {
     // SAFETY: the caller's promise.
-    offload(&or_exit(unsafe { Received::new(request) }), Directive::Update, Device::update);
+    let request = or_exit(unsafe { Received::new(request) });
+    perform(&request, None, Directive::Update, |request, _, turn| {
+        if offload(request, Directive::Update, |device, construct| update(device, construct, turn)).is_none()
+        {
+            turn.wait();
+        }
+    });
+}
+
+fn update(device: &'static Device, construct: &Construct, turn: &Turn) -> Result<()> {
+    if !turn.may_queue(device) || construct.items.iter().map(Item::bytes).sum::<u64>() > MOST_RIDING_BYTES {
+        turn.wait();
+        return device.update(construct);
+    }
+    let fetches = construct.items.iter().any(|item| item.has(MapFlags::FROM));
+    turn.queue(
+        device,
+        construct.site,
+        if fetches { Load::CopiesToHost } else { Load::CopiesToDevice },
+        || {
+            let update = device.start_update(construct)?;
+            Ok(move || device.finish_update(update))
+        },
+    )
 }
 
 /// # Safety
@@ -118,11 +159,45 @@ pub extern "C" fn __ferry_describe_devices() -> c_int {
     c_int::from(!usable)
 }
 
+/// Does the `work` of a construct at once, or defers it if that has `nowait`.
+fn perform(
+    request: &Received,
+    launch: Option<Launch>,
+    directive: Directive,
+    work: impl FnOnce(&Received, Option<&Launch>, &Turn) + Send + 'static,
+) {
+    if !request.is_deferred {
+        return work(request, launch.as_ref(), &Turn::default());
+    }
+    // The default device is that of the task which meets the construct.
+    let (number, footprint) = match device_of(request) {
+        None => (HOST_DEVICE, Footprint::default()),
+        Some(device) => {
+            (device.number as i64, Footprint::new(device, directive, &at(request.site, request.all_items())))
+        }
+    };
+    let kept = at(request.site, request.keep(number, launch));
+    deferred::defer(request.dependences(), footprint, move |turn| {
+        let (request, launch) = kept.parts();
+        work(request, launch, turn);
+    });
+}
+
+/// `None` for the host.
+fn device_of(request: &Received) -> Option<&'static Device> {
+    // With a false `if` clause no device is needed, so none is looked for.
+    let place = (request.device != HOST_DEVICE).then(|| PLATFORM.place_of_construct(request.device))?;
+    match at(request.site, place) {
+        HostOrDevice::Device(device) => Some(device),
+        HostOrDevice::Host => None,
+    }
+}
+
 /// Applies `action` to the request's device, unless that is the host.
 fn offload<T>(
     request: &Received,
     directive: Directive,
-    action: impl FnOnce(&Device, &Construct) -> Result<T>,
+    action: impl FnOnce(&'static Device, &Construct) -> Result<T>,
 ) -> Option<T> {
     offload_completed(request, directive, |_, _| Ok(()), action)
 }
@@ -132,25 +207,21 @@ fn offload_completed<T>(
     request: &Received,
     directive: Directive,
     complete: impl FnOnce(&Device, &mut Construct) -> Result<()>,
-    action: impl FnOnce(&Device, &Construct) -> Result<T>,
+    action: impl FnOnce(&'static Device, &Construct) -> Result<T>,
 ) -> Option<T> {
     let site = request.site;
     check::checker().inspect(|checker| checker.meet_construct());
-    // With a false `if` clause no device is needed, so none is looked for.
-    if request.device == HOST_DEVICE {
-        return None;
-    }
-    let HostOrDevice::Device(device) = at(site, PLATFORM.place_of_construct(request.device)) else {
-        return None;
-    };
+    let device = device_of(request)?;
     let mut construct = Construct { site, items: at(site, request.all_items()) };
+    at(site, deferred::await_mappings(device, directive, &construct));
     check::fit(&mut construct);
     at(site, complete(device, &mut construct));
     if crate::unified::is_on() {
         crate::unified::leave_in_place(&mut construct);
     }
     emit(Event::Began { device: device.number, site, directive, items: &construct.items });
-    let result = at(site, action(device, &construct));
+    let launched = (directive == Directive::Target).then_some(site);
+    let result = at(site, action(device, &construct).map_err(|error| deferred::blame(error, launched)));
     emit(Event::Ended { directive });
     Some(result)
 }

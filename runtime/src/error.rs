@@ -16,11 +16,22 @@ pub struct Error {
     /// The one at `place`, if that is a directive.
     construct: Option<ConstructId>,
     remarks: Vec<String>,
+    is_kernel_fault: bool,
 }
 
 impl Error {
     pub fn new(message: impl Display) -> Self {
-        Self { message: message.to_string(), place: None, construct: None, remarks: Vec::new() }
+        let message = message.to_string();
+        Self { message, place: None, construct: None, remarks: Vec::new(), is_kernel_fault: false }
+    }
+
+    /// A GPU says that one of its kernels has faulted.
+    pub fn kernel_fault(message: impl Display) -> Self {
+        Self { is_kernel_fault: true, ..Self::new(message) }
+    }
+
+    pub fn is_kernel_fault(&self) -> bool {
+        self.is_kernel_fault
     }
 
     /// Says where it happened, unless a more exact place is already known.

@@ -12,6 +12,7 @@ use crate::construct::{Construct, Item};
 use crate::device::Device;
 use crate::error::Result;
 use crate::lock;
+use crate::mapping::Mapping;
 
 /// The end of each block, by its start.
 static BLOCKS: Mutex<BTreeMap<u64, u64>> = Mutex::new(BTreeMap::new());
@@ -52,7 +53,9 @@ pub fn map_pointed_blocks(device: &Device, construct: &mut Construct) -> Result<
                 && item.range.start < block.end
                 && block.start < item.range.end
         };
-        if !construct.items.iter().any(is_named) && device.state()?.table.overlapping(&block).next().is_none()
+        // Another region may have mapped it in this way, and may end first.
+        let is_its_own = |mapping: &Mapping| mapping.is_lasting() || mapping.host != block;
+        if !construct.items.iter().any(is_named) && !device.state()?.table.overlapping(&block).any(is_its_own)
         {
             let item = &mut construct.items[index];
             (item.range, item.flags) = (block, item.flags | MapFlags::TO | MapFlags::FROM);

@@ -4,11 +4,13 @@ use std::sync::MutexGuard;
 use std::time::Instant;
 
 use ferry_abi::call::MapFlags;
-use ferry_abi::manifest::{MAX_PARAMETERS, Passing};
+use ferry_abi::manifest::{Kernel, MAX_PARAMETERS, Passing};
+use ferry_abi::nest::Supply;
 use ferry_simulator::Fault;
 
 use crate::backend::{Alignment, LaunchOutcome};
 use crate::construct::{Construct, Item};
+use crate::deferred::{Load, Turn};
 use crate::device::{Device, DeviceState, LoadedKernel};
 use crate::error::{Error, Result};
 use crate::mapping::{Results, Transfers};
@@ -18,7 +20,32 @@ use crate::resources::{self, Board, Inputs, Resources};
 use crate::shape::{Cap, Shape, Wishes};
 use crate::{fault, process, variant, watchdog};
 
-pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes: Wishes) -> Result<()> {
+/// A queued kernel keeps its firstprivate copies on the device until some thread waits for it.
+const MOST_QUEUED_COPY_BYTES: u64 = 4 << 10;
+
+pub fn run(
+    device: &'static Device,
+    kernel: &LoadedKernel,
+    construct: &Construct,
+    wishes: Wishes,
+    turn: &Turn,
+) -> Result<()> {
+    if turn.may_queue(device)
+        && needs_no_attendance(kernel.for_its_device(), construct)
+        && let Some(stay) = device.enter_present_region(construct, kernel.for_its_device().description)?
+    {
+        return turn.queue(device, construct.site, Load::Kernel, || {
+            let PreparedLaunch { kernel, shape, parameters, temporaries, .. } =
+                PreparedLaunch::prepare(device, kernel, construct, &stay.translations, wishes)?;
+            kernel.function.launch(shape, &parameters)?;
+            let construct = construct.clone();
+            Ok(move || {
+                temporaries.into_iter().try_for_each(|address| device.backend.free(address))?;
+                device.exit_region(&construct, stay)
+            })
+        });
+    }
+    turn.wait();
     let mut stay = device.enter_region(construct, kernel.for_its_device().description)?;
     let prepare = |kernel| PreparedLaunch::prepare(device, kernel, construct, &stay.translations, wishes);
     let launch = prepare(kernel)?;
@@ -34,6 +61,21 @@ pub fn run(device: &Device, kernel: &LoadedKernel, construct: &Construct, wishes
     launch.execute(rehearsals, &mut stay.results)?;
     launch.release()?;
     device.exit_region(construct, stay)
+}
+
+/// Whether a launch neither prints nor takes memory to speak of, so that its end can go unnoticed for a while.
+fn needs_no_attendance(kernel: &LoadedKernel, construct: &Construct) -> bool {
+    let takes_memory = |it: &Kernel| {
+        it.slab.is_some()
+            || it.stacks.is_some()
+            || it.heap.is_some()
+            || it.supplied.iter().any(|supply| matches!(supply, Supply::Board { .. }))
+    };
+    let copies = construct.items.iter().filter(|item| item.has(MapFlags::FIRSTPRIVATE));
+    kernel.printing.is_none()
+        && !takes_memory(kernel.description)
+        && kernel.variant.as_ref().is_none_or(|variant| !takes_memory(variant.description))
+        && copies.map(Item::bytes).sum::<u64>() <= MOST_QUEUED_COPY_BYTES
 }
 
 /// A kernel with all that it needs to start.
@@ -153,7 +195,7 @@ impl<'a> PreparedLaunch<'a> {
         self.tell(item, Action::Copied { direction, bytes: item.bytes(), reason });
         if !item.range.is_empty() {
             // SAFETY: the program named this memory as firstprivate, and waits for the construct.
-            unsafe { transfers.send_unmapped(copy, &item.range)? };
+            unsafe { transfers.send_unmapped(copy, &item.range) };
         }
         Ok(copy)
     }

@@ -8,6 +8,7 @@
 mod backend;
 mod construct;
 mod controls;
+mod deferred;
 mod device;
 pub mod entry;
 mod error;

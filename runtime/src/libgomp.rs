@@ -1,7 +1,7 @@
 //! What the runtime needs from libgomp, which runs all host parallelism.
 
-use std::ffi::{c_int, c_uint, c_void};
-use std::ptr::null_mut;
+use std::ffi::{c_int, c_long, c_uint, c_void};
+use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
 
 use ferry_abi::call::DependObject;
@@ -14,21 +14,27 @@ use crate::process::or_exit;
 const HOST_FALLBACK: c_int = -2;
 /// `GOMP_TARGET_ARG_THREAD_LIMIT`, for all devices, with its value in the next word.
 const THREAD_LIMIT_FOLLOWS: usize = 2 << 8 | 1 << 7;
+/// `GOMP_TARGET_FLAG_NOWAIT`.
+const NOWAIT: c_uint = 1;
+/// `GOMP_MAP_FIRSTPRIVATE_INT`: the address is itself the value.
+const BY_VALUE: u16 = 13;
+
+pub type TaskBody = unsafe extern "C" fn(*mut c_void);
 
 #[link(name = "gomp")]
 unsafe extern "C" {
     fn GOMP_target_ext(
         device: c_int,
-        region: unsafe extern "C" fn(*mut c_void),
+        region: TaskBody,
         map_count: usize,
         addresses: *mut u64,
         sizes: *mut usize,
         kinds: *mut u16,
         flags: c_uint,
-        depend: *mut *mut c_void,
+        depend: *const usize,
         arguments: *mut usize,
     );
-    fn GOMP_taskwait_depend(depend: *mut usize);
+    pub safe fn omp_get_level() -> c_int;
     pub safe fn omp_get_cancellation() -> c_int;
     pub safe fn omp_get_max_task_priority() -> c_int;
     pub fn omp_init_lock(lock: *mut c_void);
@@ -39,56 +45,167 @@ unsafe extern "C" {
 ///
 /// # Safety
 /// `addresses` must be what the region expects.
-pub unsafe fn run_region(
-    region: unsafe extern "C" fn(*mut c_void),
-    addresses: &mut [u64],
-    thread_limit: Option<u64>,
-) {
+pub unsafe fn run_region(region: TaskBody, addresses: &mut [u64], thread_limit: Option<u64>) {
     let mut arguments = thread_limit.map_or([0; 3], |limit| [THREAD_LIMIT_FOLLOWS, limit as usize, 0]);
     let (addresses, arguments) = (addresses.as_mut_ptr(), arguments.as_mut_ptr());
     // SAFETY: with nothing to map, libgomp only hands `addresses` to the region. Zero ends `arguments`.
     unsafe {
-        GOMP_target_ext(HOST_FALLBACK, region, 0, addresses, null_mut(), null_mut(), 0, null_mut(), arguments)
+        GOMP_target_ext(HOST_FALLBACK, region, 0, addresses, null_mut(), null_mut(), 0, null(), arguments)
     }
 }
 
-/// Waits for the current task's children that a new one with these dependences would follow.
-pub fn wait_for(objects: &[DependObject]) {
-    // Zero announces libgomp's longer form of list: its length, three counts of plain addresses, and the objects.
-    let mut list = vec![0, objects.len(), 0, 0, 0];
-    list.extend(objects.iter().map(|object| std::ptr::from_ref(object) as usize));
-    // SAFETY: the list is as long as it says.
-    unsafe { GOMP_taskwait_depend(list.as_mut_ptr()) }
+/// Gives the current team a task. It is a `target` task for the host, since libgomp runs an ordinary one at once when
+/// it has 64 for each thread.
+pub fn spawn<F: FnOnce() + Send + 'static>(dependences: DependenceList, body: F) {
+    unsafe extern "C" fn run<F: FnOnce()>(addresses: *mut c_void) {
+        // SAFETY: the one address is that of the box, and a task runs once.
+        unsafe { Box::from_raw(*addresses.cast::<*mut F>())() }
+    }
+    let (mut address, mut bytes, mut kind) = (Box::into_raw(Box::new(body)) as u64, 0, BY_VALUE);
+    let list = if dependences.is_empty() { null() } else { dependences.as_ptr() };
+    // SAFETY: libgomp copies the one item and the list. It keeps a pointer to the arguments, so there are none.
+    unsafe {
+        GOMP_target_ext(
+            HOST_FALLBACK,
+            run::<F>,
+            1,
+            &mut address,
+            &mut bytes,
+            &mut kind,
+            NOWAIT,
+            list,
+            null_mut(),
+        )
+    }
 }
 
-/// *default-device-var* belongs to the current task, which only libgomp knows. The runtime defines
-/// routines of the same names, so libgomp's own have to be looked up.
-struct DefaultDevice {
-    get: extern "C" fn() -> c_int,
-    set: extern "C" fn(c_int),
+/// A task's dependences, as [`ferry_abi::call::Request::dependences`] has them.
+#[derive(Clone, Copy, Default)]
+pub struct DependenceList<'a> {
+    /// With the counts. It is empty for a null pointer.
+    words: &'a [usize],
+    /// Where the items start, where those start that only read, and where the depend objects start.
+    bounds: [usize; 3],
+}
+
+impl<'a> DependenceList<'a> {
+    /// # Safety
+    /// It must be null or such a list.
+    pub unsafe fn new(list: *const usize) -> Self {
+        if list.is_null() {
+            return Self::default();
+        }
+        // SAFETY: the caller's promise.
+        let word = |index| unsafe { *list.add(index) };
+        let (start, count, writes, reads) = match (word(0), word(1)) {
+            (0, 0) => return Self::default(),
+            (0, count) => (5, count, word(2) + word(3), word(4)),
+            (count, writes) => (2, count, writes, count - writes),
+        };
+        // SAFETY: the caller's promise.
+        let words = unsafe { std::slice::from_raw_parts(list, start + count) };
+        Self { words, bounds: [start, start + writes, start + writes + reads] }
+    }
+
+    pub fn with_objects<T>(objects: &[DependObject], action: impl FnOnce(DependenceList) -> T) -> T {
+        let mut list = vec![0, objects.len(), 0, 0, 0];
+        list.extend(objects.iter().map(|object| std::ptr::from_ref(object) as usize));
+        // SAFETY: the list is as long as it says.
+        action(unsafe { DependenceList::new(list.as_ptr()) })
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.words.is_empty()
+    }
+
+    pub fn as_ptr(self) -> *const usize {
+        self.words.as_ptr()
+    }
+
+    /// Each address, with whether the task writes there.
+    pub fn iter(self) -> impl Iterator<Item = (u64, bool)> + use<'a> {
+        let [start, reads, objects] = self.bounds;
+        self.words.iter().enumerate().skip(start).map(move |(index, &word)| {
+            if index < objects {
+                return (word as u64, index < reads);
+            }
+            // SAFETY: the promise made to `new`.
+            let object = unsafe { &*(word as *const DependObject) };
+            (object.address, object.kind != DependObject::IN)
+        })
+    }
+}
+
+/// libgomp's own versions of the functions that the runtime defines too.
+pub struct Originals {
+    get_default_device: extern "C" fn() -> c_int,
+    set_default_device: extern "C" fn(c_int),
+    pub barrier: extern "C" fn(),
+    pub loop_end: extern "C" fn(),
+    pub sections_end: extern "C" fn(),
+    pub taskwait: extern "C" fn(),
+    pub taskwait_depend: unsafe extern "C" fn(*const usize),
+    pub taskgroup_start: extern "C" fn(),
+    pub taskgroup_end: extern "C" fn(),
+    pub task: CreateTask,
     _library: Library,
 }
 
-static DEFAULT_DEVICE: LazyLock<DefaultDevice> = LazyLock::new(|| {
-    // SAFETY: the library is already loaded, and the signatures are those of `omp.h`.
+type CreateTask = unsafe extern "C" fn(
+    TaskBody,
+    *mut c_void,
+    *const c_void,
+    c_long,
+    c_long,
+    bool,
+    c_uint,
+    *const usize,
+    c_int,
+    *mut c_void,
+);
+
+pub static ORIGINALS: LazyLock<Originals> = LazyLock::new(|| {
+    // SAFETY: the library is already loaded, and the signatures are those of `omp.h` and of libgomp's ABI.
     let look_up = || unsafe {
         let library = Library::new("libgomp.so.1")?;
-        let (get, set) = (*library.get(b"omp_get_default_device")?, *library.get(b"omp_set_default_device")?);
-        Ok(DefaultDevice { get, set, _library: library })
+        Ok(Originals {
+            get_default_device: *library.get(b"omp_get_default_device")?,
+            set_default_device: *library.get(b"omp_set_default_device")?,
+            barrier: *library.get(b"GOMP_barrier")?,
+            loop_end: *library.get(b"GOMP_loop_end")?,
+            sections_end: *library.get(b"GOMP_sections_end")?,
+            taskwait: *library.get(b"GOMP_taskwait")?,
+            taskwait_depend: *library.get(b"GOMP_taskwait_depend")?,
+            taskgroup_start: *library.get(b"GOMP_taskgroup_start")?,
+            taskgroup_end: *library.get(b"GOMP_taskgroup_end")?,
+            task: *library.get(b"GOMP_task")?,
+            _library: library,
+        })
     };
     or_exit(look_up().map_err(|error: libloading::Error| Error::new(error)))
 });
 
+/// This precedes the program's constructors. In a library's, a team's thread would wait for the loader's lock for ever.
+#[used]
+#[unsafe(link_section = ".init_array.00100")]
+static FIND_ORIGINALS: extern "C" fn() = {
+    extern "C" fn find() {
+        LazyLock::force(&ORIGINALS);
+    }
+    find
+};
+
+/// *default-device-var* belongs to the current task, which only libgomp knows.
 pub fn default_device() -> c_int {
     /// `omp_invalid_device`. Under `OMP_TARGET_OFFLOAD=mandatory`, libgomp 14 starts with it, since it
     /// sees none of ferry's devices.
     const NONE_FOUND: c_int = -4;
-    match (DEFAULT_DEVICE.get)() {
+    match (ORIGINALS.get_default_device)() {
         NONE_FOUND => 0,
         number => number,
     }
 }
 
 pub fn set_default_device(number: c_int) {
-    (DEFAULT_DEVICE.set)(number);
+    (ORIGINALS.set_default_device)(number);
 }

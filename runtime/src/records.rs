@@ -8,15 +8,52 @@ use ferry_abi::call::{
 
 use crate::construct::{DirectiveSite, Item};
 use crate::error::{Error, Result};
+use crate::libgomp::DependenceList;
 
 /// A request in this release's form. Its items stay where the caller has them.
 pub struct Received {
     pub site: DirectiveSite,
     pub device: i64,
+    pub is_deferred: bool,
+    dependences: *const usize,
     items: *mut u8,
     item_count: usize,
     item_bytes: usize,
     launch_bytes: usize,
+}
+
+/// A request that has its own items and firstprivate values, and so outlives the call.
+pub struct Kept {
+    request: Received,
+    launch: Option<Launch>,
+    _items: Vec<MapItem>,
+    _values: Vec<Vec<u8>>,
+}
+
+// SAFETY: it points to what it owns, to constants, and to memory that the program has handed to the construct.
+unsafe impl Send for Kept {}
+
+impl Kept {
+    pub fn parts(&self) -> (&Received, Option<&Launch>) {
+        (&self.request, self.launch.as_ref())
+    }
+}
+
+/// Points a firstprivate item at a copy of its bytes, which is as aligned as its type can be.
+///
+/// # Safety
+/// The bytes must be readable.
+unsafe fn copy_value(item: &mut MapItem) -> Vec<u8> {
+    /// What `_Alignas` can ask of a variable that is smaller.
+    const PAGE: usize = 4096;
+    let bytes = item.bytes as usize;
+    let alignment = (1 << (item.begin as usize).trailing_zeros()).min(bytes.next_power_of_two().max(PAGE));
+    let mut buffer = Vec::<u8>::with_capacity(bytes + alignment);
+    let copy = buffer.as_mut_ptr().wrapping_add(buffer.as_ptr().align_offset(alignment));
+    // SAFETY: the caller's promise, and the buffer has that room.
+    unsafe { copy.copy_from_nonoverlapping(item.begin, bytes) };
+    (item.base, item.begin) = (copy, copy);
+    buffer
 }
 
 /// A record of which the caller has `bytes`. The fields beyond those are zero.
@@ -67,6 +104,8 @@ impl Received {
             // SAFETY: the caller's promise.
             site: unsafe { DirectiveSite::of(&request) },
             device: request.device,
+            is_deferred: request.is_deferred != 0,
+            dependences: request.dependences,
             items: request.items.cast(),
             item_count: request.item_count as usize,
             item_bytes: size_or(request.item_bytes, FIRST_ITEM_BYTES),
@@ -98,7 +137,7 @@ impl Received {
     }
 
     /// Its own items, and then those of its list in the place of that, which is last.
-    pub fn all_items(&self) -> Result<Vec<Item>> {
+    fn raw_items(&self) -> Result<Vec<MapItem>> {
         // SAFETY: the promise made to `new`.
         let item_at = |address: *mut u8| unsafe { read::<MapItem>(address, self.item_bytes) };
         let mut raw = Vec::with_capacity(self.item_count);
@@ -113,11 +152,38 @@ impl Received {
                 raw.push(MapItem { flags: listed.flags | item.flags & MapFlags::STRUCTURED, ..listed });
             }
         }
+        Ok(raw)
+    }
+
+    pub fn all_items(&self) -> Result<Vec<Item>> {
+        let raw = self.raw_items()?;
         // SAFETY: the promise made to `new`.
         let checked = |raw| unsafe { Item::new(raw) };
         // A holder's size comes from its parts, so a part that is wrong says more.
         raw.iter().find(|item| item.bytes == SCATTERED).map(checked).transpose()?;
         raw.iter().map(checked).collect()
+    }
+
+    pub fn dependences(&self) -> DependenceList<'_> {
+        // SAFETY: the promise made to `new`.
+        unsafe { DependenceList::new(self.dependences) }
+    }
+
+    /// The copy is for `device`, and has no dependences.
+    pub fn keep(&self, device: i64, launch: Option<Launch>) -> Result<Kept> {
+        let mut items = self.raw_items()?;
+        let private = items.iter_mut().filter(|it| it.flags.contains(MapFlags::FIRSTPRIVATE) && it.bytes > 0);
+        // SAFETY: the promise made to `new`.
+        let values = private.map(|item| unsafe { copy_value(item) }).collect();
+        let request = Self {
+            device,
+            dependences: std::ptr::null(),
+            items: items.as_mut_ptr().cast(),
+            item_count: items.len(),
+            item_bytes: size_of::<MapItem>(),
+            ..*self
+        };
+        Ok(Kept { request, launch, _items: items, _values: values })
     }
 
     /// Gives each `USE_DEVICE` item its translation.
@@ -147,7 +213,7 @@ mod tests {
         let items = [item(4), item(8)].concat();
         let size = if request_words == 5 { 0 } else { 8 * request_words as u64 };
         let (file, start) = (c"a.c".as_ptr() as u64, items.as_ptr() as u64);
-        let words = [file, size << 32 | 7, 0, start, 2, 8 * item_words as u64, 40, 3, 9, unknown];
+        let words = [file, size << 32 | 7, 0, start, 2, 8 * item_words as u64, 40, 3, 9, 0, 0, unknown];
         let words = words[..request_words].to_vec();
         // SAFETY: the words make such records.
         let request = unsafe { Received::new(words.as_ptr().cast())? };
@@ -156,7 +222,7 @@ mod tests {
 
     #[test]
     fn records_of_every_release_are_read() {
-        for (request_words, item_words, number) in [(5, 6, 0), (9, 6, 9), (10, 7, 9)] {
+        for (request_words, item_words, number) in [(5, 6, 0), (9, 6, 9), (12, 7, 9)] {
             let (site, items) = received(request_words, item_words, 0).unwrap();
             assert_eq!((site.line, site.id.number), (7, number));
             assert_eq!(items.iter().map(Item::bytes).collect::<Vec<_>>(), [4, 8]);
@@ -165,7 +231,7 @@ mod tests {
 
     #[test]
     fn a_field_that_is_not_known_must_be_zero() {
-        for (request_words, item_words) in [(10, 6), (9, 7)] {
+        for (request_words, item_words) in [(12, 6), (9, 7)] {
             let error = received(request_words, item_words, 1).err().unwrap();
             assert!(error.message().contains("a later ferry"));
         }

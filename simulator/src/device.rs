@@ -4,7 +4,8 @@ use crate::address::global_slot;
 use crate::decode::decode;
 use crate::execute::journal::{Effects, Journal};
 use crate::execute::{
-    Launch, heap::Heap, hook::Watcher, meter::Meter, non_coherent::Snapshot, profile::Profiler, run_grid,
+    Launch, company::Company, heap::Heap, hook::Watcher, meter::Meter, non_coherent::Snapshot,
+    profile::Profiler, run_grid,
 };
 use crate::fault::{Fault, FaultKind, MemoryError, ParseError, Space};
 use crate::host_memory::HostMemory;
@@ -14,9 +15,9 @@ use crate::syntax::parse;
 use ferry_cost::H100;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::time::{Duration, Instant};
 
 /// The most local memory that one thread can have.
 pub const LARGEST_STACK: u32 = 512 << 10;
@@ -36,6 +37,9 @@ pub struct Config {
     pub hook: Option<&'static str>,
     pub profiler: Option<Arc<Profiler>>,
     pub meter: Option<Arc<Meter>>,
+    /// How long kernels that are all stuck wait for another launch or a copy, before that is a deadlock. The thread that
+    /// launched one asks again and again.
+    pub patience: fn() -> Duration,
 }
 
 impl Default for Config {
@@ -48,6 +52,7 @@ impl Default for Config {
             hook: None,
             profiler: None,
             meter: None,
+            patience: || Duration::ZERO,
         }
     }
 }
@@ -92,16 +97,16 @@ struct Manner<'a> {
     is_undone: bool,
 }
 
-struct DeviceState {
-    memory: Memory,
-    stack_limit: u32,
-}
-
-/// Calls from several host threads take turns, as on CUDA's default stream.
+/// Calls from several host threads run at once, as on different streams. But a launch that is watched, profiled,
+/// metered or noted has the device to itself.
 pub struct Device {
     config: Config,
     output: Box<Output>,
-    state: Mutex<DeviceState>,
+    memory: Memory,
+    stack_limit: AtomicU32,
+    /// Whoever has the device to itself holds this for writing, and all others that use memory for reading.
+    sharing: RwLock<()>,
+    company: Company,
     heap: Mutex<Heap>,
     epoch: Instant,
     reaches_host: AtomicBool,
@@ -110,11 +115,13 @@ pub struct Device {
 impl Device {
     /// `output` gets the text of each device `printf`, whole, from any host thread. It must not call the device.
     pub fn new(config: Config, output: impl Fn(&[u8]) + Send + Sync + 'static) -> Device {
-        let state = DeviceState { memory: Memory::new(config.memory_limit), stack_limit: 1024 };
         Device {
+            memory: Memory::new(config.memory_limit),
             config,
             output: Box::new(output),
-            state: Mutex::new(state),
+            stack_limit: 1024.into(),
+            sharing: RwLock::default(),
+            company: Company::default(),
             heap: Mutex::default(),
             epoch: Instant::now(),
             reaches_host: false.into(),
@@ -134,6 +141,15 @@ impl Device {
         self.reaches_host.load(Ordering::Relaxed)
     }
 
+    fn with_memory<T>(&self, action: impl FnOnce(&Memory) -> T) -> T {
+        let _shared = self.sharing.read().unwrap_or_else(PoisonError::into_inner);
+        action(&self.memory)
+    }
+
+    fn change(&self, change: impl FnOnce(&Memory) -> Result<(), MemoryError>) -> Result<(), MemoryError> {
+        self.with_memory(change).map(|()| self.company.note_change())
+    }
+
     /// The memory starts as poison, and its address is aligned for anything.
     pub fn allocate(&self, bytes: u64) -> Result<u64, MemoryError> {
         self.allocate_at(bytes, 0)
@@ -142,41 +158,41 @@ impl Device {
     /// Like [`Device::allocate`], but the memory starts `offset` bytes past the aligned address, as a section
     /// of an array does. The bytes before it are out of bounds.
     pub fn allocate_at(&self, bytes: u64, offset: u16) -> Result<u64, MemoryError> {
-        lock(&self.state).memory.allocate(bytes, offset, Space::Global)
+        self.with_memory(|memory| memory.allocate(bytes, offset, Space::Global))
     }
 
     pub fn free(&self, address: u64) -> Result<(), MemoryError> {
-        lock(&self.state).memory.free(address)
+        self.change(|memory| memory.free(address).map(|pages| self.company.retire(pages)))
     }
 
     /// The bytes of the allocation or variable that holds an address.
     pub fn allocation_at(&self, address: u64) -> Option<Range<u64>> {
-        let range = lock(&self.state).memory.region(address).map(|it| it.base..it.base + it.size);
+        let range = self.with_memory(|memory| memory.region(address).map(|it| it.base..it.base + it.size));
         range.filter(|range| range.contains(&address))
     }
 
     pub fn bytes_in_use(&self) -> u64 {
-        lock(&self.state).memory.bytes_in_use()
+        self.memory.bytes_in_use()
     }
 
     pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
-        lock(&self.state).memory.write(address, bytes)
+        self.change(|memory| memory.write(address, bytes))
     }
 
     pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
-        lock(&self.state).memory.read(address, bytes)
+        self.with_memory(|memory| memory.read(address, bytes))
     }
 
     pub fn fill(&self, address: u64, value: u8, bytes: u64) -> Result<(), MemoryError> {
-        lock(&self.state).memory.fill(address, value, bytes)
+        self.change(|memory| memory.fill(address, value, bytes))
     }
 
     pub fn copy(&self, to: u64, from: u64, bytes: u64) -> Result<(), MemoryError> {
-        lock(&self.state).memory.copy(to, from, bytes)
+        self.change(|memory| memory.copy(to, from, bytes))
     }
 
     pub fn stack_limit(&self) -> u32 {
-        lock(&self.state).stack_limit
+        self.stack_limit.load(Ordering::Relaxed)
     }
 
     /// Like `CU_LIMIT_STACK_SIZE`: each thread's room for recursion and `alloca`, up to [`LARGEST_STACK`].
@@ -184,7 +200,7 @@ impl Device {
         if bytes > LARGEST_STACK {
             return Err(MemoryError::OutOfMemory { bytes: bytes.into() });
         }
-        lock(&self.state).stack_limit = bytes;
+        self.stack_limit.store(bytes, Ordering::Relaxed);
         Ok(())
     }
 
@@ -194,9 +210,8 @@ impl Device {
 
     /// Like `CU_LIMIT_MALLOC_HEAP_SIZE`: the bytes that device `malloc` has, until a kernel that uses them has run.
     pub fn set_heap_limit(&self, bytes: u64) -> Result<(), MemoryError> {
-        let _no_launch = lock(&self.state);
         let mut heap = lock(&self.heap);
-        if heap.launches > 0 {
+        if heap.has_been_used() {
             return Err(MemoryError::HeapInUse);
         } else if bytes > self.config.memory_limit {
             return Err(MemoryError::OutOfMemory { bytes });
@@ -207,14 +222,14 @@ impl Device {
 
     /// Decodes a module and allocates its variables.
     pub fn load(&self, ptx: &str) -> Result<Module, ParseError> {
-        decode(&parse(ptx)?, &HashMap::new(), &self.config, &mut lock(&self.state).memory)
+        self.with_memory(|memory| decode(&parse(ptx)?, &HashMap::new(), &self.config, memory))
     }
 
     /// Like [`Device::load`], but those variables of `other` that `shared` names are the new module's too.
     pub fn load_beside(&self, ptx: &str, other: &Module, shared: &[&str]) -> Result<Module, ParseError> {
         let borrowed =
             shared.iter().filter_map(|name| Some((name.to_string(), other.global(name)?))).collect();
-        decode(&parse(ptx)?, &borrowed, &self.config, &mut lock(&self.state).memory)
+        self.with_memory(|memory| decode(&parse(ptx)?, &borrowed, &self.config, memory))
     }
 
     /// Runs a kernel to its end. `params` holds its arguments at the offsets that [`Kernel::params`] gives.
@@ -283,9 +298,14 @@ impl Device {
             let fault = Fault { kind, address: None, team: [0; 3], thread: [0; 3], backtrace: Vec::new() };
             return (Err(fault), Effects::default());
         }
-        let mut state = lock(&self.state);
+        let config = config.as_ref().unwrap_or(&self.config);
+        let is_alone =
+            watcher.is_some() || notes_effects || config.profiler.is_some() || config.meter.is_some();
+        let _alone = is_alone.then(|| self.sharing.write().unwrap_or_else(PoisonError::into_inner));
+        let _shared = (!is_alone).then(|| self.sharing.read().unwrap_or_else(PoisonError::into_inner));
+        let (_member, memory) = (self.company.join(), &self.memory);
         let params = &params[..kernel.param_bytes()];
-        let snapshot = Snapshot::take(kernel, params, &mut state.memory);
+        let snapshot = Snapshot::take(kernel, params, memory);
         let journal = notes_effects.then(Journal::default);
         let output = |text: &[u8]| {
             journal.iter().for_each(|journal| journal.note_output(text));
@@ -302,22 +322,23 @@ impl Device {
             grid,
             block,
             params: params.chunks(16).map(stored_word).collect(),
-            memory: &state.memory,
+            memory,
+            company: &self.company,
             host_memory: self.reaches_host_memory().then(HostMemory::default),
             snapshot,
             heap: &self.heap,
             output: &output,
-            config: config.as_ref().unwrap_or(&self.config),
+            config,
             watcher,
             journal: journal.as_ref(),
-            stack_limit: state.stack_limit,
+            stack_limit: self.stack_limit(),
             epoch: self.epoch,
         };
         let outcome = run_grid(&launch);
         if let Some(meter) = &launch.config.meter {
             meter.end_launch(&launch, outcome.as_ref().ok().map(|counts| counts.warp_instructions));
         }
-        let (mut heap, memory) = (lock(&self.heap), &mut state.memory);
+        let mut heap = lock(&self.heap);
         let effects = journal.as_ref().map(|journal| {
             journal.effects(memory, &heap.new_blocks().into_iter().filter_map(global_slot).collect())
         });

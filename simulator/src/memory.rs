@@ -9,7 +9,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU64};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// How many other frees must pass before an address is given out again.
 const QUARANTINE: usize = 1 << 16;
@@ -85,7 +85,7 @@ struct AllocationSlot {
 
 #[derive(Default)]
 struct Ledger {
-    owned: HashMap<u64, (Pages, u64)>,
+    owned: HashMap<u64, (Arc<Pages>, u64)>,
     bytes: u64,
     slots_used: usize,
     freed: VecDeque<usize>,
@@ -127,7 +127,7 @@ impl Memory {
     /// The address is `offset` past one that is aligned for anything.
     pub fn allocate(&self, bytes: u64, offset: u16, space: Space) -> Result<u64, MemoryError> {
         let full = || MemoryError::OutOfMemory { bytes };
-        if bytes > LARGEST_ALLOCATION || bytes > self.limit - self.bytes_in_use() {
+        if bytes > LARGEST_ALLOCATION || bytes > self.limit.saturating_sub(self.bytes_in_use()) {
             return Err(full());
         }
         // The host's copy keeps the alignment, and has room for the whole word round a narrow atomic.
@@ -136,17 +136,17 @@ impl Memory {
         let base = self.map(pages.start().wrapping_add(padding), bytes, offset, space).ok_or_else(full)?;
         let mut ledger = lock(&self.ledger);
         ledger.bytes += bytes;
-        ledger.owned.insert(base, (pages, bytes));
+        ledger.owned.insert(base, (Arc::new(pages), bytes));
         Ok(base)
     }
 
-    /// No launch may be running.
-    pub fn free(&self, address: u64) -> Result<(), MemoryError> {
-        let (_pages, bytes) =
+    /// The pages must outlive the launches that are running.
+    pub fn free(&self, address: u64) -> Result<Arc<Pages>, MemoryError> {
+        let (pages, bytes) =
             lock(&self.ledger).owned.remove(&address).ok_or(MemoryError::InvalidFree { address })?;
         self.unmap(address);
         lock(&self.ledger).bytes -= bytes;
-        Ok(())
+        Ok(pages)
     }
 
     /// Gives an address to host memory, which must outlive every launch that runs while it is mapped.
@@ -204,47 +204,45 @@ impl Memory {
         }
     }
 
-    fn range(&self, address: u64, bytes: u64) -> Result<*mut u8, MemoryError> {
+    /// Where the host keeps the bytes, and what keeps them there.
+    fn range(&self, address: u64, bytes: u64) -> Result<(*mut u8, Option<Arc<Pages>>), MemoryError> {
         if bytes == 0 {
-            return Ok(NonNull::dangling().as_ptr());
+            return Ok((NonNull::dangling().as_ptr(), None));
         }
-        let region = self.region(address);
+        let invalid = |kind| MemoryError::InvalidRange { address, bytes, kind };
+        let region = self.region(address).ok_or_else(|| invalid(self.why_unmapped(address)))?;
         // The driver's copies take no memory from the heap (CUDA C++ Programming Guide, "Dynamic Global Memory
         // Allocation and Operations"), which is all that is mapped and not owned.
-        if region.is_some_and(|region| !lock(&self.ledger).owned.contains_key(&region.base)) {
-            return Err(MemoryError::InHeap { address });
-        }
-        region
-            .ok_or_else(|| self.why_unmapped(address))
-            .and_then(|region| region.locate(address, bytes))
-            .map_err(|kind| MemoryError::InvalidRange { address, bytes, kind })
+        let (pages, _) =
+            lock(&self.ledger).owned.get(&region.base).cloned().ok_or(MemoryError::InHeap { address })?;
+        Ok((region.locate(address, bytes).map_err(invalid)?, Some(pages)))
     }
 
-    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
-        let host = self.range(address, bytes.len() as u64)?;
-        // SAFETY: the range is inside a live allocation, which `&mut self` keeps from everyone else.
+    pub fn write(&self, address: u64, bytes: &[u8]) -> Result<(), MemoryError> {
+        let (host, _pages) = self.range(address, bytes.len() as u64)?;
+        // SAFETY: the range is inside live pages. Only a simulated program's own race lets others use it meanwhile.
         invert(bytes, unsafe { std::slice::from_raw_parts_mut(host, bytes.len()) });
         Ok(())
     }
 
-    pub fn read(&mut self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
-        let host = self.range(address, bytes.len() as u64)?;
+    pub fn read(&self, address: u64, bytes: &mut [u8]) -> Result<(), MemoryError> {
+        let (host, _pages) = self.range(address, bytes.len() as u64)?;
         // SAFETY: as in `write`.
         invert(unsafe { std::slice::from_raw_parts(host, bytes.len()) }, bytes);
         Ok(())
     }
 
-    pub fn fill(&mut self, address: u64, value: u8, bytes: u64) -> Result<(), MemoryError> {
-        let host = self.range(address, bytes)?;
+    pub fn fill(&self, address: u64, value: u8, bytes: u64) -> Result<(), MemoryError> {
+        let (host, _pages) = self.range(address, bytes)?;
         // SAFETY: as in `write`.
         unsafe { host.write_bytes(!value, bytes as usize) };
         Ok(())
     }
 
-    pub fn copy(&mut self, to: u64, from: u64, bytes: u64) -> Result<(), MemoryError> {
+    pub fn copy(&self, to: u64, from: u64, bytes: u64) -> Result<(), MemoryError> {
         let (to, from) = (self.range(to, bytes)?, self.range(from, bytes)?);
         // SAFETY: as in `write`; `copy` allows an overlap.
-        unsafe { std::ptr::copy(from, to, bytes as usize) };
+        unsafe { std::ptr::copy(from.0, to.0, bytes as usize) };
         Ok(())
     }
 }

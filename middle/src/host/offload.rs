@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use ferry_abi::call::{self, ConstructId, Launch, UNSPECIFIED};
 use ferry_diagnostics::Diagnostic;
 
+use super::tasks::has_all_memory;
 use super::{Expander, load_word};
 use crate::device::Kernel;
 use crate::expand::emit::Emit;
@@ -113,6 +114,15 @@ impl<'a> Expander<'a, '_> {
         }
         let (span, sources) = (self.rewriter.builder.span, self.origin.sources);
         self.output.device_constructs.push(span);
+        // As for a task.
+        let is_alone = has_all_memory(&request.dependences);
+        if is_alone {
+            self.taskwait(&[]);
+        }
+        let dependences = match is_alone || request.dependences.is_empty() {
+            true => Operand::zero(Scalar::Pointer),
+            false => self.dependence_list(&request.dependences),
+        };
         let id = offset_of!(call::Request, construct);
         let fields = [
             (offset_of!(call::Request, file), self.text(&sources.path(span))),
@@ -125,6 +135,11 @@ impl<'a> Expander<'a, '_> {
             (offset_of!(call::Request, launch_bytes), Operand::size(size_of::<Launch>() as u64)),
             (id + offset_of!(ConstructId, unit), Operand::size(self.output.unit_index as u64)),
             (id + offset_of!(ConstructId, number), Operand::size(self.output.device_constructs.len() as u64)),
+            (
+                offset_of!(call::Request, is_deferred),
+                Operand::size((request.is_deferred && !is_alone).into()),
+            ),
+            (offset_of!(call::Request, dependences), dependences),
         ];
         let request = self.builder().variable(record::<call::Request>(1));
         self.fill(request, 0, fields);

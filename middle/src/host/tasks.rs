@@ -99,7 +99,7 @@ impl<'a> Expander<'a, '_> {
 
     /// In libgomp's form: counts, and then the addresses by kind. A first word of zero announces the longer form, which
     /// also counts `mutexinoutset` and `in`, and ends with depend objects.
-    fn dependence_list(&mut self, dependences: &[Dependence]) -> Operand {
+    pub(super) fn dependence_list(&mut self, dependences: &[Dependence]) -> Operand {
         let [writes, reads, objects] =
             [DependenceKind::Writes, DependenceKind::Reads, DependenceKind::Object]
                 .map(|kind| Vec::from_iter(dependences.iter().filter(|dependence| dependence.kind == kind)));
@@ -155,7 +155,7 @@ impl<'a> Expander<'a, '_> {
     }
 }
 
-fn has_all_memory(dependences: &[Dependence]) -> bool {
+pub(super) fn has_all_memory(dependences: &[Dependence]) -> bool {
     dependences.iter().any(|dependence| dependence.kind == DependenceKind::AllMemory)
 }
 

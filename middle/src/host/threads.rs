@@ -275,6 +275,7 @@ fn is_self_contained(body: &Graph<Construct>) -> bool {
             Instruction::Plain(plain) => matches!(plain.operation, Operation::Call(_)),
             Instruction::Construct(construct) => {
                 construct.kind.is_outlined()
+                    || construct.kind.request().is_some_and(|request| request.is_deferred)
                     || matches!(construct.kind, ConstructKind::Cancel(..) | ConstructKind::Taskwait(_))
             }
         };

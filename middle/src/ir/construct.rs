@@ -146,6 +146,8 @@ pub struct Request {
     pub items: Vec<MapItem>,
     /// `nowait`.
     pub is_deferred: bool,
+    /// Only of a deferred construct. Another has a `Taskwait` before it.
+    pub dependences: Vec<Dependence>,
 }
 
 /// The operands of [`ferry_abi::interop::INTEROP`].
@@ -339,6 +341,7 @@ macro_rules! operands {
         }
         if let Some(request) = request {
             found.push($($by)+ request.device);
+            found.extend(($($by)+ request.dependences).into_iter().map(|Dependence { address, .. }| address));
             for MapItem { base, begin, bytes, base_pointer, .. } in $($by)+ request.items {
                 found.extend([base, begin, bytes, base_pointer]);
             }

@@ -20,7 +20,9 @@ fn request(request: &Request, names: &Names) -> String {
         let (begin, bytes) = (names.operand(&item.begin), names.operand(&item.bytes));
         format!(" map({}: {} = {begin} + {bytes})", list(flags), item.name)
     });
-    device + &items.collect::<String>()
+    let dependences = list(request.dependences.iter().map(|dependence| names.operand(&dependence.address)));
+    let deferral = if request.is_deferred { format!(" nowait depend({dependences})") } else { String::new() };
+    device + &deferral + &items.collect::<String>()
 }
 
 fn fork(name: &str, count: &str, fork: &Fork, names: &Names) -> String {

@@ -2,6 +2,7 @@
 //! starts as poison.
 
 use std::ffi::CStr;
+use std::time::Duration;
 
 use ferry_abi::check::PROBE;
 use ferry_abi::manifest::{Kernel, Services};
@@ -9,9 +10,9 @@ use ferry_simulator::{Config, Device, LARGEST_STACK, MemoryError, ParseError};
 
 use super::{Alignment, Backend, Function, LaunchOutcome, Memory, Module, SlabUse, parameter_bytes};
 use crate::error::{Error, Result};
-use crate::observe::{check, costs, record};
-use crate::process;
+use crate::observe::{self, check, costs, record};
 use crate::shape::Shape;
+use crate::{deferred, process};
 
 pub struct Simulator {
     device: Device,
@@ -19,11 +20,22 @@ pub struct Simulator {
     stack_limit: std::sync::Mutex<()>,
 }
 
+/// The host may yet launch the kernel that a stuck one waits for, or copy a flag to it.
+fn patience() -> Duration {
+    if observe::wants_one_at_a_time() {
+        Duration::ZERO
+    } else if deferred::is_unawaited() {
+        Duration::MAX
+    } else {
+        Duration::from_secs(2)
+    }
+}
+
 impl Simulator {
     pub fn new(schedule_seed: Option<u64>) -> Self {
         let (profiler, meter) = (record::profiler(), costs::new_meter());
         let device = Device::new(
-            Config { schedule_seed, hook: Some(PROBE), profiler, meter, ..Config::default() },
+            Config { schedule_seed, hook: Some(PROBE), profiler, meter, patience, ..Config::default() },
             process::to_stdout,
         );
         Self { device, stack_limit: Default::default() }

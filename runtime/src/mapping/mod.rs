@@ -10,6 +10,7 @@ mod gaps;
 mod model_test;
 mod results;
 mod table;
+mod traffic;
 mod transfers;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,21 +25,42 @@ use self::gaps::Gaps;
 pub use self::results::Results;
 use self::table::POINTER_BYTES;
 pub use self::table::{Mapping, Origin, Reservation, Table};
-pub use self::transfers::Transfers;
+use self::traffic::Claims;
+pub use self::traffic::Keeper;
+pub use self::transfers::{MOST_RIDING_BYTES, Transfers};
 use crate::backend::{Alignment, Memory};
 use crate::construct::{Construct, Directive, DirectiveSite, Item};
 use crate::error::{Error, Result};
 use crate::observe::{self, Action, Direction, Event, Reason, emit, wording};
 
 /// Applies one construct to a device's data environment.
-pub struct Mapper<'a> {
-    table: &'a mut Table,
-    memory: &'a dyn Memory,
-    transfers: Transfers<'a>,
+pub struct Mapper<'a, 'm> {
+    table: &'a mut dyn Keeper,
+    memory: &'m dyn Memory,
+    transfers: Transfers<'m>,
+    claims: Claims,
     device: usize,
     site: DirectiveSite,
     items: &'a [Item],
     serial: u64,
+    is_region: bool,
+}
+
+/// An `update` whose copies have been planned, and not yet made.
+pub struct Update<'m> {
+    pub transfers: Transfers<'m>,
+    claims: Claims,
+}
+
+// SAFETY: every device's memory can be used from any thread.
+unsafe impl Send for Update<'static> {}
+
+impl Update<'_> {
+    /// Follows the arrival of its copies.
+    pub fn finish(mut self, table: &mut Table, memory: &dyn Memory) -> Result<()> {
+        self.transfers.conclude(false);
+        table.traffic.remove(self.claims, memory)
+    }
 }
 
 /// A `target` region between its mapping and its unmapping.
@@ -54,21 +76,21 @@ pub struct Stay {
     serial: u64,
 }
 
-impl<'a> Mapper<'a> {
+impl<'a, 'm> Mapper<'a, 'm> {
     pub fn new(
-        table: &'a mut Table,
-        memory: &'a dyn Memory,
+        table: &'a mut dyn Keeper,
+        memory: &'m dyn Memory,
         device: usize,
         construct: &'a Construct,
     ) -> Self {
         let (serial, transfers) = (table.next_serial(), Transfers::new(memory));
-        Self { table, memory, transfers, device, site: construct.site, items: &construct.items, serial }
+        let (Construct { site, items }, claims) = (construct, Claims::default());
+        Self { table, memory, transfers, claims, device, site: *site, items, serial, is_region: false }
     }
 
     /// Maps the items, and returns the translation of each one's base.
     pub fn enter(mut self) -> Result<Vec<u64>> {
         let translations = self.map()?;
-        // Another thread may use these mappings as soon as it has the table.
         self.settle()?;
         Ok(translations)
     }
@@ -76,9 +98,11 @@ impl<'a> Mapper<'a> {
     /// Maps the items of a region whose kernel this thread is about to launch. `written` is as in
     /// [`ferry_abi::manifest::Kernel::written`].
     pub fn enter_region(mut self, written: Option<&[usize]>) -> Result<Stay> {
+        self.is_region = true;
+        self.table.traffic.regions += 1;
         let translations = self.map()?;
-        let is_arriving = self.transfers.finish_with_kernel()?;
-        emit(Event::Settled { device: self.device, table: self.table });
+        let is_arriving = self.transfers.can_ride() && self.transfers.finish_with_kernel()?;
+        self.settle()?;
         let unwritten = written.map_or(Ok(BTreeSet::new()), |written| self.unwritten_items(written))?;
         let mut results = Vec::new();
         for (_, item) in self.items_to_copy_back().filter(|(index, _)| !unwritten.contains(index)) {
@@ -122,6 +146,8 @@ impl<'a> Mapper<'a> {
     }
 
     pub fn exit_region(mut self, stay: Stay) -> Result<()> {
+        self.is_region = true;
+        self.table.traffic.regions -= 1;
         let was_alone = self.serial == stay.serial + 1;
         if !was_alone {
             return self.exit();
@@ -152,11 +178,14 @@ impl<'a> Mapper<'a> {
         if !self.items.iter().any(|item| item.has(MapFlags::STRUCTURED)) {
             self.require_present()?;
         }
-        let serial = self.serial;
+        let (serial, is_region) = (self.serial, self.is_region);
         for counted in Counted::outermost_first(self.items) {
             let deletes = counted.item.has(MapFlags::DELETE);
             if let Some(mapping) = self.locate_mut(counted.item)? {
                 counted.change_counts(mapping, |count| count.release(serial, deletes));
+                if !is_region {
+                    mapping.lasting.release(serial, deletes);
+                }
                 // `map(delete: p[:0])` removes every section of the array.
                 if deletes && !counted.item.is_mapped() {
                     mapping.gaps.change(&mapping.host, |count| count.release(serial, true));
@@ -174,11 +203,12 @@ impl<'a> Mapper<'a> {
                 self.copy(item, Direction::FromDevice, Reason::Removed, |count| count.is_removed_by(serial))?;
             }
         }
+        self.claims.in_transit.extend(&unreferenced);
         self.settle()?;
         for start in unreferenced {
             match self.table.remove(start) {
                 Some(mapping) if self.table.reservation(&mapping.host).is_none() => {
-                    self.memory.free(mapping.device)?
+                    self.table.traffic.free(mapping.device, self.memory)?
                 }
                 _ => {}
             }
@@ -187,6 +217,17 @@ impl<'a> Mapper<'a> {
     }
 
     pub fn update(mut self) -> Result<()> {
+        self.plan_update()?;
+        self.settle()
+    }
+
+    pub fn begin_update(mut self) -> Result<Update<'m>> {
+        self.plan_update()?;
+        self.table.traffic.add(&self.claims);
+        Ok(Update { transfers: self.transfers, claims: self.claims })
+    }
+
+    fn plan_update(&mut self) -> Result<()> {
         self.require_present()?;
         // A mapper may give items that are copied in neither direction.
         for item in self.mapped_items().filter(|item| item.flags.intersects(MapFlags::TO | MapFlags::FROM)) {
@@ -197,11 +238,18 @@ impl<'a> Mapper<'a> {
                 self.tell(item, Action::Absent);
             }
         }
-        self.settle()
+        Ok(())
     }
 
     fn settle(&mut self) -> Result<()> {
-        self.transfers.finish()?;
+        if self.transfers.must_wait() {
+            let claims = std::mem::take(&mut self.claims);
+            self.table.traffic.add(&claims);
+            self.table.let_go_during(self.transfers.bulk(), &mut || self.transfers.finish())?;
+            self.table.traffic.remove(claims, self.memory)?;
+        } else {
+            self.transfers.finish()?;
+        }
         emit(Event::Settled { device: self.device, table: self.table });
         Ok(())
     }
@@ -276,7 +324,7 @@ impl<'a> Mapper<'a> {
 
     /// Maps an item, or raises its count. `inwards` starts with that item, followed by those that may lie inside it.
     fn retain(&mut self, counted: &Counted, inwards: &[Counted]) -> Result<()> {
-        let (item, serial) = (counted.item, self.serial);
+        let (item, serial, is_region) = (counted.item, self.serial, self.is_region);
         if item.is_mapped() && self.locate(item)?.is_none() {
             match self.table.reservation(&item.range).filter(|it| it.host != item.range) {
                 Some(whole) => self.create(&whole.holder(), inwards)?,
@@ -285,6 +333,9 @@ impl<'a> Mapper<'a> {
         }
         let Some(mapping) = self.locate_mut(item)? else { return Ok(()) };
         counted.change_counts(mapping, |count| count.retain(serial));
+        if !is_region {
+            mapping.lasting.retain(serial);
+        }
         let action = Action::Retained { references: mapping.references(), origin: mapping.origin };
         self.tell(item, action);
         Ok(())
@@ -311,6 +362,7 @@ impl<'a> Mapper<'a> {
             device,
             origin: Origin::Clause { name: item.name, site: self.site },
             count,
+            lasting: if self.is_region { Count::default() } else { count },
             gaps: Gaps::between(&item.range, parts),
             attached: BTreeMap::new(),
         });
@@ -374,6 +426,10 @@ impl<'a> Mapper<'a> {
     ) -> Result<()> {
         self.tell(item, Action::Copied { direction, bytes: part.end - part.start, reason });
         let mapping = self.table.holding(part.start).expect("the part was located in the table");
+        match reason {
+            Reason::Update | Reason::Always => self.claims.borrowed.push(mapping.device),
+            _ => self.claims.in_transit.push(mapping.host.start),
+        }
         let directive =
             if matches!(reason, Reason::Update) { Directive::Update } else { Directive::ExitData };
         let clause = || wording::clause(item, directive);
@@ -381,9 +437,10 @@ impl<'a> Mapper<'a> {
         unsafe {
             match direction {
                 Direction::ToDevice => self.transfers.send(mapping, part),
-                Direction::FromDevice => self.transfers.fetch(mapping, part, &clause),
+                Direction::FromDevice => self.transfers.fetch(mapping, part, &clause)?,
             }
         }
+        Ok(())
     }
 
     /// Translates an item's base, and attaches its base pointer to that.
@@ -406,7 +463,8 @@ impl<'a> Mapper<'a> {
             && (!is_absent || holder.count.created_by == self.serial || holder.attached.contains_key(&pointer))
             && (holder.attached.insert(pointer, translation) != Some(translation) || is_new)
         {
-            self.transfers.send_buffer(holder.translate(pointer), translation.to_ne_bytes().to_vec())?;
+            self.transfers.send_buffer(holder.translate(pointer), translation.to_ne_bytes().to_vec());
+            self.claims.in_transit.push(holder.host.start);
             self.tell(item, Action::Attached);
         }
         Ok(translation)

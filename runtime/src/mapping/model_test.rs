@@ -8,6 +8,20 @@ use crate::backend::simulator::Simulator;
 const BYTES: usize = 96;
 const POINTER: usize = POINTER_BYTES as usize;
 
+impl Keeper for Table {
+    fn table(&self) -> &Table {
+        self
+    }
+
+    fn table_mut(&mut self) -> &mut Table {
+        self
+    }
+
+    fn let_go_during(&mut self, _: Option<Direction>, copy: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        copy()
+    }
+}
+
 /// An item, as indices into the host's memory.
 #[derive(Clone, Debug)]
 struct Section {

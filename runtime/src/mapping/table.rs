@@ -8,6 +8,7 @@ use ferry_abi::call::MapFlags;
 
 use super::count::{Count, References};
 use super::gaps::Gaps;
+use super::traffic::Traffic;
 use crate::construct::{DirectiveSite, Item};
 
 pub const POINTER_BYTES: u64 = size_of::<u64>() as u64;
@@ -50,6 +51,8 @@ pub struct Mapping {
     pub origin: Origin,
     /// The reference count of its bytes outside `gaps`.
     pub count: Count,
+    /// The same without the references of `target` regions, and for all its bytes.
+    pub lasting: Count,
     pub gaps: Gaps,
     /// The attached pointers inside it: from where the host stores each, to its value on the device.
     pub attached: BTreeMap<u64, u64>,
@@ -64,6 +67,7 @@ impl Mapping {
             device,
             origin,
             count: Count::INFINITE,
+            lasting: Count::INFINITE,
             gaps: Gaps::default(),
             attached: BTreeMap::new(),
         }
@@ -75,6 +79,10 @@ impl Mapping {
             References::Counted(0) => References::Counted(self.gaps.has_references().into()),
             references => references,
         }
+    }
+
+    pub fn is_lasting(&self) -> bool {
+        self.lasting.has_references()
     }
 
     pub fn is_constant(&self) -> bool {
@@ -152,6 +160,7 @@ pub struct Table {
     /// By their starts.
     reservations: BTreeMap<u64, Reservation>,
     constructs: u64,
+    pub traffic: Traffic,
 }
 
 impl Table {

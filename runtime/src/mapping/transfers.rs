@@ -10,18 +10,20 @@ use super::results::Results;
 use super::table::{Mapping, POINTER_BYTES};
 use crate::backend::Memory;
 use crate::error::Result;
-use crate::observe::{Event, emit};
+use crate::observe::{Direction, Event, emit};
 use crate::read_only::Destinations;
 
 /// So many bytes in each direction share their kernel's wait. A larger copy takes several times as long as a wait, and
 /// has its own, which keeps its time apart from the kernel's.
 pub const MOST_RIDING_BYTES: u64 = 1 << 20;
 
-/// The copies of one construct. They are complete only after [`Transfers::finish`].
+/// The copies of one construct. They are only planned at first, so that they can be made without the table's lock, and are
+/// complete only after [`Transfers::finish`].
 pub struct Transfers<'a> {
     memory: &'a dyn Memory,
     started: Option<Instant>,
-    /// Of the copies that have been put on the device's queue.
+    planned: Vec<Planned>,
+    /// Of the copies that need the device's queue.
     queued_bytes: u64,
     /// What has come from the device already.
     results: Results,
@@ -29,6 +31,13 @@ pub struct Transfers<'a> {
     outgoing: Vec<Vec<u8>>,
     incoming: Vec<Incoming>,
     destinations: Destinations,
+}
+
+struct Planned {
+    direction: Direction,
+    host: u64,
+    device: u64,
+    bytes: usize,
 }
 
 /// Device data on its way to the host, but for the bytes of some pointers.
@@ -43,6 +52,7 @@ impl<'a> Transfers<'a> {
         Self {
             memory,
             started: None,
+            planned: Vec::new(),
             queued_bytes: 0,
             results: Results::default(),
             outgoing: Vec::new(),
@@ -58,7 +68,7 @@ impl<'a> Transfers<'a> {
 
     /// # Safety
     /// `range` must be readable until `finish`.
-    pub unsafe fn send(&mut self, mapping: &Mapping, range: &Range<u64>) -> Result<()> {
+    pub unsafe fn send(&mut self, mapping: &Mapping, range: &Range<u64>) {
         let (source, bytes) = (range.start as *const u8, (range.end - range.start) as usize);
         let destination = mapping.translate(range.start);
         if mapping.attached_in(range).next().is_none() {
@@ -74,27 +84,24 @@ impl<'a> Transfers<'a> {
                 }
             }
         }
-        self.send_buffer(destination, buffer)
+        self.send_buffer(destination, buffer);
     }
 
     /// # Safety
     /// `range` must be readable until `finish`.
-    pub unsafe fn send_unmapped(&mut self, destination: u64, range: &Range<u64>) -> Result<()> {
-        self.started.get_or_insert_with(Instant::now);
-        self.queued_bytes += range.end - range.start;
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.memory.write(destination, range.start as *const u8, (range.end - range.start) as usize)
-        }
+    pub unsafe fn send_unmapped(&mut self, destination: u64, range: &Range<u64>) {
+        self.plan(Direction::ToDevice, range.start, destination, (range.end - range.start) as usize);
     }
 
-    pub fn send_buffer(&mut self, destination: u64, buffer: Vec<u8>) -> Result<()> {
-        self.started.get_or_insert_with(Instant::now);
-        self.queued_bytes += buffer.len() as u64;
-        // SAFETY: the buffer is kept until `finish`.
-        unsafe { self.memory.write(destination, buffer.as_ptr(), buffer.len())? };
+    pub fn send_buffer(&mut self, destination: u64, buffer: Vec<u8>) {
+        self.plan(Direction::ToDevice, buffer.as_ptr() as u64, destination, buffer.len());
         self.outgoing.push(buffer);
-        Ok(())
+    }
+
+    fn plan(&mut self, direction: Direction, host: u64, device: u64, bytes: usize) {
+        self.started.get_or_insert_with(Instant::now);
+        self.queued_bytes += bytes as u64;
+        self.planned.push(Planned { direction, host, device, bytes });
     }
 
     /// Bytes that are read-only on the host must not have changed. `clause` names the copy if they have.
@@ -124,12 +131,13 @@ impl<'a> Transfers<'a> {
         };
         let parts = self.destinations.writable_parts(range, clause, new_bytes)?;
         // SAFETY: the caller's promise.
-        parts.iter().try_for_each(|part| unsafe { self.fetch_writable(mapping, part) })
+        parts.iter().for_each(|part| unsafe { self.fetch_writable(mapping, part) });
+        Ok(())
     }
 
     /// # Safety
     /// `range` must be writable until `finish`.
-    unsafe fn fetch_writable(&mut self, mapping: &Mapping, range: &Range<u64>) -> Result<()> {
+    unsafe fn fetch_writable(&mut self, mapping: &Mapping, range: &Range<u64>) {
         let (source, bytes) = (mapping.translate(range.start), (range.end - range.start) as usize);
         let pointers: Vec<u64> = mapping.attached_in(range).map(|(pointer, _)| pointer).collect();
         if pointers.is_empty() {
@@ -138,32 +146,56 @@ impl<'a> Transfers<'a> {
         }
         let mut buffer = vec![0; bytes];
         // SAFETY: the buffer is kept, untouched, until `finish`.
-        unsafe { self.read(buffer.as_mut_ptr(), source, bytes)? };
+        unsafe { self.read(buffer.as_mut_ptr(), source, bytes) };
         self.incoming.push(Incoming { host: range.clone(), buffer, pointers });
-        Ok(())
     }
 
     /// # Safety
     /// The destination must be writable until `finish`.
-    unsafe fn read(&mut self, destination: *mut u8, source: u64, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if let Some(arrived) = self.results.get(source, bytes) {
-                destination.copy_from_nonoverlapping(arrived.as_ptr(), bytes);
-                return Ok(());
-            }
-            self.queued_bytes += bytes as u64;
-            self.memory.read(destination, source, bytes)
+    unsafe fn read(&mut self, destination: *mut u8, source: u64, bytes: usize) {
+        match self.results.get(source, bytes) {
+            // SAFETY: the caller's promise.
+            Some(arrived) => unsafe { destination.copy_from_nonoverlapping(arrived.as_ptr(), bytes) },
+            None => self.plan(Direction::FromDevice, destination as u64, source, bytes),
         }
+    }
+
+    pub fn must_wait(&self) -> bool {
+        self.queued_bytes > 0
+    }
+
+    pub fn can_ride(&self) -> bool {
+        self.queued_bytes <= MOST_RIDING_BYTES
+    }
+
+    /// The direction of the first copy, if they are too large to ride with a kernel.
+    pub fn bulk(&self) -> Option<Direction> {
+        self.planned.first().filter(|_| !self.can_ride()).map(|first| first.direction)
+    }
+
+    fn start(&mut self) -> Result<()> {
+        // SAFETY: the host's bytes are a buffer that is kept until `finish`, or the planner's caller has vouched for them.
+        self.planned.drain(..).try_for_each(|Planned { direction, host, device, bytes }| unsafe {
+            match direction {
+                Direction::ToDevice => self.memory.write(device, host as *const u8, bytes),
+                Direction::FromDevice => self.memory.read(host as *mut u8, device, bytes),
+            }
+        })
+    }
+
+    /// Puts the copies on the queue, and does not wait for them.
+    pub fn send_off(&mut self) -> Result<()> {
+        self.start()?;
+        self.memory.send_off()
     }
 
     /// Stands for `finish` where all copies go to the device, and this thread is about to launch a kernel and wait for
     /// it. Says whether they may still be under way.
     pub fn finish_with_kernel(&mut self) -> Result<bool> {
-        let Some(started) = self.started.filter(|_| self.queued_bytes <= MOST_RIDING_BYTES) else {
+        let Some(started) = self.started.filter(|_| self.can_ride()) else {
             return self.finish().map(|()| false);
         };
-        self.memory.send_off()?;
+        self.send_off()?;
         (self.started, self.queued_bytes) = (None, 0);
         emit(Event::CopiesFinished { time: started.elapsed(), has_own_wait: false });
         Ok(true)
@@ -171,11 +203,19 @@ impl<'a> Transfers<'a> {
 
     /// Waits for the copies, if there were any.
     pub fn finish(&mut self) -> Result<()> {
-        let Some(started) = self.started.take() else { return Ok(()) };
-        let has_own_wait = std::mem::take(&mut self.queued_bytes) > 0;
+        let has_own_wait = self.must_wait();
         if has_own_wait {
+            self.start()?;
             self.memory.wait()?;
         }
+        self.conclude(has_own_wait);
+        Ok(())
+    }
+
+    /// Follows the arrival of the copies.
+    pub fn conclude(&mut self, has_own_wait: bool) {
+        let Some(started) = self.started.take() else { return };
+        self.queued_bytes = 0;
         self.outgoing.clear();
         for Incoming { host, buffer, pointers } in self.incoming.drain(..) {
             let mut next = host.start;
@@ -189,7 +229,6 @@ impl<'a> Transfers<'a> {
             }
         }
         emit(Event::CopiesFinished { time: started.elapsed(), has_own_wait });
-        Ok(())
     }
 }
 

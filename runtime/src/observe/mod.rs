@@ -168,6 +168,7 @@ struct Audience {
     observers: Mutex<Vec<Box<dyn Observer>>>,
     /// A forked child must not write its parent's results again.
     process: u32,
+    judges: bool,
 }
 
 /// `None` when nobody listens, so that an event then costs one test.
@@ -185,6 +186,7 @@ static AUDIENCE: LazyLock<Option<Audience>> = LazyLock::new(|| {
     if let Some(path) = variable("FERRY_STATS") {
         observers.push(Box::new(stats::StatsFile::new(path.into())));
     }
+    let onlookers = observers.len();
     if let Some(path) = variable(ferry_abi::record::VARIABLE) {
         observers.push(Box::new(record::Recorder::new(path.into())));
     }
@@ -195,8 +197,12 @@ static AUDIENCE: LazyLock<Option<Audience>> = LazyLock::new(|| {
     if let Some(path) = variable(ferry_cost::run::VARIABLE) {
         observers.push(Box::new(costs::Costs::new(path.into())));
     }
-    (!observers.is_empty())
-        .then(|| Audience { observers: Mutex::new(observers), process: std::process::id() })
+    let judges = observers.len() > onlookers;
+    (!observers.is_empty()).then(|| Audience {
+        observers: Mutex::new(observers),
+        process: std::process::id(),
+        judges,
+    })
 });
 
 pub fn start() {
@@ -206,6 +212,11 @@ pub fn start() {
 /// Whether an event is worth preparing.
 pub fn is_on() -> bool {
     AUDIENCE.is_some()
+}
+
+/// Whether an observer judges or models the run, and so needs each construct's steps with no other's between them.
+pub fn wants_one_at_a_time() -> bool {
+    AUDIENCE.as_ref().is_some_and(|audience| audience.judges)
 }
 
 thread_local! {

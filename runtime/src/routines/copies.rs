@@ -21,20 +21,12 @@ pub unsafe extern "C" fn omp_target_memcpy(
     destination_device: c_int,
     source_device: c_int,
 ) -> c_int {
-    const NAME: &str = "omp_target_memcpy";
-    let (Some(to), Some(from)) = (place(destination_device), place(source_device)) else { return INVALID };
-    if bytes == 0 {
-        return SUCCESS;
-    }
-    if destination.is_null() || source.is_null() {
+    let sides = [(destination.cast_const(), destination_device), (source, source_device)];
+    let Some(copy) = BoxCopy::of_bytes(sides, [destination_offset, source_offset], bytes) else {
         return INVALID;
-    }
-    let row = (
-        destination.wrapping_byte_add(destination_offset) as u64,
-        source.wrapping_byte_add(source_offset) as u64,
-    );
+    };
     // SAFETY: the caller's promise.
-    within(NAME, unsafe { copy_rows(NAME, to, from, bytes, [row].into_iter()) });
+    unsafe { copy.make("omp_target_memcpy") };
     SUCCESS
 }
 
@@ -54,34 +46,106 @@ pub unsafe extern "C" fn omp_target_memcpy_rect(
     destination_device: c_int,
     source_device: c_int,
 ) -> c_int {
-    const NAME: &str = "omp_target_memcpy_rect";
-    // Two null pointers ask how many dimensions are supported.
-    if destination.is_null() && source.is_null() {
-        return c_int::MAX;
-    }
-    let (Some(to), Some(from)) = (place(destination_device), place(source_device)) else { return INVALID };
+    let sides = [(destination.cast_const(), destination_device), (source, source_device)];
     let arrays = [volume, destination_offsets, source_offsets, destination_dimensions, source_dimensions];
-    if destination.is_null() || source.is_null() || rank < 1 || arrays.iter().any(|array| array.is_null()) {
-        return INVALID;
-    }
     // SAFETY: the caller's promise.
-    let [volume, destination_offsets, source_offsets, destination_dimensions, source_dimensions] =
-        arrays.map(|array| unsafe { std::slice::from_raw_parts(array, rank as usize) });
-    if element_bytes == 0 || volume.contains(&0) {
-        return SUCCESS;
+    unsafe {
+        BoxCopy::of_box(sides, element_bytes, rank, arrays).map_or_else(
+            |answer| answer,
+            |copy| {
+                copy.make("omp_target_memcpy_rect");
+                SUCCESS
+            },
+        )
     }
-    let into =
-        Subvolume { element_bytes, volume, offsets: destination_offsets, dimensions: destination_dimensions };
-    let out_of = Subvolume { element_bytes, volume, offsets: source_offsets, dimensions: source_dimensions };
-    if !into.fits() || !out_of.fits() {
-        return INVALID;
+}
+
+/// A copy whose arguments have been checked. Each pair has the destination first.
+pub(super) struct BoxCopy {
+    places: [HostOrDevice; 2],
+    starts: [u64; 2],
+    element_bytes: usize,
+    volume: Vec<usize>,
+    offsets: [Vec<usize>; 2],
+    dimensions: [Vec<usize>; 2],
+}
+
+/// The addresses of the destination and the source, each with the number of its device.
+type Sides = [(*const c_void, c_int); 2];
+
+impl BoxCopy {
+    pub fn of_bytes(sides: Sides, offsets: [usize; 2], bytes: usize) -> Option<Self> {
+        let places = [place(sides[0].1)?, place(sides[1].1)?];
+        let starts = [0, 1].map(|side| sides[side].0.wrapping_byte_add(offsets[side]) as u64);
+        let (volume, offsets, dimensions) = (vec![1], [vec![0], vec![0]], [vec![1], vec![1]]);
+        (bytes == 0 || sides.iter().all(|(start, _)| !start.is_null())).then_some(Self {
+            places,
+            starts,
+            element_bytes: bytes,
+            volume,
+            offsets,
+            dimensions,
+        })
     }
-    let (outer, row_bytes) = (&volume[..volume.len() - 1], volume[volume.len() - 1] * element_bytes);
-    let rows = (0..outer.iter().product())
-        .map(|row| (destination as u64 + into.row_offset(row), source as u64 + out_of.row_offset(row)));
-    // SAFETY: the caller's promise.
-    within(NAME, unsafe { copy_rows(NAME, to, from, row_bytes, rows) });
-    SUCCESS
+
+    /// The arrays are in the order of `omp_target_memcpy_rect`. Without a copy to make, this gives that routine's result.
+    ///
+    /// # Safety
+    /// Each array must be null or have `rank` elements.
+    pub unsafe fn of_box(
+        [(destination, to), (source, from)]: Sides,
+        element_bytes: usize,
+        rank: c_int,
+        arrays: [*const usize; 5],
+    ) -> std::result::Result<Self, c_int> {
+        // Two null pointers ask how many dimensions are supported.
+        if destination.is_null() && source.is_null() {
+            return Err(c_int::MAX);
+        }
+        let places = [place(to).ok_or(INVALID)?, place(from).ok_or(INVALID)?];
+        if destination.is_null() || source.is_null() || rank < 1 || arrays.iter().any(|array| array.is_null())
+        {
+            return Err(INVALID);
+        }
+        // SAFETY: the caller's promise.
+        let [volume, destination_offsets, source_offsets, destination_dimensions, source_dimensions] =
+            arrays.map(|array| unsafe { std::slice::from_raw_parts(array, rank as usize) }.to_vec());
+        let copy = Self {
+            places,
+            starts: [destination as u64, source as u64],
+            element_bytes,
+            volume,
+            offsets: [destination_offsets, source_offsets],
+            dimensions: [destination_dimensions, source_dimensions],
+        };
+        if copy.is_empty() || copy.subvolumes().iter().all(Subvolume::fits) { Ok(copy) } else { Err(INVALID) }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.element_bytes == 0 || self.volume.contains(&0)
+    }
+
+    fn subvolumes(&self) -> [Subvolume<'_>; 2] {
+        let Self { element_bytes, ref volume, ref offsets, ref dimensions, .. } = *self;
+        [0, 1].map(|side| Subvolume {
+            element_bytes,
+            volume,
+            offsets: &offsets[side],
+            dimensions: &dimensions[side],
+        })
+    }
+
+    /// # Safety
+    /// A side that is on the host must be valid for the copy.
+    pub unsafe fn make(&self, routine: &str) {
+        let Some((columns, outer)) = self.volume.split_last().filter(|_| !self.is_empty()) else { return };
+        let ([into, out_of], [destination, source], [to, from]) =
+            (self.subvolumes(), self.starts, self.places);
+        let rows = (0..outer.iter().product())
+            .map(|row| (destination + into.row_offset(row), source + out_of.row_offset(row)));
+        // SAFETY: the caller's promise.
+        within(routine, unsafe { copy_rows(routine, to, from, columns * self.element_bytes, rows) });
+    }
 }
 
 /// A box inside a row-major array.

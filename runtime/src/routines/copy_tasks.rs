@@ -1,16 +1,18 @@
 //! `omp_target_memcpy_async` and `omp_target_memcpy_rect_async` (OpenMP 5.2, 18.8.7 and 18.8.8). Each makes a task,
-//! which waits for its dependences and then runs to its end, as a construct with `nowait` does.
+//! as a construct with `nowait` does.
 
 use std::ffi::{c_int, c_void};
 
 use ferry_abi::call::DependObject;
 
-use super::{INVALID, omp_target_memcpy, omp_target_memcpy_rect};
-use crate::libgomp;
+use super::copies::BoxCopy;
+use super::{INVALID, SUCCESS};
+use crate::deferred::{self, Footprint};
+use crate::libgomp::DependenceList;
 use crate::observe::check;
 
 /// # Safety
-/// As for [`omp_target_memcpy`], and `objects` must be null or have `object_count` elements.
+/// As for [`super::omp_target_memcpy`] until the task is complete, and `objects` must be null or have `object_count` elements.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omp_target_memcpy_async(
     destination: *mut c_void,
@@ -23,24 +25,16 @@ pub unsafe extern "C" fn omp_target_memcpy_async(
     object_count: c_int,
     objects: *const DependObject,
 ) -> c_int {
+    let sides = [(destination.cast_const(), destination_device), (source, source_device)];
+    let Some(copy) = BoxCopy::of_bytes(sides, [destination_offset, source_offset], bytes) else {
+        return INVALID;
+    };
     // SAFETY: the caller's promise.
-    unsafe {
-        after(object_count, objects, || {
-            omp_target_memcpy(
-                destination,
-                source,
-                bytes,
-                destination_offset,
-                source_offset,
-                destination_device,
-                source_device,
-            )
-        })
-    }
+    unsafe { defer("omp_target_memcpy_async", copy, object_count, objects) }
 }
 
 /// # Safety
-/// As for [`omp_target_memcpy_rect`], and `objects` must be null or have `object_count` elements.
+/// As for [`super::omp_target_memcpy_rect`] until the task is complete, and `objects` must be null or have `object_count` elements.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omp_target_memcpy_rect_async(
     destination: *mut c_void,
@@ -57,37 +51,35 @@ pub unsafe extern "C" fn omp_target_memcpy_rect_async(
     object_count: c_int,
     objects: *const DependObject,
 ) -> c_int {
+    let sides = [(destination.cast_const(), destination_device), (source, source_device)];
+    let arrays = [volume, destination_offsets, source_offsets, destination_dimensions, source_dimensions];
     // SAFETY: the caller's promise.
     unsafe {
-        after(object_count, objects, || {
-            omp_target_memcpy_rect(
-                destination,
-                source,
-                element_bytes,
-                rank,
-                volume,
-                destination_offsets,
-                source_offsets,
-                destination_dimensions,
-                source_dimensions,
-                destination_device,
-                source_device,
-            )
-        })
+        BoxCopy::of_box(sides, element_bytes, rank, arrays).map_or_else(
+            |answer| answer,
+            |copy| defer("omp_target_memcpy_rect_async", copy, object_count, objects),
+        )
     }
 }
 
 /// # Safety
-/// `objects` must be null or have `count` elements.
-unsafe fn after(count: c_int, objects: *const DependObject, copy: impl FnOnce() -> c_int) -> c_int {
-    if count < 0 || (count > 0 && objects.is_null()) {
-        return INVALID;
-    }
-    if count > 0 {
+/// The copy must be valid until its task is complete, and `objects` must be null or have `count` elements.
+unsafe fn defer(routine: &'static str, copy: BoxCopy, count: c_int, objects: *const DependObject) -> c_int {
+    let objects = match count {
+        0 => &[],
         // SAFETY: the caller's promise.
-        let objects = unsafe { std::slice::from_raw_parts(objects, count as usize) };
-        libgomp::wait_for(objects);
+        1.. if !objects.is_null() => unsafe { std::slice::from_raw_parts(objects, count as usize) },
+        _ => return INVALID,
+    };
+    if !objects.is_empty() {
         check::awaited(objects);
     }
-    copy()
+    DependenceList::with_objects(objects, |dependences| {
+        deferred::defer(dependences, Footprint::default(), move |turn| {
+            turn.wait();
+            // SAFETY: the caller's promise.
+            unsafe { copy.make(routine) }
+        });
+    });
+    SUCCESS
 }

@@ -155,6 +155,8 @@ fn request(line: u64, device: i64, items: &mut [MapItem]) -> Request {
         item_bytes: size_of::<MapItem>() as u64,
         launch_bytes: size_of::<Launch>() as u64,
         construct: Default::default(),
+        is_deferred: 0,
+        dependences: std::ptr::null(),
     }
 }
 

@@ -78,7 +78,7 @@ struct Uses {
 
 /// What the functions of a module have in common.
 struct Loader<'a, 'm> {
-    memory: &'m mut Memory,
+    memory: &'m Memory,
     hook: Option<&'static str>,
     checks_non_coherent: bool,
     counts_costs: bool,
@@ -100,7 +100,7 @@ pub fn decode(
     module: &syntax::Module,
     borrowed: &HashMap<String, Global>,
     config: &Config,
-    memory: &mut Memory,
+    memory: &Memory,
 ) -> Result<Module, ParseError> {
     let mut loader = Loader {
         memory,

@@ -1,5 +1,6 @@
 //! What an op can see: its launch, its team, its warp and its frame.
 
+use super::company::Company;
 use super::heap::Heap;
 use super::hook::{TeamWatcher, Watcher};
 use super::journal::Journal;
@@ -25,6 +26,7 @@ pub struct Launch<'a> {
     /// The bytes are stored inverted, as `memory.rs` explains. `u128` gives them their alignment.
     pub params: Vec<u128>,
     pub memory: &'a Memory,
+    pub company: &'a Company,
     pub host_memory: Option<HostMemory>,
     pub snapshot: Snapshot,
     pub heap: &'a Mutex<Heap>,

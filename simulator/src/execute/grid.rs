@@ -2,7 +2,8 @@
 //!
 //! A worker takes teams in order and runs each to its end, in one reused [`Team`]. One that does not end within
 //! its turn is set aside so that others can start, up to as many as a GPU would hold at once. When no more can
-//! start, a new pass resumes those set aside. A pass in which every team was stuck is a deadlock.
+//! start, a new pass resumes those set aside. A pass in which every team was stuck is a deadlock, unless the
+//! launch's `company` then changes memory.
 
 use super::Launch;
 use super::float_environment::with_default_float_environment;
@@ -58,15 +59,20 @@ pub fn run_grid<'a>(launch: &'a Launch<'a>) -> Result<Counts, Fault> {
     };
     lock(&grid.queue).unstarted.push(0..teams);
     loop {
+        let changes = launch.company.changes();
         grid.pass();
         let queue = &mut *lock(&grid.queue);
         if let Some(fault) = queue.fault.take() {
             return Err(*fault);
         }
         queue.set_aside.sort_by_key(|team| team.state.number);
+        let has_progressed = std::mem::take(&mut queue.progressed);
+        if has_progressed {
+            launch.company.note_change();
+        }
         if queue.set_aside.is_empty() && queue.unstarted.is_empty() {
             return Ok(queue.counts);
-        } else if !std::mem::take(&mut queue.progressed) {
+        } else if !has_progressed && !launch.company.await_change(changes, launch.config.patience) {
             let waiters = queue.set_aside.iter_mut().take(TEAMS_REPORTED).flat_map(Team::waiters).collect();
             return Err(*queue.set_aside[0].fault(FaultKind::Deadlock { waiters }));
         }

@@ -25,7 +25,7 @@ struct HeapBlock {
 pub struct Heap {
     pub limit: u64,
     /// How many kernels that use the heap have ended. The first one fixes the limit.
-    pub launches: u64,
+    launches: u64,
     live: FxHashMap<u64, HeapBlock>,
     /// Freed blocks by capacity. The host keeps them, as another team may be racing to use one.
     spare: FxHashMap<u64, Vec<Pages>>,
@@ -45,6 +45,10 @@ impl Default for Heap {
 }
 
 impl Heap {
+    pub fn has_been_used(&self) -> bool {
+        self.launches > 0 || self.taken > 0
+    }
+
     pub fn allocate(&mut self, memory: &Memory, bytes: u64, seat: Seat) -> Option<u64> {
         let charge = bytes.max(1).checked_next_multiple_of(ALIGN)?;
         let held = self.held.entry(seat).or_default();

@@ -124,12 +124,12 @@ impl Journal {
 
     /// `new_blocks` has the slots that the launch got from `malloc`. Their addresses differ from one launch to
     /// the next, so all pointers to them count as equal.
-    pub fn effects(&self, memory: &mut Memory, new_blocks: &FxHashSet<usize>) -> Effects {
+    pub fn effects(&self, memory: &Memory, new_blocks: &FxHashSet<usize>) -> Effects {
         let is_new = |address| global_slot(address).is_some_and(|slot| new_blocks.contains(&slot));
         let mut effects = Effects { output: self.output.load(Relaxed), ..Effects::default() };
         for (&block, old) in lock(&self.blocks).iter().filter(|(block, _)| !is_new(**block)) {
             let Some(Part { allocation, address, bytes }) = Part::of(block, memory) else { continue };
-            // SAFETY: the bytes are live, and `&mut Memory` keeps them from everyone else.
+            // SAFETY: the bytes are live, and a launch with a journal has the device to itself.
             let now = unsafe { &*bytes };
             if *now == **old {
                 continue;
@@ -154,7 +154,7 @@ impl Journal {
     }
 
     /// The heap must be as it was before the launch.
-    pub fn undo(&self, memory: &mut Memory) {
+    pub fn undo(&self, memory: &Memory) {
         for (&block, old) in lock(&self.blocks).iter() {
             if let Some(Part { bytes, .. }) = Part::of(block, memory) {
                 // SAFETY: as in `effects`.

@@ -4,6 +4,7 @@ pub mod access;
 pub mod atomic;
 mod barrier;
 mod collective;
+pub mod company;
 mod context;
 mod float_environment;
 mod frames;

@@ -18,11 +18,11 @@ const LARGEST_COPY: u64 = 4 << 20;
 pub struct Snapshot(FxHashMap<u64, Vec<u8>>);
 
 impl Snapshot {
-    pub fn take(kernel: &Kernel, params: &[u8], memory: &mut Memory) -> Snapshot {
+    pub fn take(kernel: &Kernel, params: &[u8], memory: &Memory) -> Snapshot {
         let words = if kernel.program.needs_snapshot { params.as_chunks().0 } else { &[] };
         let regions = words.iter().filter_map(|word| memory.region(u64::from_le_bytes(*word)));
         let copies = regions.filter(|region| region.size <= LARGEST_COPY).map(|region| {
-            // SAFETY: the allocation is live, and `&mut Memory` keeps it from everyone else.
+            // SAFETY: the allocation is live, and stays so while the launch runs. Others may write bytes that it does not read.
             (region.base, unsafe { std::slice::from_raw_parts(region.host, region.size as usize) }.to_vec())
         });
         Snapshot(copies.collect())

@@ -215,6 +215,16 @@ extern "C" fn cuStreamSynchronize(stream: Handle) -> c_int {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> c_int {
+    in_context("cuStreamWaitEvent", |gpu| {
+        require(flags == 0, Error::InvalidValue)?;
+        // It counts as it is now, whatever is recorded later.
+        let point = *gpu.events.get(event)?;
+        gpu.enqueue(stream, Work::Follow(point))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cuStreamDestroy_v2(stream: Handle) -> c_int {
     in_context("cuStreamDestroy_v2", |gpu| gpu.drain(stream).map(|()| gpu.streams.remove(stream)))
 }

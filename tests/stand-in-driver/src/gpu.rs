@@ -83,11 +83,34 @@ impl<T> Objects<T> {
 
 /// Host memory is touched only when the work is done, as pinned memory is.
 pub enum Work {
-    Write { destination: u64, source: usize, bytes: usize },
-    Read { destination: usize, source: u64, bytes: usize },
-    Copy { destination: u64, source: u64, bytes: usize },
-    Fill { destination: u64, value: u8, bytes: usize },
-    Launch { kernel: Kernel, grid: [u32; 3], block: [u32; 3], parameters: Vec<u8> },
+    /// Waits for a point in another stream, as an event gives it.
+    Follow(Option<(Handle, usize)>),
+    Write {
+        destination: u64,
+        source: usize,
+        bytes: usize,
+    },
+    Read {
+        destination: usize,
+        source: u64,
+        bytes: usize,
+    },
+    Copy {
+        destination: u64,
+        source: u64,
+        bytes: usize,
+    },
+    Fill {
+        destination: u64,
+        value: u8,
+        bytes: usize,
+    },
+    Launch {
+        kernel: Kernel,
+        grid: [u32; 3],
+        block: [u32; 3],
+        parameters: Vec<u8>,
+    },
 }
 
 impl Gpu {
@@ -179,16 +202,26 @@ impl Gpu {
     }
 
     fn advance(&mut self, stream: Handle, position: usize) -> Result<()> {
-        let Stream { waiting, done } = self.streams.get(stream)?;
-        let due: Vec<_> = waiting.drain(..position.saturating_sub(*done).min(waiting.len())).collect();
-        *done += due.len();
-        let result = due.into_iter().try_for_each(|work| self.perform(work));
-        self.fault = result.err();
-        result
+        // Each goal is one that the goal before it waits for.
+        let mut goals = vec![(stream, position)];
+        while let Some(&(stream, position)) = goals.last() {
+            let Stream { waiting, done } = self.streams.get(stream)?;
+            match waiting.front_mut().filter(|_| *done < position) {
+                None => _ = goals.pop(),
+                Some(Work::Follow(point @ Some(_))) => goals.extend(point.take()),
+                Some(_) => {
+                    *done += 1;
+                    let work = waiting.pop_front().expect("it has just been seen");
+                    self.perform(work).inspect_err(|fault| self.fault = Some(*fault))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn perform(&self, work: Work) -> Result<()> {
         let copied = match work {
+            Work::Follow(_) => Ok(()),
             Work::Write { destination, source, bytes } => {
                 // SAFETY: whoever enqueues a copy keeps its memory valid until the wait.
                 self.device

@@ -84,11 +84,6 @@ extern "C" fn cuStreamQuery(stream: Handle) -> c_int {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn cuStreamWaitEvent(_stream: Handle, event: Handle, _flags: c_uint) -> c_int {
-    in_context("cuStreamWaitEvent", |gpu| gpu.reach(event))
-}
-
-#[unsafe(no_mangle)]
 extern "C" fn cuEventDestroy_v2(event: Handle) -> c_int {
     in_context("cuEventDestroy_v2", |gpu| gpu.events.get(event).map(drop).map(|()| gpu.events.remove(event)))
 }

@@ -20,13 +20,10 @@ use crate::ir::*;
 const PRIME_TEAM: i64 = 127;
 
 impl Instrumenter<'_> {
-    /// Finds the deferred constructs, and the captures whose writes may be lost.
+    /// Finds the captures whose writes may be lost.
     pub(super) fn note_device_constructs(&mut self, body: &Graph<Construct>) {
         body.visit(&mut |instruction| {
             let Some(Construct { kind, body, span }) = instruction.as_construct() else { return };
-            if kind.request().is_some_and(|request| request.is_deferred) {
-                self.state.deferred.insert(*span);
-            }
             let (ConstructKind::Target(target), Some(body)) = (kind, body) else { return };
             let stored = self.usage.stored_in(body);
             let loaded = self.usage.loaded_in(body);
@@ -92,7 +89,10 @@ impl Instrumenter<'_> {
                 self.mark(Probe::Barrier);
             }
             ConstructKind::Reduce(scope, items) => items.iter().for_each(|item| self.combine(*scope, item)),
-            ConstructKind::Taskwait(dependences) => self.wait_for(dependences),
+            ConstructKind::Taskwait(dependences) => {
+                self.list(dependences);
+                self.mark(Probe::Wait);
+            }
             // With a false `if` clause, its creator waits for it.
             ConstructKind::Task(task) if !task.dependences.is_empty() => {
                 self.list(&task.dependences);
@@ -100,7 +100,8 @@ impl Instrumenter<'_> {
             }
             _ => {}
         }
-        if kind.request().is_some_and(|request| request.is_deferred) {
+        if let Some(request) = kind.request().filter(|request| request.is_deferred) {
+            self.list(&request.dependences);
             self.mark(Probe::Defer);
         }
     }
@@ -237,14 +238,6 @@ impl Instrumenter<'_> {
         let thread =
             self.builder.binary(BinaryOp::UnsignedRemainder, Operand::i32(self.state.singles), threads);
         self.builder.resize(thread, Scalar::I64, false)
-    }
-
-    /// The dependences of a deferred construct order it, and do not hold up its thread.
-    fn wait_for(&mut self, dependences: &[Dependence]) {
-        self.list(dependences);
-        if !self.state.deferred.contains(&self.builder.span) {
-            self.mark(Probe::Wait);
-        }
     }
 
     fn list(&mut self, dependences: &[Dependence]) {

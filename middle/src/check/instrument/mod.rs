@@ -127,8 +127,6 @@ struct FunctionState {
     captures: FxHashMap<VariableId, Site>,
     /// The firstprivate copies that are read and never written.
     inputs: Variables,
-    /// The directives that have `nowait`.
-    deferred: FxHashSet<Span>,
     /// What the code's `Lanes` construct promises, if it lies directly in one.
     lanes: Option<Promise>,
     /// How many `single` constructs came before.

@@ -1,6 +1,4 @@
 //! Device constructs (OpenMP 5.2, chapter 13).
-//!
-//! A device construct always waits for its dependences and then runs to its end, which `nowait` permits.
 
 use std::rc::Rc;
 
@@ -22,10 +20,16 @@ struct League {
     iterations: Option<Operand>,
 }
 
+/// Where a construct runs, and what it follows if it is deferred.
+struct Start {
+    device: Operand,
+    dependences: Vec<Dependence>,
+}
+
 impl DirectiveLowerer<'_, '_> {
     pub(super) fn target(&mut self, target: &Rc<Constituent>, rest: &[Rc<Constituent>]) {
         self.evaluate_on_host();
-        let device = self.device();
+        let start = self.start();
         let League { num_teams, thread_limit, iterations } = self.league();
         let mut maps = self.explicit_maps();
         // The runtime makes the firstprivate copies, which the region captures.
@@ -33,7 +37,7 @@ impl DirectiveLowerer<'_, '_> {
         let free = self.free_symbols(&body);
         let (items, captures, copies) = self.capture(target, free, &mut maps);
         copies.replace_in(&mut body.graph);
-        let request = self.request(device, items, &mut maps);
+        let request = self.request(start, items, &mut maps);
         self.emit(
             ConstructKind::Target(Target { request, captures, num_teams, thread_limit, iterations }),
             Some(body.graph),
@@ -65,7 +69,12 @@ impl DirectiveLowerer<'_, '_> {
     }
 
     /// `items`, and all that is left in `maps`.
-    fn request(&mut self, device: Operand, mut items: Vec<MapItem>, maps: &mut Maps) -> Request {
+    fn request(
+        &mut self,
+        Start { device, dependences }: Start,
+        mut items: Vec<MapItem>,
+        maps: &mut Maps,
+    ) -> Request {
         let kind = &self.directive.constituents[0].kind;
         let allocates = !matches!(kind, Kind::ExitData | Kind::Update);
         for (route, group) in std::mem::take(&mut maps.groups) {
@@ -74,18 +83,18 @@ impl DirectiveLowerer<'_, '_> {
         items.extend(maps.list.map(|list| self.list_item(list)));
         let is_structured = matches!(kind, Kind::Target | Kind::TargetData);
         items.iter_mut().for_each(|item| item.flags.set(MapFlags::STRUCTURED, is_structured));
-        Request { device, items, is_deferred: self.directive.clauses.nowait }
+        Request { device, items, is_deferred: self.directive.clauses.nowait, dependences }
     }
 
     pub(super) fn stand_alone_request(&mut self, kind: fn(Request) -> ConstructKind) {
-        let (device, mut maps) = (self.device(), self.explicit_maps());
-        let request = self.request(device, Vec::new(), &mut maps);
+        let (start, mut maps) = (self.start(), self.explicit_maps());
+        let request = self.request(start, Vec::new(), &mut maps);
         self.emit(kind(request), None);
         self.free_list(maps.list);
     }
 
     pub(super) fn target_data(&mut self, constituent: &Rc<Constituent>) {
-        let (device, mut maps) = (self.device(), self.explicit_maps());
+        let (start, mut maps) = (self.start(), self.explicit_maps());
         let (mut items, mut copies, mut translated) = (Vec::new(), Copies::default(), Vec::new());
         for &(variable, used) in &self.directive.clauses.use_device {
             let symbol = self.c.symbol(variable);
@@ -99,25 +108,26 @@ impl DirectiveLowerer<'_, '_> {
             translated.push((copy, items.len()));
             items.push(item);
         }
-        let request = self.request(device, items, &mut maps);
+        let request = self.request(start, items, &mut maps);
         let mut body = self.inside(constituent, |this| this.constituents(&[])).graph;
         copies.replace_in(&mut body);
         self.emit(ConstructKind::TargetData(request, translated), Some(body));
         self.free_list(maps.list);
     }
 
-    /// Waits for the directive's dependences, and gives the device that it is for.
-    fn device(&mut self) -> Operand {
+    /// Waits for the directive's dependences, unless it has `nowait`.
+    fn start(&mut self) -> Start {
         let Directive { syntax, clauses, .. } = self.directive;
-        let dependences = self.dependences();
-        if !dependences.is_empty() {
-            self.emit(ConstructKind::Taskwait(dependences), None);
+        let mut dependences = self.dependences();
+        if !dependences.is_empty() && !clauses.nowait {
+            self.emit(ConstructKind::Taskwait(std::mem::take(&mut dependences)), None);
         }
         let number = clauses.device.map_or(Operand::i64(DEFAULT_DEVICE), |number| self.c.scalar(number));
-        match self.if_clause(&syntax.leaves[0]) {
+        let device = match self.if_clause(&syntax.leaves[0]) {
             Some(condition) => self.c.builder.select(condition, number, Operand::i64(HOST_DEVICE)),
             None => number,
-        }
+        };
+        Start { device, dependences }
     }
 }
 

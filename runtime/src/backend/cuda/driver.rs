@@ -106,6 +106,7 @@ forward! {
     cuCtxSetLimit(limit: c_int, value: usize);
     cuStreamCreateWithPriority(stream: *mut CUstream, flags: c_uint, priority: c_int);
     cuStreamSynchronize(stream: CUstream);
+    cuStreamWaitEvent(stream: CUstream, event: CUevent, flags: c_uint);
     cuStreamDestroy_v2(stream: CUstream);
     cuEventCreate(event: *mut CUevent, flags: c_uint);
     cuEventRecord(event: CUevent, stream: CUstream);
@@ -191,10 +192,10 @@ impl From<DriverFailure> for Error {
             failure.describe(|driver| driver.error_name).unwrap_or_else(|| format!("error {}", failure.code));
         let meaning =
             failure.describe(|driver| driver.error_string).unwrap_or_else(|| "unknown error".to_owned());
-        let error = Error::new(match failure.is_kernel_fault() {
-            true => format!("a kernel faulted on the GPU: {meaning} ({name})"),
-            false => format!("{} failed: {meaning} ({name})", failure.function),
-        });
+        let error = match failure.is_kernel_fault() {
+            true => Error::kernel_fault(format!("a kernel faulted on the GPU: {meaning} ({name})")),
+            false => Error::new(format!("{} failed: {meaning} ({name})", failure.function)),
+        };
         failure.remedy().into_iter().fold(error, Error::help)
     }
 }

@@ -27,6 +27,12 @@ impl Event {
         Ok(Self(handle as usize))
     }
 
+    /// Makes the stream's later work wait for the event as it is now.
+    pub fn hold_back(self, stream: sys::CUstream) -> Answer {
+        // SAFETY: both handles are of the current context.
+        unsafe { sys::cuStreamWaitEvent(stream, self.0 as sys::CUevent, 0) }.checked()
+    }
+
     pub fn wait(self) -> Answer {
         // SAFETY: the handle is of the current context.
         unsafe { sys::cuEventSynchronize(self.0 as sys::CUevent) }.checked()

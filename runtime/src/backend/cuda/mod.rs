@@ -4,6 +4,7 @@ mod driver;
 mod event;
 mod foreign;
 mod installation;
+mod lanes;
 mod module;
 mod pool;
 mod queue;
@@ -25,6 +26,8 @@ use self::event::Event;
 pub use self::foreign::Foreign;
 pub use self::installation::Installation;
 use self::installation::Properties;
+use self::lanes::Owner;
+pub use self::lanes::Signal;
 use self::pool::{Block, Pool};
 use self::queue::Queue;
 use self::runs::{Site, Transfer, Way};
@@ -33,7 +36,6 @@ use super::{Alignment, Backend, Mark, Memory, Module, SlabUse};
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::platform::PLATFORM;
-use crate::process::this_thread;
 
 /// `printf` writes to a ring, in which later lines replace those that the host has not fetched. The driver's own
 /// has 1 MiB.
@@ -43,8 +45,10 @@ pub struct Gpu {
     properties: Properties,
     /// Made at first use: a context takes a large part of a second, and hundreds of megabytes.
     context: OnceLock<Context>,
-    /// By host thread. Thread-local storage would be gone when an `atexit` handler unmaps its data.
-    queues: Mutex<HashMap<libc::pthread_t, &'static Mutex<Queue>>>,
+    /// Thread-local storage would be gone when an `atexit` handler unmaps its data.
+    queues: Mutex<HashMap<Owner, &'static Mutex<Queue>>>,
+    /// Those of signals that have been dropped.
+    spare_events: Mutex<Vec<Event>>,
     sheets: Mutex<Sheets>,
     pool: Mutex<Pool>,
     /// Held while one of the context's limits is read and raised.
@@ -61,6 +65,7 @@ impl Gpu {
             properties,
             context: OnceLock::new(),
             queues: Mutex::default(),
+            spare_events: Mutex::default(),
             sheets,
             pool,
             limits: Mutex::default(),
@@ -89,13 +94,13 @@ impl Gpu {
 
     /// The context must be current.
     fn queue_in_context(&self) -> Result<MutexGuard<'static, Queue>> {
-        let thread = this_thread();
+        let owner = Owner::current();
         let mut queues = lock(&self.queues);
-        if let Some(queue) = queues.get(&thread) {
+        if let Some(queue) = queues.get(&owner) {
             return Ok(lock(queue));
         }
         let queue = self.with_room(Queue::new)?;
-        Ok(lock(queues.entry(thread).or_insert(Box::leak(Box::new(Mutex::new(queue))))))
+        Ok(lock(queues.entry(owner).or_insert(Box::leak(Box::new(Mutex::new(queue))))))
     }
 
     /// # Safety

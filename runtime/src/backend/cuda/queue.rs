@@ -90,7 +90,12 @@ impl Queue {
     pub fn wait(&mut self) -> Answer {
         // SAFETY: the stream is this queue's own.
         unsafe { sys::cuStreamSynchronize(self.stream()?) }.checked()?;
-        self.staging.empty();
+        self.deliver();
         Ok(())
+    }
+
+    /// All the work on the stream must be complete.
+    pub fn deliver(&mut self) {
+        self.staging.empty();
     }
 }

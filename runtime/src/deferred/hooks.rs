@@ -1,0 +1,158 @@
+//! Stands in front of libgomp's functions that wait for tasks or create them.
+//!
+//! Outside a parallel region libgomp runs each task at once, and so its waits do nothing. These wait for the thread's
+//! jobs there. They have libgomp's names, so that they also serve objects from GCC and from earlier releases.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
+use std::mem::ManuallyDrop;
+use std::sync::LazyLock;
+
+use super::{creator, job};
+use crate::libgomp::{self, DependenceList, ORIGINALS, omp_get_level};
+
+const TASK_HAS_DEPENDENCES: c_uint = 1 << 3;
+const NO_LEVEL: c_int = c_int::MAX;
+
+thread_local! {
+    /// Outside a parallel region: the first serial number that a child of the current task can have.
+    static TASK_START: Cell<u64> = const { Cell::new(0) };
+    /// The same for each `taskgroup` that has begun. It is never dropped, since `atexit` handlers may have some.
+    static GROUP_STARTS: RefCell<ManuallyDrop<Vec<u64>>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    /// The outermost level at which the thread has made a task with dependences, since the barrier that ended the last.
+    static LEVEL_WITH_TASKS: Cell<c_int> = const { Cell::new(NO_LEVEL) };
+}
+
+/// They are not if another compiler's program has loaded libgomp first, or if a library hides them.
+pub fn are_in_place() -> bool {
+    static ARE_IN_PLACE: LazyLock<bool> = LazyLock::new(|| {
+        let is_ours = |name: &CStr| {
+            // SAFETY: the name is a C string.
+            let found = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+            file_of(found) == file_of((&raw const ARE_IN_PLACE).cast())
+        };
+        is_ours(c"GOMP_taskwait") && is_ours(c"GOMP_task")
+    });
+    *ARE_IN_PLACE
+}
+
+/// The start of the executable or library that holds an address.
+fn file_of(address: *const c_void) -> *mut c_void {
+    // SAFETY: zero is valid for each field, and `dladdr` takes any address.
+    unsafe {
+        let mut found: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(address, &mut found);
+        found.dli_fbase
+    }
+}
+
+/// Whether a new job might have to follow a task of libgomp's.
+pub fn may_have_tasks(level: c_int) -> bool {
+    LEVEL_WITH_TASKS.get() <= level
+}
+
+/// Waits for the current task's children that a new one with these dependences would follow.
+pub fn wait_for(dependences: DependenceList) {
+    if dependences.is_empty() {
+        return;
+    }
+    if omp_get_level() == 0 {
+        job::complete(&creator::order_of_dependences(0, dependences));
+    }
+    // SAFETY: the list is in libgomp's form.
+    unsafe { (ORIGINALS.taskwait_depend)(dependences.as_ptr()) }
+}
+
+fn complete_since(serial: u64) {
+    if creator::has_jobs() && omp_get_level() == 0 {
+        creator::complete_since(serial);
+    }
+}
+
+fn with_barrier(original: extern "C" fn()) {
+    complete_since(0);
+    original();
+    if LEVEL_WITH_TASKS.get() != NO_LEVEL && LEVEL_WITH_TASKS.get() >= omp_get_level() {
+        LEVEL_WITH_TASKS.set(NO_LEVEL);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_barrier() {
+    with_barrier(ORIGINALS.barrier);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_loop_end() {
+    with_barrier(ORIGINALS.loop_end);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_sections_end() {
+    with_barrier(ORIGINALS.sections_end);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_taskwait() {
+    (ORIGINALS.taskwait)();
+    complete_since(TASK_START.get());
+}
+
+/// # Safety
+/// The list must be in libgomp's form.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn GOMP_taskwait_depend(list: *const usize) {
+    // SAFETY: the caller's promise.
+    wait_for(unsafe { DependenceList::new(list) });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_taskgroup_start() {
+    if omp_get_level() == 0 {
+        GROUP_STARTS.with_borrow_mut(|starts| starts.push(job::next_serial()));
+    }
+    (ORIGINALS.taskgroup_start)();
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn GOMP_taskgroup_end() {
+    (ORIGINALS.taskgroup_end)();
+    if omp_get_level() == 0 {
+        complete_since(GROUP_STARTS.with_borrow_mut(|starts| starts.pop()).unwrap_or(0));
+    }
+}
+
+/// # Safety
+/// As for libgomp's.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn GOMP_task(
+    body: libgomp::TaskBody,
+    data: *mut c_void,
+    copy: *const c_void,
+    bytes: c_long,
+    alignment: c_long,
+    may_defer: bool,
+    flags: c_uint,
+    list: *const usize,
+    priority: c_int,
+    event: *mut c_void,
+) {
+    // SAFETY: the caller's promise.
+    let create = || unsafe {
+        (ORIGINALS.task)(body, data, copy, bytes, alignment, may_defer, flags, list, priority, event)
+    };
+    let (level, has_dependences) = (omp_get_level(), flags & TASK_HAS_DEPENDENCES != 0);
+    if level > 0 {
+        if has_dependences && may_defer {
+            LEVEL_WITH_TASKS.set(LEVEL_WITH_TASKS.get().min(level));
+        }
+        return create();
+    }
+    if has_dependences {
+        // SAFETY: the caller's promise.
+        job::complete(&creator::order_of_dependences(0, unsafe { DependenceList::new(list) }));
+    }
+    let outer = TASK_START.replace(job::next_serial());
+    create();
+    TASK_START.set(outer);
+}
