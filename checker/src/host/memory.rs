@@ -34,7 +34,7 @@ pub fn exists(span: &AddressRange) -> bool {
 /// as long as its page exists.
 pub fn size_tag(block: u64) -> Option<u64> {
     let mut tag = [0; size_of::<u64>()];
-    (block % PAGE >= tag.len() as u64).then(|| {
+    (block % PAGE >= tag.len() as u64 || exists(&(block - tag.len() as u64..block))).then(|| {
         read(block - tag.len() as u64, &mut tag);
         u64::from_ne_bytes(tag) >> 3
     })
