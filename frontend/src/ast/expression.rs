@@ -138,6 +138,8 @@ pub enum Builtin {
     Alloca,
     Trap,
     Unreachable,
+    /// 1 in the device's version of a function or region, and 0 in the host's.
+    OnDevice,
     ByteSwap,
     CountLeadingZeros,
     CountTrailingZeros,

@@ -134,6 +134,8 @@ pub struct FunctionAttributes {
     pub returns_twice: bool,
     pub constructor: bool,
     pub destructor: bool,
+    /// `device_type(host)`.
+    pub is_host_only: bool,
     /// The visibility from an attribute or a pragma, if there is one.
     pub visibility: Option<Visibility>,
     pub align: Option<u64>,

@@ -42,6 +42,7 @@ pub enum Leaf {
     Loop,
     Sections,
     Single,
+    Scope,
     /// `masked`, or its older spelling `master`.
     Masked,
     Critical(Option<Name>),
@@ -445,6 +446,13 @@ pub enum MemoryOrder {
     Release,
     AcquireRelease,
     SequentiallyConsistent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceType {
+    Any,
+    Host,
+    NoHost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

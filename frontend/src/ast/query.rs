@@ -174,6 +174,10 @@ impl Expression {
         }
     }
 
+    pub fn asks_for_side(&self) -> bool {
+        matches!(self.kind, ExpressionKind::Builtin(Builtin::OnDevice, _))
+    }
+
     pub fn without_conversions(&self) -> &Expression {
         match &self.kind {
             ExpressionKind::Convert(inner) => inner.without_conversions(),

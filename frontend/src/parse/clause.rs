@@ -65,7 +65,7 @@ impl<'t> Stream<'t> {
         }
     }
 
-    fn modifiers(&mut self, mut tokens: &'t [Token], depth: usize) {
+    pub fn modifiers(&mut self, mut tokens: &'t [Token], depth: usize) {
         while let [word, rest @ ..] = tokens {
             if depth > MAX_MODIFIER_DEPTH {
                 let message = format!("modifiers nest more than {MAX_MODIFIER_DEPTH} deep here");
@@ -94,7 +94,11 @@ impl<'t> Stream<'t> {
             return after;
         }
         // A mapper's name may be `default`, which is no expression.
-        let shape = if word.is("mapper") || inside.is_empty() { Shape::Words } else { Shape::Modified };
+        let shape = if word.is("mapper") || word.is("interop") || inside.is_empty() {
+            Shape::Words
+        } else {
+            Shape::Modified
+        };
         self.push(Terminal::Modifier, word);
         self.group(shape, group, depth + 1);
         self.push(Terminal::EndOfModifier, word);

@@ -14,30 +14,60 @@ use crate::vocabulary::{ClauseName, DirectiveKind, DirectiveName, REFUSED_CLAUSE
 
 impl<'t> Stream<'t> {
     pub fn directive(&mut self, start: &'t Token, span: Span, line: &'t [Token]) {
-        let (spelling, mut name) = match longest_directive(line) {
-            Some((spelling, Some(name))) => (spelling, name),
-            Some((spelling, None)) => return self.refuse(span, format!("the `{spelling}` directive")),
-            None => return self.diagnostics.push(unknown_directive(span, line)),
-        };
-        let (kind, mut rest) = (name.kind(), &line[spelling.split(' ').count()..]);
-        // OpenMP 5.2, 8.4: it has no effect, so it may stand where no statement or declaration can.
-        if kind == DirectiveKind::Nothing && rest.is_empty() {
-            return;
+        match self.directive_name(span, line) {
+            // OpenMP 5.2, 8.4: it has no effect, so it may stand where no statement or declaration can.
+            None | Some((DirectiveName::NOTHING, [])) => {}
+            Some((name, rest)) if name.kind() == DirectiveKind::Metadirective => {
+                self.metadirective(name, start, span, rest);
+            }
+            Some((name, rest)) => self.named_directive(name, false, start, span, rest),
         }
-        if kind == DirectiveKind::Ordered && rest.iter().any(|it| it.is("depend") || it.is("doacross")) {
-            name = DirectiveName::ORDERED_DEPENDENCE;
+    }
+
+    /// The name that a line starts with, and the rest of the line.
+    pub fn directive_name(&mut self, span: Span, line: &'t [Token]) -> Option<(DirectiveName, &'t [Token])> {
+        match longest_directive(line) {
+            Some((spelling, Some(name))) => return Some((name, after_spelling(spelling, line)?)),
+            Some((spelling, None)) => self.refuse(span, format!("the `{spelling}` directive")),
+            None => self.diagnostics.push(unknown_directive(span, line)),
         }
-        let index = self.directives.len();
-        let float_rules = self.pragmas.floats_at(self.items.len());
+        None
+    }
+
+    /// Passes on a directive's name, and gives its index in `directives`.
+    pub fn directive_head(
+        &mut self,
+        name: DirectiveName,
+        has_statement: bool,
+        start: &'t Token,
+        span: Span,
+    ) -> usize {
+        let (index, float_rules) = (self.directives.len(), self.pragmas.floats_at(self.items.len()));
         self.directives.push(DirectiveHead { name, identifier: None, span, lost_clause: false, float_rules });
-        let terminal = match kind {
+        let terminal = match name.kind() {
             DirectiveKind::DeclareReduction => Terminal::DeclareReduction,
             DirectiveKind::DeclareMapper => Terminal::DeclareMapper,
-            _ if name.takes_statement() => Terminal::BlockDirective,
+            _ if has_statement => Terminal::BlockDirective,
             _ => Terminal::Directive,
         };
         self.push(terminal(index as u32), start);
+        index
+    }
 
+    /// `rest` is what follows the name. A variant of a metadirective is always followed by a statement.
+    pub fn named_directive(
+        &mut self,
+        mut name: DirectiveName,
+        is_variant: bool,
+        start: &'t Token,
+        span: Span,
+        mut rest: &'t [Token],
+    ) {
+        let (kind, last) = (name.kind(), rest.last().unwrap_or(start));
+        if kind == DirectiveKind::Ordered && rest.iter().any(|it| it.is("depend") || it.is("doacross")) {
+            name = DirectiveName::ORDERED_DEPENDENCE;
+        }
+        let index = self.directive_head(name, is_variant || name.takes_statement(), start, span);
         let reported = self.diagnostics.len();
         if matches!(kind, DirectiveKind::DeclareReduction | DirectiveKind::DeclareMapper) {
             (self.directives[index].identifier, rest) = self.declaration_group(rest);
@@ -53,7 +83,6 @@ impl<'t> Stream<'t> {
             rest = if word.is(",") { after } else { self.named_clause(name, word, after) };
         }
         self.directives[index].lost_clause = self.diagnostics.len() > reported;
-        let last = line.last().unwrap_or(start);
         self.push(Terminal::EndOfLine, last);
         // A `{` on the directive's line has been reported. Pass it on all the same, so that its `}` has a partner.
         if last.is("{") {
@@ -130,26 +159,23 @@ fn identifier(token: &Token) -> Identifier {
     Identifier { name: token.show().into(), span: token.span }
 }
 
-/// Skips the functions after a refused `begin declare variant`, which would clash with those they vary.
-pub fn after_variants<'t>(line: &[Token], rest: &'t [Token]) -> &'t [Token] {
-    let is_directive = |line: &[Token], name| {
-        line.first().is_some_and(|it| it.is("omp")) && longest_directive(&line[1..]) == Some((name, None))
-    };
-    if !is_directive(line, "begin declare variant") {
-        return rest;
+/// What follows a directive's name, if `line` starts with that. OpenMP 6.0 lets underscores join its words.
+pub fn after_spelling<'t>(spelling: &str, line: &'t [Token]) -> Option<&'t [Token]> {
+    let (mut wanted, mut rest) = (spelling.split([' ', '_']).map(str::as_bytes).peekable(), line);
+    while wanted.peek().is_some() {
+        let (token, after) = rest.split_first()?;
+        token.text.split(|byte| *byte == b'_').all(|word| wanted.next() == Some(word)).then_some(())?;
+        rest = after;
     }
-    let end = (1..rest.len()).find(|at| is_directive(&rest[*at..], "end declare variant"));
-    end.map_or(rest, |at| &rest[at + 4..])
+    Some(rest)
 }
 
 /// The spelling of the directive that `line` starts with, and its name unless ferry refuses it.
 pub fn longest_directive(line: &[Token]) -> Option<(&'static str, Option<DirectiveName>)> {
-    let starts_line = |spelling: &str| {
-        spelling.split(' ').enumerate().all(|(index, word)| line.get(index).is_some_and(|it| it.is(word)))
-    };
     let supported = DirectiveName::supported().map(|(spelling, name)| (spelling, Some(name)));
     let known = supported.chain(REFUSED_DIRECTIVES.iter().map(|spelling| (*spelling, None)));
-    known.filter(|(spelling, _)| starts_line(spelling)).max_by_key(|(spelling, _)| spelling.len())
+    let fitting = known.filter(|(spelling, _)| after_spelling(spelling, line).is_some());
+    fitting.max_by_key(|(spelling, _)| spelling.len())
 }
 
 fn supported_directives() -> impl Iterator<Item = &'static str> {
@@ -168,10 +194,6 @@ fn unknown_directive(span: Span, line: &[Token]) -> Diagnostic {
         );
     }
     let words: Vec<_> = line.iter().take(3).map(Token::show).collect();
-    if let Some(name) = supported_directives().find(|name| name.replace(' ', "_") == words[0]) {
-        return Diagnostic::unsupported(first.span, format!("the spelling `{}`", words[0]))
-            .with_help(format!("write `{name}`"));
-    }
     let message = format!("`{}` is not an OpenMP directive", words[0]);
     match (1..=words.len()).find_map(|count| closest(&words[..count].join(" "), supported_directives())) {
         // Other compilers build such a program, without the directive.

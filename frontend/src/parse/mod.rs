@@ -10,6 +10,7 @@ mod options;
 mod pragma;
 mod stream;
 mod terminal;
+mod variants;
 
 lalrpop_util::lalrpop_mod!(
     #[allow(clippy::all)]

@@ -5,9 +5,9 @@
 
 use ferry_diagnostics::{Diagnostic, Span};
 
-use super::directive::after_variants;
 use super::options::Pragmas;
 use super::terminal::Terminal;
+use super::variants::after_variants;
 use crate::Format;
 use crate::syntax::{ClauseHead, DirectiveHead, Qualifier};
 use crate::token::{Token, TokenKind};

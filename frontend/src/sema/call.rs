@@ -27,8 +27,35 @@ impl Sema<'_> {
         {
             return expansion;
         }
+        if let Some(call) = self.call_with_variants(callee, arguments, span) {
+            return call;
+        }
         let (callee, arguments) = (self.value(callee), self.each(arguments, Self::value));
         self.call_with_values(callee?, arguments?, span)
+    }
+
+    /// A call of one of OpenMP's routines, which the program need not have declared.
+    pub(super) fn routine_call(
+        &mut self,
+        name: &str,
+        arguments: Vec<Expression>,
+        span: Span,
+    ) -> Checked<Expression> {
+        let function = self.library_builtin(&syntax::Identifier { name: name.into(), span })?;
+        self.direct_call(function, arguments, span)
+    }
+
+    pub(super) fn direct_call(
+        &mut self,
+        id: FunctionId,
+        arguments: Vec<Expression>,
+        span: Span,
+    ) -> Checked<Expression> {
+        self.first_uses.entry(id).or_insert(span);
+        let callee =
+            Expression { kind: ExpressionKind::Function(id), ty: self.unit.functions[id].ty.clone(), span };
+        let callee = self.read(callee)?;
+        self.call_with_values(callee, arguments, span)
     }
 
     pub(super) fn call_with_values(

@@ -193,7 +193,7 @@ impl Sema<'_> {
             self.require_complete(&ty.clone(), *span, "this parameter")?;
         }
         // The external definition may follow one that GNU's `extern inline` gave.
-        if let Some(&Symbol::Function(id)) = self.linked.get(&name.name)
+        if let Some(&Symbol::Function(id)) = self.linked.get(&name.name).filter(|_| !self.defines_variants())
             && let Function { definition: Some(_), linkage, span, .. } = &self.unit.functions[id]
             && (*linkage != Linkage::InlineOnly || specified.attributes.has(Flag::Inline))
         {
@@ -203,7 +203,11 @@ impl Sema<'_> {
         attributes.add_from(&function.declarator);
         function.visibility.into_iter().for_each(|it| attributes.add(Flag::VisibilityInForce(it)));
         let entity = Entity { name, ty, specified: &specified, attributes, label: None };
-        let id = self.declare_function(entity, true)?;
+        let id = if self.defines_variants() {
+            self.new_variant(entity)
+        } else {
+            self.declare_function(entity, true)
+        }?;
         self.unit.functions[id].span = name.span;
         let result = self.result_of(id);
         if !result.is_void() {

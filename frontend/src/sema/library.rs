@@ -35,6 +35,10 @@ const FUNCTIONS: &[(&str, &str, &[&str])] = &[
     ("stdio.h", "iszS.", &["snprintf"]),
     ("stdio.h", "iS", &["puts"]),
     ("stdio.h", "ii", &["putchar"]),
+    ("omp.h", "i", &["omp_get_default_device", "omp_get_num_devices"]),
+    ("omp.h", "vi", &["omp_set_default_device"]),
+    ("omp.h", "pPi", &["omp_get_mapped_ptr"]),
+    ("omp.h", "vSz", &["GOMP_warning", "GOMP_error"]),
     ("math.h", "ff", &[
         "sqrt", "cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "asin",
         "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "tgamma", "lgamma",
@@ -63,7 +67,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("assert.h", &["assert"]),
     ("time.h", &["clock_gettime", "time_t", "clock_t"]),
     ("omp.h", &["omp_get_thread_num", "omp_get_num_threads", "omp_get_max_threads", "omp_set_num_threads",
-        "omp_get_team_num", "omp_get_num_teams", "omp_get_num_devices", "omp_is_initial_device", "omp_get_wtime",
+        "omp_get_team_num", "omp_get_num_teams", "omp_is_initial_device", "omp_get_wtime",
         "omp_lock_t", "omp_allocator_handle_t"]),
 ];
 

@@ -97,8 +97,8 @@ pub fn check(
         body: function::FunctionState::default(),
         openmp: openmp::OpenMpState::default(),
     };
-    for external in externals {
-        _ = sema.external(external);
+    for (index, external) in externals.iter().enumerate() {
+        _ = sema.external(external, &externals[index + 1..]);
     }
     sema.complete_tentative_definitions();
     sema.settle_undefined_functions();
@@ -107,12 +107,12 @@ pub fn check(
 }
 
 impl Sema<'_> {
-    fn external(&mut self, external: &External) -> Checked<()> {
+    fn external(&mut self, external: &External, following: &[External]) -> Checked<()> {
         match external {
             External::Empty | External::Invalid => Ok(()),
             External::Declaration(declaration) => self.declaration(declaration, &mut Vec::new()),
             External::StaticAssert(assertion) => self.static_assert(assertion),
-            External::Directive(directive) => self.file_scope_directive(directive),
+            External::Directive(directive) => self.file_scope_directive(directive, following),
             External::Function(function) => self.function_definition(function),
         }
     }

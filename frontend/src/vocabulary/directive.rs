@@ -23,6 +23,7 @@ pub enum DirectiveKind {
     Section,
     Scan,
     Single,
+    Scope,
     Master,
     Masked,
     Critical,
@@ -49,7 +50,17 @@ pub enum DirectiveKind {
     DeclareSimd,
     DeclareReduction,
     DeclareMapper,
+    DeclareVariant,
+    BeginDeclareVariant,
+    EndDeclareVariant,
+    Dispatch,
+    Metadirective,
     Requires,
+    Assume,
+    Assumes,
+    BeginAssumes,
+    EndAssumes,
+    Error,
     Nothing,
 }
 
@@ -87,6 +98,7 @@ impl DirectiveKind {
             Section => ("section", Block),
             Scan => ("scan", StandAlone),
             Single => ("single", Block),
+            Scope => ("scope", Block),
             Master => ("master", Block),
             Masked => ("masked", Block),
             Critical => ("critical", Block),
@@ -113,6 +125,16 @@ impl DirectiveKind {
             DeclareReduction => ("declare reduction", Declarative),
             DeclareMapper => ("declare mapper", Declarative),
             Requires => ("requires", Declarative),
+            DeclareVariant => ("declare variant", Declarative),
+            BeginDeclareVariant => ("begin declare variant", Declarative),
+            EndDeclareVariant => ("end declare variant", Declarative),
+            Dispatch => ("dispatch", Block),
+            Metadirective => ("metadirective", Block),
+            Assume => ("assume", Block),
+            Assumes => ("assumes", Declarative),
+            BeginAssumes => ("begin assumes", Declarative),
+            EndAssumes => ("end assumes", Declarative),
+            Error => ("error", Declarative),
             Nothing => ("nothing", Declarative),
         }
     }
@@ -144,9 +166,7 @@ const COMPOUND_NAMES: &[&[DirectiveKind]] = &[
 
 #[rustfmt::skip]
 pub const REFUSED_DIRECTIVES: &[&str] = &[
-    "declare variant", "declare induction", "begin declare variant", "end declare variant",
-    "scope", "metadirective", "begin metadirective", "end metadirective", "tile", "unroll", "dispatch",
-    "error", "assume", "assumes", "begin assumes", "end assumes", "allocators", "groupprivate", "taskgraph",
+    "declare induction", "begin metadirective", "end metadirective", "tile", "unroll", "allocators", "groupprivate", "taskgraph",
     "interchange", "reverse", "fuse", "split", "stripe", "task_iteration",
 ];
 
@@ -158,6 +178,7 @@ impl DirectiveName {
     pub const ORDERED_DEPENDENCE: Self = Self(&[OrderedDependence]);
     pub const DEPOBJ: Self = Self(&[Depobj]);
     pub const INTEROP: Self = Self(&[Interop]);
+    pub const NOTHING: Self = Self(&[Nothing]);
     pub const SCAN: Self = Self(&[Scan]);
     pub const SECTION: Self = Self(&[Section]);
 

@@ -4,7 +4,9 @@
 //! compile until each of those steps says what it means. What ferry lacks is only listed, to be refused by name.
 
 mod clause;
+mod context;
 mod directive;
 
 pub use clause::*;
+pub use context::*;
 pub use directive::*;

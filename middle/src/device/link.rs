@@ -19,6 +19,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::DeviceProgram;
+use super::host_paths::{IS_INITIAL_DEVICE, drop_host_paths};
 use super::spread::Rearranged;
 use super::statics::{HostAddress, Statics, mappable_variables};
 use crate::ir::*;
@@ -63,17 +64,11 @@ impl MappedStatic {
     }
 }
 
-/// What only such a block mentions is no part of the device program.
 fn empty_dead_blocks(graph: &mut Graph<Construct>) {
-    let live: FxHashSet<BlockId> = graph.reverse_postorder().into_iter().collect();
-    for (id, block) in graph.blocks.iter_mut_enumerated() {
-        if !live.contains(&id) {
-            (block.instructions, block.terminator) = (Vec::new(), Terminator::Unreachable);
-        }
-        for instruction in &mut block.instructions {
-            if let Instruction::Construct(construct) = instruction {
-                construct.body.iter_mut().for_each(empty_dead_blocks);
-            }
+    graph.empty_dead_blocks();
+    for instruction in graph.blocks.iter_mut().flat_map(|block| &mut block.instructions) {
+        if let Instruction::Construct(construct) = instruction {
+            construct.body.iter_mut().for_each(empty_dead_blocks);
         }
     }
 }
@@ -205,6 +200,16 @@ pub(super) struct LinkedProgram {
 
 impl LinkedProgram {
     pub fn link(mut units: Vec<DeviceUnit>, library: &Module<Construct>) -> Self {
+        let has_own_routine = units.iter().any(|unit| unit.module.functions.contains_key(IS_INITIAL_DEVICE));
+        for DeviceUnit { module, kernels, .. } in &mut units {
+            for kernel in kernels {
+                drop_host_paths(&mut kernel.body, &module.functions[&kernel.origin].locals, has_own_routine);
+            }
+            module
+                .functions
+                .values_mut()
+                .for_each(|it| drop_host_paths(&mut it.body, &it.locals, has_own_routine));
+        }
         let mut library = library.clone();
         for function in library.functions.values_mut() {
             function.attributes.is_library = true;

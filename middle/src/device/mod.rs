@@ -18,6 +18,7 @@ mod forecast;
 mod frames;
 mod guard;
 mod hardware;
+mod host_paths;
 mod ids;
 mod image;
 mod interface;

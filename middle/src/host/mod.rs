@@ -100,6 +100,13 @@ impl<'a> Rewrite<'a, Construct, Lowered> for Expander<'a, '_> {
         &mut self.rewriter
     }
 
+    fn plain(&mut self, plain: &'a Plain) {
+        match plain.operation.callee_name() {
+            Some(name) if &**name == ON_DEVICE => self.rewriter.define(plain.result, Operand::i32(0)),
+            _ => self.rewriter.copy(plain),
+        }
+    }
+
     fn construct(&mut self, construct: &'a Construct) {
         self.rewriter.builder.span = construct.span;
         let body = || construct.body.as_ref().expect("this construct has a body");

@@ -71,6 +71,14 @@ impl<C> Graph<C> {
         self.instructions().filter_map(Instruction::as_plain)
     }
 
+    /// What only an unreachable block mentions is no part of the program. Does not look into nested graphs.
+    pub fn empty_dead_blocks(&mut self) {
+        let ways_in = self.ways_in();
+        for (block, _) in self.blocks.iter_mut().zip(ways_in).filter(|(_, ways)| *ways == 0) {
+            (block.instructions, block.terminator) = (Vec::new(), Terminator::Unreachable);
+        }
+    }
+
     /// Gives one position to everything in a graph that has no constructs.
     pub fn move_to(&mut self, span: Span) {
         for block in &mut self.blocks {

@@ -256,6 +256,8 @@ pub struct Attributes {
     pub returns_twice: bool,
     pub constructor: bool,
     pub destructor: bool,
+    /// `device_type(host)`.
+    pub is_host_only: bool,
     pub visibility: Visibility,
     pub align: Option<u64>,
     pub rules: Rules,
@@ -263,6 +265,9 @@ pub struct Attributes {
     pub is_library: bool,
     pub kernel: Option<KernelEntry>,
 }
+
+/// An `I32` function of no arguments, whose calls become 0 on the host and 1 on the device.
+pub const ON_DEVICE: &str = "__ferry_on_device";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct KernelEntry {

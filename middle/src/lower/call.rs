@@ -161,6 +161,9 @@ impl Lowerer<'_> {
             Builtin::VaStart => return self.intrinsic(Intrinsic::VaStart, operands),
             Builtin::VaCopy => return self.intrinsic(Intrinsic::VaCopy, operands),
             Builtin::VaArg => return self.next_argument(operands, ty),
+            Builtin::OnDevice => {
+                return Value::Scalar(self.builder.call_for(Scalar::I32, ON_DEVICE, operands));
+            }
             Builtin::VaEnd => return Value::Void,
             Builtin::Alloca => {
                 let alloca = Operation::Intrinsic(Intrinsic::Alloca, operands);

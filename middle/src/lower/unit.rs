@@ -207,6 +207,7 @@ impl Lowerer<'_> {
             returns_twice: declared.returns_twice,
             constructor: declared.constructor,
             destructor: declared.destructor,
+            is_host_only: declared.is_host_only,
             visibility: self.visibility(declared.visibility, function.linkage, definition.is_some()),
             align: declared.align,
             rules: definition.map(|it| it.rules).unwrap_or_default(),

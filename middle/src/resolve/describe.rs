@@ -65,6 +65,7 @@ fn kind(kind: &Kind) -> &'static str {
         Kind::Barrier => "barrier",
         Kind::Atomic => "atomic",
         Kind::Flush => "flush",
+        Kind::Scope => "scope",
         Kind::Depobj => "depobj",
         Kind::Interop => "interop",
         Kind::Taskwait => "taskwait",

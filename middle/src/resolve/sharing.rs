@@ -17,7 +17,7 @@ impl Resolver<'_> {
         mentioned: &[VariableId],
     ) -> Attributes {
         let mut attributes = match kind {
-            Kind::Loop(_) | Kind::Single | Kind::Task => self.private_variables(),
+            Kind::Loop(_) | Kind::Single | Kind::Scope | Kind::Task => self.private_variables(),
             // `masked` takes no clause on variables, so those of `parallel masked` stay with `parallel`.
             Kind::Teams | Kind::Parallel
                 if is_innermost || self.syntax.leaves.last() == Some(&Leaf::Masked) =>

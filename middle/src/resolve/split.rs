@@ -19,6 +19,7 @@ pub enum Kind {
     /// Any construct that runs iterations, and `sections`, whose iterations are its sections.
     Loop(Division),
     Single,
+    Scope,
     Masked,
     Critical(Option<Name>),
     Ordered,
@@ -85,6 +86,10 @@ pub fn split(directive: &ast::Construct, clauses: &Clauses, outer: Option<&Kind>
                     parts.push(parallel.clone());
                 }
                 division = Some(bound);
+                continue;
+            }
+            Leaf::Scope => {
+                parts.push((Kind::Scope, Some(ReductionScope::Worksharing)));
                 continue;
             }
             Leaf::Taskloop => {

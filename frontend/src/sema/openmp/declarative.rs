@@ -2,7 +2,7 @@
 
 use ferry_diagnostics::{Diagnostic, Span};
 
-use super::keywords::MEMORY_ORDERS;
+use super::keywords::{DEVICE_TYPES, MEMORY_ORDERS};
 use crate::Format;
 use crate::ast::*;
 use crate::sema::scope::Symbol;
@@ -31,26 +31,38 @@ impl Sema<'_> {
             Allocate => return self.allocate(directive),
             Threadprivate => self.threadprivate(directive)?,
             DeclareTarget | BeginDeclareTarget => self.declare_target(directive)?,
-            EndDeclareTarget => self.end_declare_target(span)?,
+            EndDeclareTarget if self.openmp.open_declare_targets.pop().is_some() => {}
+            DeclareVariant | BeginDeclareVariant if !self.is_at_file_scope() => {
+                return self.refuse(span, format!("`{name}` inside a function"));
+            }
+            BeginDeclareVariant => self.begin_declare_variant(directive)?,
+            EndDeclareVariant if self.openmp.open_variants.pop().is_some() => {}
+            Assumes | BeginAssumes => {
+                self.openmp.open_assumptions.extend((name.kind() == BeginAssumes).then_some(((), span)));
+                self.check_assumptions(directive)?;
+            }
+            EndAssumes if self.openmp.open_assumptions.pop().is_some() => {}
+            EndDeclareTarget | EndDeclareVariant | EndAssumes => {
+                let message = format!(
+                    "there is no `{}` for this to end",
+                    name.kind().spelling().trim_start_matches("end ")
+                );
+                return self.error("misplaced-directive", span, message);
+            }
             Requires => self.requires(directive)?,
             // `declare simd` only allows vector versions of a function.
             DeclareSimd | Nothing => {}
             DeclareReduction | DeclareMapper => unreachable!("the grammar gives `{name}` what it declares"),
-            Target | TargetData | TargetEnterData | TargetExitData | TargetUpdate | Teams | Distribute
-            | Parallel | For | Simd | Loop | Sections | Section | Scan | Single | Master | Masked
-            | Critical | Atomic | Ordered | OrderedDependence | Task | Taskloop | Taskgroup | Barrier
-            | Flush | Taskwait | Taskyield | Depobj | Interop | Cancel | CancellationPoint => {
+            DeclareVariant | Error => unreachable!("`{name}` has been dealt with"),
+            Scope | Metadirective | Dispatch | Assume | Target | TargetData | TargetEnterData
+            | TargetExitData | TargetUpdate | Teams | Distribute | Parallel | For | Simd | Loop
+            | Sections | Section | Scan | Single | Master | Masked | Critical | Atomic | Ordered
+            | OrderedDependence | Task | Taskloop | Taskgroup | Barrier | Flush | Taskwait | Taskyield
+            | Depobj | Interop | Cancel | CancellationPoint => {
                 unreachable!("`{name}` is not declarative")
             }
         }
         Ok(None)
-    }
-
-    fn end_declare_target(&mut self, span: Span) -> Checked<()> {
-        match self.openmp.open_declare_targets.pop() {
-            Some(_) => Ok(()),
-            None => self.error("misplaced-directive", span, "there is no `declare target` for this to end"),
-        }
     }
 
     /// 8.2. Allocators need no `uses_allocators` here, so `dynamic_allocators` always holds. So does
@@ -60,6 +72,7 @@ impl Sema<'_> {
             let message = "`requires` can only stand outside functions";
             return self.error("misplaced-directive", directive.head.span, message);
         }
+        self.openmp.requirements.extend(directive.clauses.iter().map(|it| it.name.spelling()));
         self.unit.rules.shares_memory |= directive.clause(ClauseName::UnifiedSharedMemory).is_some();
         if let Some(clause) = directive.clause(ClauseName::AtomicDefaultMemOrder) {
             let words = self.keywords_of(clause)?;
@@ -159,31 +172,44 @@ impl Sema<'_> {
     fn declare_target(&mut self, directive: &Directive) -> Checked<()> {
         let (device_types, lists): (Vec<_>, Vec<_>) =
             directive.clauses.iter().partition(|it| it.name == ClauseName::DeviceType);
+        let device_type = device_types.first().map_or(Ok(DeviceType::Any), |clause| {
+            let words = self.keywords_of(clause)?;
+            self.keyword(clause, &words, DEVICE_TYPES)
+        });
         if lists.is_empty()
             && (directive.head.name.kind() == DirectiveKind::BeginDeclareTarget
                 || (device_types.is_empty() && !directive.head.lost_clause))
         {
-            self.openmp.open_declare_targets.push(directive.head.span);
+            self.openmp
+                .open_declare_targets
+                .push((device_type.unwrap_or(DeviceType::Any), directive.head.span));
         }
-        for clause in device_types {
-            let words = self.keywords_of(clause)?;
-            if !self.keyword(clause, &words, &[("any", true), ("host", false), ("nohost", false)])? {
-                return self.refuse(clause.span, "a `device_type` other than `any`");
-            }
-        }
+        let device_type = device_type?;
         for clause in lists {
             self.keywords_of(clause)?;
             let kind =
                 if clause.name == ClauseName::Link { DeclareTarget::Link } else { DeclareTarget::Enter };
-            self.each(&clause.arguments, |sema, argument| sema.mark_for_device(argument, kind))?;
+            self.each(&clause.arguments, |sema, argument| sema.mark_for_device(argument, kind, device_type))?;
         }
         Ok(())
     }
 
-    fn mark_for_device(&mut self, argument: &Argument, kind: DeclareTarget) -> Checked<()> {
+    /// The host keeps its version of a `nohost` function, for the regions that fall back to it.
+    fn mark_function(&mut self, id: FunctionId, device_type: DeviceType) {
+        let function = &mut self.unit.functions[id];
+        function.attributes.is_host_only = device_type == DeviceType::Host;
+        function.declare_target = (device_type != DeviceType::Host).then_some(DeclareTarget::Enter);
+    }
+
+    fn mark_for_device(
+        &mut self,
+        argument: &Argument,
+        kind: DeclareTarget,
+        device_type: DeviceType,
+    ) -> Checked<()> {
         let (name, span) = (&argument.text, argument.expression.span);
         if let (Some(&Symbol::Function(id)), DeclareTarget::Enter) = (self.lookup(name), kind) {
-            self.unit.functions[id].declare_target = Some(kind);
+            self.mark_function(id, device_type);
             return Ok(());
         }
         let item = self.listed(argument)?;
@@ -195,7 +221,9 @@ impl Sema<'_> {
                 format!("`{name}` is threadprivate, so it cannot be `declare target`"),
             );
         }
-        if storage.declare_target.replace(kind).is_some_and(|earlier| earlier != kind) {
+        if device_type != DeviceType::Host
+            && storage.declare_target.replace(kind).is_some_and(|earlier| earlier != kind)
+        {
             return self.error(
                 "conflicting-clauses",
                 span,
@@ -206,22 +234,25 @@ impl Sema<'_> {
     }
 
     /// The C library's declarations stay as they are when its header is included in `declare target`.
-    fn marks(&self, span: Span) -> bool {
-        !self.openmp.open_declare_targets.is_empty() && !self.sources.file(span.file).is_system
+    fn open_device_type(&self, span: Span) -> Option<DeviceType> {
+        let (device_type, _) = self.openmp.open_declare_targets.last()?;
+        (!self.sources.file(span.file).is_system).then_some(*device_type)
     }
 
     pub(in crate::sema) fn note_declared_variable(&mut self, id: VariableId) {
         let in_device_function =
             self.body.function.is_some_and(|function| self.unit.functions[function].declare_target.is_some());
         let is_static_local = self.static_storage(id).linkage == Linkage::Internal && in_device_function;
-        if self.marks(self.unit.variables[id].span) || is_static_local {
+        if self.open_device_type(self.unit.variables[id].span).is_some_and(|it| it != DeviceType::Host)
+            || is_static_local
+        {
             self.static_storage(id).declare_target.get_or_insert(DeclareTarget::Enter);
         }
     }
 
     pub(in crate::sema) fn note_declared_function(&mut self, id: FunctionId) {
-        if self.marks(self.unit.functions[id].span) {
-            self.unit.functions[id].declare_target = Some(DeclareTarget::Enter);
+        if let Some(device_type) = self.open_device_type(self.unit.functions[id].span) {
+            self.mark_function(id, device_type);
         }
     }
 
@@ -245,12 +276,21 @@ impl Sema<'_> {
         if self.unit.format >= Format::Two {
             self.mark_addressed_variables();
         }
+        self.check_variant_types();
+        fn last<T>(open: &[(T, Span)]) -> Option<Span> {
+            open.last().map(|(_, span)| *span)
+        }
+        let unended = [
+            ("declare target", last(&self.openmp.open_declare_targets)),
+            ("declare variant", last(&self.openmp.open_variants)),
+            ("assumes", last(&self.openmp.open_assumptions)),
+        ];
         // After another error, the end may merely have been lost.
-        if let Some(span) = self.openmp.open_declare_targets.pop()
+        if let Some((name, span)) = unended.into_iter().find_map(|(name, span)| Some((name, span?)))
             && !self.diagnostics.iter().any(Diagnostic::is_fatal)
         {
-            let error = Diagnostic::error("misplaced-directive", span, "this `declare target` never ends");
-            self.diagnostics.push(error.with_help("add `#pragma omp end declare target`"));
+            let error = Diagnostic::error("misplaced-directive", span, format!("this `{name}` never ends"));
+            self.diagnostics.push(error.with_help(format!("add `#pragma omp end {name}`")));
         }
     }
 }

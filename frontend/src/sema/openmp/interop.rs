@@ -1,10 +1,13 @@
 //! The `interop` directive (OpenMP 5.2, 14.1).
 
+use ferry_diagnostics::Span;
+
 use super::keywords::find;
+use super::selector::group_of;
 use crate::ast::*;
 use crate::sema::conversion::is_lvalue;
 use crate::sema::{Checked, Sema};
-use crate::syntax::{self, Argument, Directive, Identifier, ModifierForm};
+use crate::syntax::{self, Argument, Directive, Modifier};
 use crate::vocabulary::ClauseName;
 
 /// The tag of what an `omp_interop_t` points to in `omp.h`.
@@ -23,24 +26,9 @@ fn is_action(clause: &&syntax::Clause) -> bool {
 
 impl Sema<'_> {
     /// An `init`, `use` or `destroy` clause.
-    pub(super) fn interop_action(
-        &mut self,
-        clause: &syntax::Clause,
-        words: &[Identifier],
-    ) -> Checked<ClauseKind> {
+    pub(super) fn interop_action(&mut self, clause: &syntax::Clause) -> Checked<ClauseKind> {
         let action = match clause.name {
-            ClauseName::Init => {
-                let types = [("target", ()), ("targetsync", ())];
-                if words.is_empty() {
-                    self.keyword(clause, words, &types)?;
-                }
-                self.each(words.chunks(1), |sema, word| sema.keyword(clause, word, &types))?;
-                InteropAction::Init {
-                    runtime: self.preferred_runtime(clause)?,
-                    has_target: clause.has_word("target"),
-                    has_stream: clause.has_word("targetsync"),
-                }
-            }
+            ClauseName::Init => self.interop_types(&clause.modifiers, "init", clause.span)?,
             ClauseName::Use => InteropAction::Use,
             _ => InteropAction::Destroy,
         };
@@ -49,10 +37,7 @@ impl Sema<'_> {
             return self.error("invalid-clause", clause.span, message);
         };
         let object = self.expression(expression)?;
-        let is_object = object.ty.pointee().is_some_and(|pointee| {
-            matches!(pointee.kind, TypeKind::Record(id) if self.unit.types.records[id].tag.as_deref() == Some(OBJECT_TAG))
-        });
-        if !is_object || !object.ty.is_pointer() || !is_lvalue(&object) {
+        if !self.is_interop_type(&object.ty) || !is_lvalue(&object) {
             let message = format!("`{text}` is not an object of type `omp_interop_t`");
             return self.error("invalid-list-item", expression.span, message);
         }
@@ -62,12 +47,39 @@ impl Sema<'_> {
         Ok(ClauseKind::Interop(action, object))
     }
 
+    pub(super) fn is_interop_type(&self, ty: &Type) -> bool {
+        let record = if let TypeKind::Pointer(pointee) = &ty.kind { &pointee.kind } else { return false };
+        matches!(record, TypeKind::Record(id) if self.unit.types.records[*id].tag.as_deref() == Some(OBJECT_TAG))
+    }
+
+    /// One item of `append_args`.
+    pub(super) fn appended_interop(&mut self, item: &Modifier) -> Checked<InteropAction> {
+        match group_of(item).filter(|_| &*item.word.name == "interop") {
+            Some(group) => self.interop_types(&group.modifiers, "interop", item.word.span),
+            None => self.error("invalid-clause", item.word.span, "expected `interop(...)`"),
+        }
+    }
+
+    fn interop_types(&mut self, modifiers: &[Modifier], owner: &str, span: Span) -> Checked<InteropAction> {
+        let has = |name| modifiers.iter().any(|it| &*it.word.name == name);
+        let (has_target, has_stream) = (has("target"), has("targetsync"));
+        let wanted = format!("`{owner}` needs `target` or `targetsync`");
+        match modifiers.iter().find(|it| !matches!(&*it.word.name, "target" | "targetsync" | "prefer_type")) {
+            Some(Modifier { word, .. }) => {
+                self.error("invalid-clause", word.span, format!("{wanted}, not `{}`", word.name))
+            }
+            None if !has_target && !has_stream => self.error("invalid-clause", span, wanted),
+            None => Ok(InteropAction::Init {
+                runtime: self.preferred_runtime(modifiers)?,
+                has_target,
+                has_stream,
+            }),
+        }
+    }
+
     /// The first in `prefer_type` that ferry has. The choice is free if there is none (14.1.2).
-    fn preferred_runtime(&mut self, clause: &syntax::Clause) -> Checked<ForeignRuntime> {
-        let preferences = clause.modifiers.iter().flat_map(|modifier| match &modifier.form {
-            ModifierForm::Group(group) => &group.arguments[..],
-            _ => &[],
-        });
+    fn preferred_runtime(&mut self, modifiers: &[Modifier]) -> Checked<ForeignRuntime> {
+        let preferences = modifiers.iter().filter_map(group_of).flat_map(|group| &group.arguments);
         let names = self.each(preferences, |sema, Argument { expression, text }| {
             match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
                 Some(name) => Ok(name.to_owned()),

@@ -97,6 +97,12 @@ pub const ALLOCATORS: &[(&str, Allocator)] = &[
     ("omp_thread_mem_alloc", Allocator::Thread),
 ];
 
+/// Whether each ends the compilation or the program.
+pub const SEVERITIES: &[(&str, bool)] = &[("fatal", true), ("warning", false)];
+
+pub const DEVICE_TYPES: &[(&str, DeviceType)] =
+    &[("any", DeviceType::Any), ("host", DeviceType::Host), ("nohost", DeviceType::NoHost)];
+
 pub const FAILURE_ORDERS: &[(&str, ())] = &[("relaxed", ()), ("acquire", ()), ("seq_cst", ())];
 
 /// The single words that may stand before a clause's keyword or list.

@@ -68,7 +68,7 @@ impl Sema<'_> {
                 return self.depend(clause, words);
             }
             Name::Depend | Name::Doacross => self.iteration_dependence(clause, words)?,
-            Name::Init | Name::Use | Name::Destroy => self.interop_action(clause, words)?,
+            Name::Init | Name::Use | Name::Destroy => self.interop_action(clause)?,
             Name::Final => Final(self.only_condition(clause)?),
             Name::Priority if self.unit.format >= Format::Two => Priority(self.count(clause, 0)?),
             Name::Grainsize => Grainsize(self.no_words(clause, words).and(self.count(clause, 1))?),
@@ -87,6 +87,10 @@ impl Sema<'_> {
             Name::Hint => self.constant_count(clause, 0).and(Ok(hint))?,
             Name::Simdlen if self.constant_count(clause, 1)? == 1 => LimitsLanes,
             Name::Simdlen => hint,
+            // The first two concern only `num_threads(strict: ...)`. A GPU's threads all progress independently.
+            Name::Severity => self.keyword(clause, words, SEVERITIES).and(Ok(hint))?,
+            Name::Message => self.message(clause).and(Ok(hint))?,
+            Name::Safesync => self.chunk(clause).and(Ok(hint))?,
             Name::Aligned | Name::Nontemporal => self.promised_variables(clause).and(Ok(hint))?,
             Name::UsesAllocators => self.each(words.chunks(1), Self::allocator).and(Ok(hint))?,
             // `leaf_of` obeys these two, and `clauses` the third.
@@ -100,13 +104,29 @@ impl Sema<'_> {
             Name::Collapse | Name::Read | Name::Write | Name::Update | Name::Capture | Name::Compare => {
                 return Ok(Vec::new());
             }
+            Name::Novariants | Name::Nocontext => return Ok(Vec::new()),
             Name::OwnName if words.len() == 1 => return Ok(Vec::new()),
             Name::OwnName => return self.error("syntax", clause.span, "a `critical` construct has one name"),
             // A flush of some variables may be a flush of all.
             Name::OwnList => return self.variables(clause).map(|_| Vec::new()),
 
             Name::Inclusive | Name::Exclusive => unreachable!("the loop around `scan` reads its clause"),
+            Name::When
+            | Name::Otherwise
+            | Name::Absent
+            | Name::Contains
+            | Name::Holds
+            | Name::NoOpenmp
+            | Name::NoOpenmpConstructs
+            | Name::NoOpenmpRoutines
+            | Name::NoParallelism
+            | Name::At => {
+                unreachable!("no construct takes `{}`", clause.name)
+            }
             Name::Allocator
+            | Name::Match
+            | Name::AdjustArgs
+            | Name::AppendArgs
             | Name::Enter
             | Name::Link
             | Name::DeviceType

@@ -7,16 +7,23 @@ mod compare;
 mod custom;
 mod declarative;
 mod dependence;
+mod dispatch;
+mod informational;
 mod interop;
 mod keywords;
 mod list;
 mod locator;
 mod loops;
 mod meaning;
+mod metadirective;
 mod nesting;
 mod scan;
+mod selector;
+mod variant;
 
 pub(super) use custom::Overload;
+
+use std::collections::BTreeMap;
 
 use ferry_diagnostics::{Diagnostic, Span};
 
@@ -24,15 +31,23 @@ use super::jump::RegionKind;
 use super::statement::block;
 use super::{Checked, Sema};
 use crate::ast::*;
-use crate::syntax::{self, Directive, StatementKind as Syntax};
+use crate::syntax::{self, Directive, External, StatementKind as Syntax};
 use crate::vocabulary::{Association, ClauseName, DirectiveKind, DirectiveName};
 
 #[derive(Default)]
 pub(super) struct OpenMpState {
     /// The leaves around the current statement, outermost first.
     enclosing: Vec<nesting::Enclosing>,
-    /// The `declare target` directives that have not ended yet.
-    open_declare_targets: Vec<Span>,
+    /// These three have the directives that have not ended yet.
+    open_declare_targets: Vec<(DeviceType, Span)>,
+    open_variants: Vec<(selector::Selector, Span)>,
+    open_assumptions: Vec<((), Span)>,
+    /// By the name of the base function.
+    variants: BTreeMap<Name, Vec<variant::Variant>>,
+    /// The `dispatch` directive whose call is still to be checked.
+    dispatch: Option<dispatch::Dispatch>,
+    /// The clauses of the `requires` directives so far.
+    requirements: Vec<&'static str>,
     /// From `requires atomic_default_mem_order`.
     default_memory_order: Option<MemoryOrder>,
 }
@@ -56,6 +71,7 @@ fn leaf_of(kind: DirectiveKind, directive: &Directive) -> Option<Leaf> {
         Loop => Leaf::Loop,
         Sections => Leaf::Sections,
         Single => Leaf::Single,
+        Scope => Leaf::Scope,
         Master | Masked => Leaf::Masked,
         Critical => {
             let name = directive.clause(ClauseName::OwnName).and_then(|argument| argument.words().next());
@@ -78,13 +94,26 @@ fn leaf_of(kind: DirectiveKind, directive: &Directive) -> Option<Leaf> {
         CancellationPoint => Leaf::CancellationPoint(cancelled()?),
         // The construct that these divide reads them.
         Section | Scan => return None,
+        // These become plain C.
+        Metadirective | Dispatch | Assume | Error => return None,
         Allocate | Threadprivate | DeclareTarget | BeginDeclareTarget | EndDeclareTarget | DeclareSimd
-        | DeclareReduction | DeclareMapper | Requires | Nothing => return None,
+        | DeclareReduction | DeclareMapper | DeclareVariant | BeginDeclareVariant | EndDeclareVariant
+        | Requires | Assumes | BeginAssumes | EndAssumes | Nothing => return None,
     })
 }
 
 fn leaves_of(directive: &Directive) -> Vec<Leaf> {
     directive.head.name.leaves().iter().filter_map(|kind| leaf_of(*kind, directive)).collect()
+}
+
+fn has_statement(directive: &Directive, body: Option<&syntax::Statement>) -> bool {
+    body.is_some_and(|body| {
+        directive.head.name.kind() != DirectiveKind::Metadirective
+            || metadirective::Variants::of(directive, body)
+                .directives
+                .iter()
+                .any(|it| it.head.name.takes_statement())
+    })
 }
 
 /// Looks through braces that hold a single statement.
@@ -105,37 +134,51 @@ impl Sema<'_> {
         into: &mut Vec<Statement>,
     ) -> Checked<()> {
         let leaves = leaves_of(directive);
-        let construct = match directive.head.name {
-            DirectiveName::SECTION => {
+        let statement = |construct| Statement { kind: StatementKind::OpenMp(Box::new(construct)), span };
+        into.extend(match (directive.head.name.kind(), body) {
+            (DirectiveKind::Section, _) => {
                 return self.error(
                     "invalid-nesting",
                     directive.head.span,
                     "`section` must stand directly in the braces of `sections`",
                 );
             }
-            DirectiveName::SCAN => return self.misplaced_scan(directive),
-            _ if leaves.is_empty() => self.declarative(directive)?,
-            _ => Some(self.construct(directive, leaves, body)?),
-        };
-        into.extend(
-            construct.map(|construct| Statement { kind: StatementKind::OpenMp(Box::new(construct)), span }),
-        );
+            (DirectiveKind::Scan, _) => return self.misplaced_scan(directive),
+            (DirectiveKind::Metadirective, Some(body)) => Some(self.metadirective(directive, body, span)?),
+            (DirectiveKind::Dispatch, Some(body)) => Some(self.dispatch(directive, body, span)?),
+            (DirectiveKind::Assume, Some(body)) => {
+                let checked = self.check_assumptions(directive);
+                let body = self.substatement(body);
+                checked.and(Ok(Some(body)))?
+            }
+            (DirectiveKind::Error, _) => self.error_directive(directive)?,
+            _ if leaves.is_empty() => self.declarative(directive)?.map(statement),
+            _ => Some(statement(self.construct(directive, leaves, body)?)),
+        });
         Ok(())
     }
 
-    pub(super) fn file_scope_directive(&mut self, directive: &Directive) -> Checked<()> {
+    pub(super) fn file_scope_directive(
+        &mut self,
+        directive: &Directive,
+        following: &[External],
+    ) -> Checked<()> {
         if !leaves_of(directive).is_empty() || directive.head.name == DirectiveName::SCAN {
             let message = format!("`{}` can only stand inside a function", directive.head.name);
             return self.error("misplaced-directive", directive.head.span, message);
         }
-        self.declarative(directive).map(drop)
+        match directive.head.name.kind() {
+            DirectiveKind::DeclareVariant => self.declare_variant(directive, following),
+            DirectiveKind::Error => self.error_directive(directive).map(drop),
+            _ => self.declarative(directive).map(drop),
+        }
     }
 
     /// A stand-alone directive is not a statement (3.1), so it cannot be the whole body of an `if` or a loop.
     pub(super) fn require_statement(&mut self, statement: &syntax::Statement) -> Checked<()> {
         match &statement.kind {
             Syntax::Labeled(_, labeled) => self.require_statement(labeled),
-            Syntax::Directive(directive, None) => {
+            Syntax::Directive(directive, body) if !has_statement(directive, body.as_ref()) => {
                 let message =
                     format!("`{}` is not a statement, so it can only stand in a block", directive.head.name);
                 self.report(

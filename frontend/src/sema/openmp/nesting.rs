@@ -9,7 +9,7 @@ use crate::syntax::{self, Directive, StatementKind};
 use crate::vocabulary::{ClauseName, DirectiveName};
 
 pub struct Enclosing {
-    leaf: Leaf,
+    pub leaf: Leaf,
     name: DirectiveName,
     span: Span,
     /// Whether it has an `ordered` clause, and whether that has no number. Both are true if an error dropped a clause.
@@ -59,7 +59,7 @@ fn close_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
     use Leaf::*;
     match (inner, &outer.leaf) {
         (
-            For | Sections | Single | Barrier,
+            For | Sections | Single | Scope | Barrier,
             For | Sections | Single | Task | Taskloop | Critical(_) | Ordered | Masked,
         ) => Some("every thread of the team must reach it, and here only one does"),
         (Masked, For | Sections | Single | Task | Taskloop) => {

@@ -1,8 +1,5 @@
 #include <omp.h>
 #pragma omp requires reverse_offload // UNSUPPORTED: `reverse_offload`
-#pragma omp begin declare variant match(device={kind(gpu)}) // UNSUPPORTED: `begin declare variant`
-void refused(void) {}
-#pragma omp end declare variant
 
 void refused(int n, int *p, omp_allocator_handle_t own) {
   int grid[4][4];
@@ -18,7 +15,7 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
 #pragma omp parallel private(n) allocate(own: n) // UNSUPPORTED: other than the predefined
   ;
 #pragma omp target
-#pragma omp metadirective default(teams) // UNSUPPORTED: the `metadirective` directive
+#pragma omp taskgraph // UNSUPPORTED: the `taskgraph` directive
 #pragma omp distribute
   for (int i = 0; i < n; i++) ;
   omp_fulfill_event(0); // UNSUPPORTED: OpenMP's `omp_fulfill_event`

@@ -91,6 +91,17 @@ impl Specialiser<'_, '_> {
         let (program, span) = (self.job.program, self.builder().span);
         call.callee = Operand::Function(name.clone());
         if let Some(function) = program.module.functions.get(name) {
+            if function.attributes.is_host_only {
+                let message = format!(
+                    "the device cannot call `{}`, which has `device_type(host)`",
+                    function.source_name
+                );
+                self.report(
+                    Diagnostic::error("not-on-device", span, message)
+                        .with_label(function.span, "defined here"),
+                );
+                return None;
+            }
             if function.signature.named_parameters.is_some() {
                 self.report(Diagnostic::unsupported(
                     span,

@@ -112,6 +112,7 @@ impl DirectiveLowerer<'_, '_> {
             Kind::Parallel => self.parallel(outermost, rest),
             Kind::Loop(_) => self.worksharing(outermost),
             Kind::Single => self.single(outermost),
+            Kind::Scope => self.scope(outermost),
             Kind::Masked => {
                 let thread = clauses.filter.map_or(Operand::i64(0), |thread| self.c.scalar(thread));
                 self.enclose(ConstructKind::Masked(thread), outermost, rest);

@@ -1,4 +1,4 @@
-//! The constructs that divide work: loops, `sections` and `single` (OpenMP 5.2, chapter 11).
+//! The constructs that divide work: loops, `sections`, `single` and `scope` (OpenMP 5.2, chapter 11).
 //!
 //! Every divided loop counts from zero, and its body computes the user's variable. `for lastprivate(x)` on
 //! `for (i = 10; i < n; i += 2) x = a[i];` becomes:
@@ -321,6 +321,17 @@ impl DirectiveLowerer<'_, '_> {
         let variables = variables.collect();
         let is_source = self.c.builder.read(ran_it);
         self.emit(ConstructKind::Broadcast { is_source, variables }, None);
+    }
+
+    pub(super) fn scope(&mut self, constituent: &Rc<Constituent>) {
+        let wanted = self.explicit_copies(constituent);
+        let mut copies = self.privatize(&wanted);
+        self.privatize_reductions(constituent, &mut copies);
+        let mut body = self.inside(constituent, |this| this.constituents(&[])).graph;
+        copies.replace_in(&mut body);
+        self.c.builder.append(body);
+        self.dissolve(copies);
+        self.barrier_unless_nowait();
     }
 
     fn barrier_unless_nowait(&mut self) {
