@@ -107,20 +107,44 @@ fn rows_share_allocations_and_copies() {
     assert!(count("cuMemAlloc_v2") <= 3 && count("cuMemcpy") <= 12, "{log}");
 }
 
+/// Maps arrays of so many elements each, in one construct, and checks them.
+fn round_trip(arrays: i32, length: i32) {
+    let mut all: Vec<Vec<i32>> = (0..arrays).map(|first| (first..first + length).collect()).collect();
+    let mut items = |flags| {
+        Vec::from_iter(all.iter_mut().map(|v| section(c"v[0:n]", v.as_mut_ptr(), 0..length as isize, flags)))
+    };
+    let (mut to, mut from) = (items(TO), items(FROM));
+    enter_data(&mut to);
+    all.iter_mut().for_each(|v| v.fill(-1));
+    exit_data(&mut from);
+    assert!(all.iter().zip(0..).all(|(v, first)| v.iter().copied().eq(first..first + length)));
+}
+
 #[test]
-fn large_copies_go_round_the_staging_buffers_pinned_or_not() {
-    let scenario = Scenario::new(|| {
-        const LENGTH: i32 = (19 << 18) + 3;
-        // The second array is likely to lie where the first did.
-        for round in 0..2 {
-            let mut v: Vec<i32> = (round..round + LENGTH).collect();
-            TARGET.add(section(c"v[0:n]", v.as_mut_ptr(), 0..LENGTH as isize, TOFROM), 1, -9);
-            assert!(v[0] == round - 9 && v[1..].iter().copied().eq(round + 1..round + LENGTH));
-        }
-    });
+fn copies_go_round_the_staging_buffers_pinned_or_not() {
+    // The second arrays are likely to lie where the first did.
+    let scenario = Scenario::new(|| (0..2).for_each(|round| round_trip(6, (3 << 18) + 3 + round)));
     let log = scenario.run(GPU, &[LOG]).passes().stderr;
     assert_eq!(calls(&log).filter(|call| *call == "cuMemAllocHost_v2").count(), 4);
     scenario.run(GPU, &[("STAND_IN_FAIL", "cuMemAllocHost_v2:2")]).passes();
+}
+
+#[test]
+fn threads_share_a_large_copy_which_follows_the_kernel() {
+    let scenario = Scenario::new(|| {
+        for length in [1 << 20, (1 << 20) + 1, (19 << 18) + 3] {
+            let mut v: Vec<i32> = (0..length).collect();
+            TARGET.add(section(c"v[0:n]", v.as_mut_ptr(), 0..length as isize, TOFROM), 1, -9);
+            assert!(v[0] == -9 && v[1..].iter().copied().eq(1..length));
+        }
+    });
+    let log = scenario.run(GPU, &[LOG]).passes().stderr;
+    let count = |function| calls(&log).filter(|call| *call == function).count();
+    assert_eq!(["cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2"].map(count), [4 + 5 + 20; 2]);
+    scenario.run(GPU, &[("STAND_IN_FAIL", "cuMemAllocHost_v2:2")]).passes();
+    for function in ["cuMemcpyHtoDAsync_v2", "cuMemcpyDtoHAsync_v2", "cuEventRecord", "cuEventSynchronize"] {
+        scenario.run(GPU, &[("STAND_IN_FAIL", &format!("{function}:12345"))]).fails(&[function]);
+    }
 }
 
 #[test]
@@ -153,9 +177,8 @@ fn a_failure_of_any_one_call_is_an_error_and_loses_no_output() {
     let scenario = Scenario::new(|| {
         print(c"before");
         add_to_a_new_array();
-        // One copy that goes all round the staging buffers.
-        let mut large = vec![0; 9 << 18];
-        TARGET.add(section(c"v[0:n]", large.as_mut_ptr(), 0..9 << 18, TOFROM), 1, 1);
+        // These go all round the staging buffers.
+        round_trip(3, 3 << 18);
         std::thread::spawn(add_to_a_new_array).join().unwrap();
     });
     let log = scenario.run(GPU, &[LOG]).passes().stderr;

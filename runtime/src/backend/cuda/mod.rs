@@ -1,5 +1,6 @@
 //! NVIDIA GPUs, through cust.
 
+mod bulk;
 mod driver;
 mod event;
 mod foreign;
@@ -51,6 +52,8 @@ pub struct Gpu {
     spare_events: Mutex<Vec<Event>>,
     sheets: Mutex<Sheets>,
     pool: Mutex<Pool>,
+    /// Those that no thread is using.
+    shuttles: Mutex<Vec<bulk::Shuttle>>,
     /// Held while one of the context's limits is read and raised.
     limits: Mutex<()>,
     /// The size that the driver has given the ring.
@@ -68,6 +71,7 @@ impl Gpu {
             spare_events: Mutex::default(),
             sheets,
             pool,
+            shuttles: Mutex::default(),
             limits: Mutex::default(),
             printf_bytes: AtomicU64::new(0),
         }
@@ -106,6 +110,10 @@ impl Gpu {
     /// # Safety
     /// As for [`Queue::add`].
     unsafe fn transfer(&self, transfer: Transfer) -> Result<()> {
+        if transfer.bytes >= bulk::LEAST_BYTES {
+            // SAFETY: the caller's promise.
+            return unsafe { self.transfer_in_bulk(transfer) };
+        }
         let site = self.site_of(transfer);
         // SAFETY: the caller's promise.
         Ok(unsafe { self.queue()?.add(transfer, site) }?)

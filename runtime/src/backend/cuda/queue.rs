@@ -6,7 +6,7 @@ use cust::sys;
 use super::driver::{Answer, Checked};
 use super::event::Event;
 use super::runs::{self, Run, Site, Transfer, Way};
-use super::staging::{Arrival, Staging};
+use super::staging::{Arrival, Staging, start_copy};
 
 /// Bounds the memory that the list takes.
 const MOST_HELD: usize = 1 << 16;
@@ -69,14 +69,8 @@ impl Queue {
                     }
                 }
             }
-            // SAFETY: the room is this copy's until it is complete. The driver checks the device's bytes.
-            unsafe {
-                match way {
-                    Way::ToDevice => sys::cuMemcpyHtoDAsync_v2(device, room as *const _, bytes, stream),
-                    Way::ToHost => sys::cuMemcpyDtoHAsync_v2(room as *mut _, device, bytes, stream),
-                }
-            }
-            .checked()?;
+            // SAFETY: the room is this copy's until it is complete.
+            unsafe { start_copy(Transfer { way, host: room, device, bytes }, stream)? };
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use cust::sys::{self, CUresult};
 
 use super::driver::{Answer, Checked};
 use super::event::Event;
+use super::runs::{Transfer, Way};
 
 const BUFFER_BYTES: usize = 2 << 20;
 const MOST_BUFFERS: usize = 4;
@@ -39,18 +40,35 @@ pub struct Staging {
     current: usize,
 }
 
+/// Host memory that is never freed. The context must be current.
+pub fn pinned(bytes: usize) -> Answer<usize> {
+    let mut memory = null_mut();
+    // SAFETY: `memory` is writable.
+    match unsafe { sys::cuMemAllocHost_v2(&mut memory, bytes) }.checked() {
+        // The system will pin no more. Pageable memory is slower, and as right.
+        Err(failure) if failure.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) => {
+            Ok(vec![0u8; bytes].leak().as_mut_ptr() as usize)
+        }
+        pinned => pinned.map(|()| memory as usize),
+    }
+}
+
+/// # Safety
+/// The host's bytes must be this copy's until it is complete. The driver checks the device's.
+pub unsafe fn start_copy(Transfer { way, host, device, bytes }: Transfer, stream: sys::CUstream) -> Answer {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match way {
+            Way::ToDevice => sys::cuMemcpyHtoDAsync_v2(device, host as *const _, bytes, stream),
+            Way::ToHost => sys::cuMemcpyDtoHAsync_v2(host as *mut _, device, bytes, stream),
+        }
+    }
+    .checked()
+}
+
 impl Buffer {
     fn new() -> Answer<Self> {
-        let mut memory = null_mut();
-        // SAFETY: `memory` is writable.
-        let address = match unsafe { sys::cuMemAllocHost_v2(&mut memory, BUFFER_BYTES) }.checked() {
-            // The system will pin no more. Pageable memory is slower, and as right.
-            Err(failure) if failure.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) => {
-                vec![0u8; BUFFER_BYTES].leak().as_mut_ptr() as usize
-            }
-            pinned => pinned.map(|()| memory as usize)?,
-        };
-        Ok(Self { address, used_bytes: 0, arrivals: Vec::new(), event: None })
+        Ok(Self { address: pinned(BUFFER_BYTES)?, used_bytes: 0, arrivals: Vec::new(), event: None })
     }
 
     /// Its copies must be complete.

@@ -1,0 +1,125 @@
+//! Large copies, which several host threads stage at once.
+//!
+//! One thread moves pageable memory to or from a pinned buffer at a fraction of the bus's speed. So each of several
+//! threads takes pieces of the copy through a *shuttle*: a stream with two buffers, one of which travels while the thread
+//! works on the other.
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use cust::stream::{Stream, StreamFlags};
+
+use super::Gpu;
+use super::driver::{Answer, Checked};
+use super::event::Event;
+use super::runs::{Transfer, Way};
+use super::staging::{pinned, start_copy};
+use crate::error::Result;
+use crate::lock;
+
+const PIECE_BYTES: usize = 1 << 20;
+/// A thread is worth starting for so many bytes.
+const BYTES_PER_THREAD: usize = 2 * PIECE_BYTES;
+pub const LEAST_BYTES: usize = 2 * BYTES_PER_THREAD;
+
+/// Half of the cores stay free for the program, and for a copy the other way.
+static MOST_THREADS: LazyLock<usize> =
+    LazyLock::new(|| (thread::available_parallelism().map_or(1, NonZero::get) / 2).clamp(2, 8));
+
+pub struct Shuttle {
+    stream: Stream,
+    buffers: [Buffer; 2],
+}
+
+struct Buffer {
+    address: usize,
+    event: Option<Event>,
+    /// What is on its way.
+    piece: Option<Transfer>,
+}
+
+impl Gpu {
+    /// Waits for the caller's queue, and then for the copy.
+    ///
+    /// # Safety
+    /// The host's bytes must be readable, and writable if they are the destination.
+    pub(super) unsafe fn transfer_in_bulk(&self, transfer: Transfer) -> Result<()> {
+        self.queue()?.wait()?;
+        let taken = AtomicUsize::new(0);
+        let next_piece = || {
+            let offset = taken.fetch_add(PIECE_BYTES, Ordering::Relaxed);
+            let bytes = transfer.bytes.saturating_sub(offset).min(PIECE_BYTES);
+            let (host, device) = (transfer.host + offset, transfer.device + offset as u64);
+            (bytes > 0).then_some(Transfer { host, device, bytes, ..transfer })
+        };
+        let work = || -> Answer {
+            self.make_current()?;
+            let idle = lock(&self.shuttles).pop();
+            let mut shuttle = idle.map_or_else(|| self.with_room(Shuttle::new), Ok)?;
+            // SAFETY: the caller's promise.
+            unsafe { shuttle.carry(std::iter::from_fn(next_piece))? };
+            lock(&self.shuttles).push(shuttle);
+            Ok(())
+        };
+        Ok(thread::scope(|scope| {
+            // The others take the pieces of a thread that cannot be started.
+            let helpers: Vec<_> = (1..MOST_THREADS.min(transfer.bytes / BYTES_PER_THREAD))
+                .flat_map(|_| thread::Builder::new().spawn_scoped(scope, work))
+                .collect();
+            work()?;
+            helpers.into_iter().try_for_each(|helper| helper.join().expect("a panic ends the process"))
+        })?)
+    }
+}
+
+/// Every method needs the context to be current.
+impl Shuttle {
+    fn new() -> Answer<Self> {
+        let (stream, start) =
+            (Stream::new(StreamFlags::NON_BLOCKING, None).checked()?, pinned(2 * PIECE_BYTES)?);
+        let buffers =
+            [start, start + PIECE_BYTES].map(|address| Buffer { address, event: None, piece: None });
+        Ok(Self { stream, buffers })
+    }
+
+    /// # Safety
+    /// As for [`Gpu::transfer_in_bulk`].
+    unsafe fn carry(&mut self, pieces: impl Iterator<Item = Transfer>) -> Answer {
+        let stream = self.stream.as_inner();
+        for piece in pieces {
+            self.buffers.swap(0, 1);
+            let buffer = &mut self.buffers[0];
+            // SAFETY: the caller's promise. The buffer is this piece's until it has arrived.
+            unsafe {
+                buffer.arrive()?;
+                if piece.way == Way::ToDevice {
+                    (buffer.address as *mut u8)
+                        .copy_from_nonoverlapping(piece.host as *const u8, piece.bytes);
+                }
+                start_copy(Transfer { host: buffer.address, ..piece }, stream)?;
+            }
+            Event::record(&mut buffer.event, stream)?;
+            buffer.piece = Some(piece);
+        }
+        // SAFETY: the caller's promise.
+        self.buffers.iter_mut().rev().try_for_each(|buffer| unsafe { buffer.arrive() })
+    }
+}
+
+impl Buffer {
+    /// # Safety
+    /// A piece for the host must have a writable destination.
+    unsafe fn arrive(&mut self) -> Answer {
+        let Some((piece, event)) = self.piece.take().zip(self.event) else { return Ok(()) };
+        event.wait()?;
+        if piece.way == Way::ToHost {
+            // SAFETY: the caller's promise.
+            unsafe {
+                (piece.host as *mut u8).copy_from_nonoverlapping(self.address as *const u8, piece.bytes)
+            };
+        }
+        Ok(())
+    }
+}
