@@ -41,7 +41,14 @@ fn pack() -> Outcome {
     let archive = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name(format!("{NAME}.tar.xz"));
     // Without the tests' time limit: LLVM, which clang's runtime needs, takes minutes on a small machine.
     let mut tar = std::process::Command::new("tar");
-    tar.args(["--use-compress-program", "xz -3 -T0", "--sort=name", "--owner=0", "--group=0"]);
+    // Each workload holds the runtime, so the dictionary must span several of them.
+    tar.args([
+        "--use-compress-program",
+        "xz -T0 --lzma2=preset=3,dict=32M",
+        "--sort=name",
+        "--owner=0",
+        "--group=0",
+    ]);
     succeed(tar.arg("-cf").arg(&archive).arg("-C").arg(staging.path()).arg(NAME))?;
     let bytes = fs::metadata(&archive).map_err(|error| error.to_string())?.len();
     println!("{}: {tests} test programs, {:.1} MiB", archive.display(), bytes as f64 / f64::from(1 << 20));

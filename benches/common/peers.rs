@@ -19,6 +19,7 @@ pub struct Peer {
     pub libraries: Option<PathBuf>,
     /// A library that its runtime opens by name.
     pub plugin: Option<&'static str>,
+    toolkit: PathBuf,
     embeds_cubin: bool,
 }
 
@@ -31,14 +32,17 @@ impl Peer {
             flags: flags.map(OsString::from).into(),
             libraries: None,
             plugin: Some("libgomp-plugin-nvptx.so.1"),
+            toolkit: toolkit(),
             embeds_cubin: false,
         }
     }
 
-    /// `CLANG` names the compiler, and `CLANG_OPENMP` the `lib` folder of an OpenMP runtime that lies elsewhere.
+    /// `CLANG` names the compiler, `CLANG_OPENMP` the `lib` folder of an OpenMP runtime that lies elsewhere, and
+    /// `CLANG_CUDA` a toolkit for it alone.
     pub fn clang() -> Self {
-        let (arch, cuda) = (format!("--offload-arch={}", ptx::ARCH), toolkit());
-        let mut flags = vec![arch, "-foffload-lto".into(), format!("--cuda-path={}", cuda.display())];
+        let arch = format!("--offload-arch={}", ptx::ARCH);
+        let toolkit = std::env::var_os("CLANG_CUDA").map_or_else(toolkit, PathBuf::from);
+        let mut flags = vec![arch, "-foffload-lto".into(), format!("--cuda-path={}", toolkit.display())];
         // Without a limit, clang puts any team's array in shared memory, and fails to link if it does not fit.
         flags.extend(["-w", "-mllvm", "-openmp-opt-shared-limit=32768"].map(String::from));
         // The host's version of a reduction on `double complex` needs it.
@@ -55,13 +59,14 @@ impl Peer {
             flags: flags.into_iter().map(OsString::from).collect(),
             libraries,
             plugin: None,
+            toolkit,
             embeds_cubin: true,
         }
     }
 
     pub fn compiler(&self, source: &str, output: &Path) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let path = [toolkit().join("bin")].into_iter().chain(std::env::split_paths(&inherited));
+        let path = [self.toolkit.join("bin")].into_iter().chain(std::env::split_paths(&inherited));
         let mut compiler = command(&self.program);
         compiler.env("PATH", std::env::join_paths(path).expect("no folder's name holds a colon"));
         compiler.args(["-O3", "-fopenmp"]).args(&self.flags).args([source, "-lm", "-o"]).arg(output);

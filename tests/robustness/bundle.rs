@@ -24,6 +24,7 @@ fn a_hung_test_costs_the_bundle_no_other_result() {
         ("hangs [-O3]", "trap '' TERM; exec sleep 1000"),
         ("slow_at_first [-O3]", "[ -e tried ] || { touch tried; exec sleep 1000; }"),
         ("wrong [-O3]", "exit 3"),
+        ("unified [-O3]", "echo it cannot access pageable host memory >&2; exit 1"),
         ("right [-O3]", "true"),
         ("right [-O0]", "true"),
     ];
@@ -43,7 +44,13 @@ fn a_hung_test_costs_the_bundle_no_other_result() {
     let run = Finished::of(
         run.arg(at("run")).arg("--rehearse").env("TEST_SECONDS", "2").env("TMPDIR", bundle.path()),
     );
-    for text in ["(out of time): hangs", "(status 3): wrong", "3 of 5 test programs pass", "2.0000    2.00"] {
+    for text in [
+        "(out of time): hangs",
+        "(status 3): wrong",
+        "3 of 6 test programs pass",
+        "1 need unified",
+        "2.0000    2.00",
+    ] {
         run.require(run.status == Some(1) && run.stdout.contains(text), format_args!("no `{text}`")).unwrap();
     }
 }
