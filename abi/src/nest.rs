@@ -14,6 +14,8 @@ pub struct Nest {
     /// The indices of the levels, from the one whose workers are neighbours.
     pub order: Vec<usize>,
     pub workers: Workers,
+    /// The trips of the innermost loop of that level, if it has several that are collapsed.
+    pub row: Option<Formula>,
     /// Whether the launch chooses the size of a team, in whole warps.
     pub sizes_teams: bool,
     /// Whether each team ends with a reduction, so that fewer teams do less work.
@@ -40,6 +42,10 @@ pub enum Workers {
 pub enum Supply {
     /// That of the next level. The product of all must not exceed the launch's workers.
     Width,
+    /// How many warps apart a team's warps work. With the warps of one row, a team covers a tile of the nest.
+    Pitch,
+    /// 2³² divided by the pitch, rounded up.
+    PitchReciprocal,
     /// Global memory with a slot for each team, which no other launch uses meanwhile. A slot starts with an `int` that
     /// is zero when the kernel starts, and again when it ends.
     Board {

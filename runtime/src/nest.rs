@@ -4,7 +4,7 @@ use ferry_abi::formula::{Facts, Formula};
 use ferry_abi::nest::{Nest, Workers};
 
 use crate::error::Result;
-use crate::shape::WARP;
+use crate::shape::{Shape, WARP};
 
 /// A thread takes this many iterations of a short body, which lets it have as many loads in flight.
 const LIGHT_ITERATIONS: u64 = 4;
@@ -28,6 +28,8 @@ pub struct Sizes<'a> {
     order: &'a [usize],
     trips: Vec<u64>,
     widths: Vec<u64>,
+    /// The trips of the loop whose iterations go to neighbouring workers, if others are collapsed with it.
+    row: Option<u64>,
     /// The teams for each worker of the levels.
     parts: u64,
     /// In each team.
@@ -61,8 +63,14 @@ impl<'a> Sizes<'a> {
         };
         let trips: Vec<u64> = nest.levels.iter().enumerate().map(guess).collect();
         let total = product(&trips);
-        let mut sizes =
-            Self { order: &nest.order, widths: trips.clone(), trips, parts: 1, threads: most_threads };
+        let mut sizes = Self {
+            order: &nest.order,
+            widths: trips.clone(),
+            trips,
+            row: count(&nest.row),
+            parts: 1,
+            threads: most_threads,
+        };
         let whole_warps =
             |threads: u64| 1 << threads.clamp(WARP.into(), most_threads.max(WARP).into()).ilog2();
         match &nest.workers {
@@ -123,10 +131,15 @@ impl<'a> Sizes<'a> {
         product(&self.widths) * self.parts
     }
 
-    /// The widths for a launch that has got so many workers.
-    pub fn widths(mut self, workers: u64) -> Vec<u64> {
+    /// The widths and the pitch for a launch that has got so many workers.
+    pub fn fit(mut self, workers: u64, Shape { teams, threads }: Shape) -> (Vec<u64>, u64) {
         self.narrow_to(workers);
-        self.widths
+        let row = self.widths[self.order[0]].min(self.row.unwrap_or(u64::MAX));
+        let pitch = (row + u64::from(WARP / 2)) / u64::from(WARP);
+        // The kernel finds a team's band by a reciprocal of 32 bits.
+        let is_exact = pitch.saturating_mul(teams.into()) <= 1 << 32;
+        let has_tiles = is_exact && threads.is_multiple_of(WARP) && pitch < teams.into();
+        (self.widths, if has_tiles { pitch.max(1) } else { 1 })
     }
 }
 
@@ -139,8 +152,14 @@ mod tests {
     /// The widths, the workers and the threads of a team, on a device that runs 65,536 threads in at most 1,024 teams.
     fn sizes(trips: &[Option<i64>], workers: Workers, reduces: bool) -> (Vec<u64>, u64, u32) {
         let levels = trips.iter().map(|trips| trips.map(Formula::exactly)).collect();
-        let nest =
-            Nest { levels, order: (0..trips.len()).rev().collect(), workers, sizes_teams: true, reduces };
+        let nest = Nest {
+            levels,
+            order: (0..trips.len()).rev().collect(),
+            workers,
+            row: None,
+            sizes_teams: true,
+            reduces,
+        };
         let sizes = Sizes::of(&nest, &NoFacts, None, 256, |threads| Ok((65536 / threads).min(1024))).unwrap();
         (sizes.widths.clone(), sizes.workers(), sizes.threads)
     }
@@ -183,17 +202,41 @@ mod tests {
     }
 
     #[test]
+    fn a_teams_warps_are_a_row_apart() {
+        let pitch = |row: i64, threads| {
+            let (levels, workers) =
+                (vec![Some(Formula::exactly(64 * row))], Workers::Threads { is_light: false });
+            let nest = Nest {
+                levels,
+                order: vec![0],
+                workers,
+                row: Some(Formula::exactly(row)),
+                sizes_teams: false,
+                reduces: false,
+            };
+            let teams = (64 * row as u32).div_ceil(threads);
+            let sizes = Sizes::of(&nest, &NoFacts, None, threads, |_| Ok(1 << 20)).unwrap();
+            sizes.fit(64 * row as u64, Shape { teams, threads }).1
+        };
+        assert_eq!([pitch(2046, 256), pitch(5, 256), pitch(2046, 100), pitch(1 << 22, 256)], [64, 1, 1, 1]);
+    }
+
+    #[test]
     fn the_widths_never_exceed_the_launch() {
         let nest = Nest {
             levels: vec![Some(Formula::exactly(i64::MAX)); 3],
             order: vec![1, 2, 0],
             workers: Workers::Threads { is_light: true },
+            row: None,
             sizes_teams: false,
             reduces: false,
         };
         let sizes = Sizes::of(&nest, &NoFacts, None, 256, |_| Ok(100)).unwrap();
         for workers in [1, 33, 99, 1 << 20] {
-            assert!((1..=workers).contains(&product(&sizes.clone().widths(workers))));
+            assert!(
+                (1..=workers)
+                    .contains(&product(&sizes.clone().fit(workers, Shape { teams: 1, threads: 1 }).0))
+            );
         }
     }
 }

@@ -121,9 +121,12 @@ fn supply(
     let is_by_thread =
         description.nest.as_ref().is_some_and(|nest| matches!(nest.workers, Workers::Threads { .. }));
     let workers = u64::from(shape.teams) * if is_by_thread { shape.threads.into() } else { 1 };
-    let (mut widths, mut boards) = (sizes.into_iter().flat_map(|sizes| sizes.widths(workers)), Vec::new());
+    let (widths, pitch) = sizes.map_or((Vec::new(), 1), |sizes| sizes.fit(workers, shape));
+    let (mut widths, mut boards) = (widths.into_iter(), Vec::new());
     let parameters = description.supplied.iter().map(|supply| match *supply {
         Supply::Width => Ok(widths.next().unwrap_or(1)),
+        Supply::Pitch => Ok(pitch),
+        Supply::PitchReciprocal => Ok((1u64 << 32).div_ceil(pitch)),
         Supply::Reciprocal(reciprocal) => Ok(reciprocal.value(facts)),
         Supply::Board { slot_bytes } => {
             let board = kernel.boards.take(device.backend, slot_bytes, shape.teams)?;

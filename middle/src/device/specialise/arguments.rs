@@ -33,7 +33,9 @@ impl Specialiser<'_, '_> {
     fn receive_supplied(&mut self, old: VariableId, supply: Supply) -> Temp {
         // To the later passes, a board is like the copy of a variable that is made for one launch.
         let (passing, ty) = match supply {
-            Supply::Width | Supply::Reciprocal(_) => (Passing::Value, Scalar::I64),
+            Supply::Width | Supply::Pitch | Supply::PitchReciprocal | Supply::Reciprocal(_) => {
+                (Passing::Value, Scalar::I64)
+            }
             Supply::Board { .. } => (Passing::Copy, Scalar::Pointer),
         };
         let (variable, builder) = (self.rewriter.variable(old), self.builder());

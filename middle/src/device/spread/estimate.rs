@@ -30,6 +30,12 @@ impl Estimator<'_> {
             .filter(|it| it.depth() <= DEEPEST_FORMULA)
     }
 
+    /// The trips of the innermost of a nest's collapsed loops, if it has several.
+    pub fn innermost(&self, nest: ScopeId) -> Option<Formula> {
+        let [_, .., trips] = &self.found.scopes[nest].trips[..] else { return None };
+        self.sum(&trips.sum, 0).filter(|it| it.depth() <= DEEPEST_FORMULA)
+    }
+
     pub fn product(&self, levels: &[Vec<ScopeId>]) -> Option<Formula> {
         let each = levels.iter().map(|level| self.longest(level));
         each.reduce(|outer, inner| Some(outer?.apply(Operator::Multiply, inner?)))?

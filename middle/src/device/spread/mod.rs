@@ -29,6 +29,7 @@ mod overlaps;
 mod plan;
 mod rearrange;
 mod schedules;
+mod tiles;
 mod tournament;
 mod value;
 mod walk;
@@ -247,7 +248,7 @@ impl Job<'_> {
         if is_changed {
             (draft.body, draft.is_changed) = (body, true);
         }
-        rearrangement.into_iter().for_each(|it| it.apply(draft));
+        rearrangement.into_iter().for_each(|it| it.apply(draft, self.input.hardware.warp_size));
         nest
     }
 
@@ -328,8 +329,6 @@ impl Job<'_> {
             true => Workers::Threads { is_light: is_light(found, &plan.levels[plan.levels.len() - 1]) },
             false => Workers::Teams { inner: estimator.longest(&plan.forked), splits: plan.splits },
         };
-        let teams = &found.scopes[found.scopes[behaviour::KERNEL].children[0]];
-        let reduces = !teams.reductions.is_empty() || teams.children.len() > 1;
         let (levels, sizes_teams) = (
             plan.levels.iter().map(|level| estimator.longest(level)).collect(),
             planner.can_size_teams(plan),
@@ -338,7 +337,11 @@ impl Job<'_> {
         let may_be_largest = !plan.forked.is_empty() && !plan.splits && is_light(found, &plan.forked);
         let largest =
             if may_be_largest { hardware.most_threads } else { LARGE_TEAM_WARPS * hardware.warp_size };
-        (Nest { levels, order, workers, sizes_teams, reduces }, sizes_teams.then_some(largest))
+        let row = estimator.innermost(plan.levels[order[0]][0]);
+        (
+            Nest { levels, order, workers, row, sizes_teams, reduces: plan::reduces(found) },
+            sizes_teams.then_some(largest),
+        )
     }
 }
 

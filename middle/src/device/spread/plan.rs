@@ -71,7 +71,9 @@ impl Planner<'_> {
             // Long iterations need few threads to take long, and those must be spread over all multiprocessors.
             let is_long = !found.scopes[root].children.is_empty() || found.scopes[root].has_cycle;
             let needs_sizing = has_threads && is_long && self.sizes_teams && self.num_teams.is_none();
-            (is_possible && (levels.len() > 1 || is_simd || needs_sizing))
+            let has_rows = has_threads && found.scopes[root].trips.len() > 1 && self.num_teams.is_none();
+            let needs_tiles = has_rows && !reduces(found);
+            (is_possible && (levels.len() > 1 || is_simd || needs_sizing || needs_tiles))
                 .then(|| Plan { levels, ..Plan::default() })
         });
         let mut plan = plan.or_else(|| self.forked(&[vec![root]]).filter(|_| !has_threads))?;
@@ -336,6 +338,12 @@ pub(super) fn is_light(found: &Behaviour, loops: &[ScopeId]) -> bool {
         .iter()
         .map(|it| &found.scopes[*it])
         .all(|it| it.children.is_empty() && !it.has_cycle && it.size <= LIGHT_BODY)
+}
+
+/// Whether each team has more to do at its end, such as a reduction.
+pub(super) fn reduces(found: &Behaviour) -> bool {
+    let teams = &found.scopes[found.scopes[KERNEL].children[0]];
+    !teams.reductions.is_empty() || teams.children.len() > 1
 }
 
 /// The kernel's loop among teams, if it has one and runs that once.

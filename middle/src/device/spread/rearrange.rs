@@ -9,6 +9,7 @@ use super::edit::*;
 use super::legality::{Legality, index_of};
 use super::overlaps::OverlapTest;
 use super::plan::Plan;
+use super::tiles::Tiles;
 use super::tournament::Tournament;
 use crate::expand::combine::{combine_exclusively, initialise};
 use crate::expand::iterations::{total_trips, unsigned_min};
@@ -24,6 +25,8 @@ pub(super) struct Rearrangement {
     /// With the variables that each one's threads must share, even if no other code names them.
     forked: FxHashMap<VariableId, Vec<VariableId>>,
     splits: bool,
+    /// Whether threads are dealt several loops.
+    has_rows: bool,
     /// Whether the root is not yet in a parallel region.
     lacks_threads: bool,
     /// The variables that each loop's iterations are to have to themselves.
@@ -40,6 +43,7 @@ struct Rearranger<'a> {
     shares: Vec<Share>,
     /// A team's place among those that share one outer iteration.
     part: Option<Share>,
+    tiles: Option<Tiles>,
     supplied: &'a mut Vec<(VariableId, Supply)>,
 }
 
@@ -68,19 +72,21 @@ impl Rearrangement {
                 .map(|it| (index_of(found, *it), legality.shared_variables(*it)))
                 .collect(),
             splits: plan.splits,
+            has_rows: plan.forked.is_empty() && (plan.levels.len() > 1 || found.scopes[root].trips.len() > 1),
             tests: plan.tests.iter().map(|(scope, tests)| (index_of(found, *scope), tests.clone())).collect(),
             lacks_threads: !legality.is_region(found.parent(root)),
             own: spread.map(|scope| (index_of(found, *scope), legality.own_variables(*scope))).collect(),
         }
     }
 
-    pub fn apply(&self, Draft { builder, body, supplied, .. }: &mut Draft) {
+    pub fn apply(&self, Draft { builder, body, supplied, .. }: &mut Draft, warp_size: u32) {
         let mut share = || [(); 2].map(|()| builder.variable(Variable::of(Scalar::I32)));
         let has_widths = self.forked.is_empty() || self.order.len() > 1;
         let shares = Vec::from_iter(self.order.iter().filter(|_| has_widths || self.splits).map(|_| share()));
         supplied.extend(shares.iter().filter(|_| has_widths).map(|[_, width]| (*width, Supply::Width)));
         let part = self.splits.then(share);
-        Rearranger { wanted: self, shares, part, supplied }.graph(body, builder);
+        let tiles = self.has_rows.then(|| Tiles::new(builder, supplied, warp_size));
+        Rearranger { wanted: self, shares, part, tiles, supplied }.graph(body, builder);
     }
 }
 
@@ -154,7 +160,9 @@ impl Rearranger<'_> {
             find_parts(builder, root, number, self.shares[0], part);
             return Operand::bool(true);
         }
-        if self.wanted.forked.is_empty() {
+        if let Some(tiles) = &self.tiles {
+            number = tiles.worker(builder);
+        } else if self.wanted.forked.is_empty() {
             number = thread_among(builder, number);
         }
         // The worker's number has a digit for each level.
