@@ -181,6 +181,11 @@ int omp_get_ancestor_thread_num(int __level);
 int omp_get_team_size(int __level);
 int omp_get_num_teams(void);
 int omp_get_team_num(void);
+void omp_set_num_teams(int __count);
+int omp_get_max_teams(void);
+void omp_set_teams_thread_limit(int __count);
+int omp_get_teams_thread_limit(void);
+void omp_display_env(int __verbose);
 
 /* Tasks */
 int omp_in_final(void);
@@ -218,6 +223,7 @@ double omp_get_wtime(void);
 double omp_get_wtick(void);
 
 /* Devices */
+enum { omp_initial_device = -1, omp_invalid_device = -4 };
 void omp_set_default_device(int __device);
 int omp_get_default_device(void);
 int omp_get_num_devices(void);
@@ -225,13 +231,19 @@ int omp_get_device_num(void);
 int omp_get_initial_device(void);
 int omp_is_initial_device(void);
 
-/* Allocators, on the host */
+/* Allocators */
 omp_allocator_handle_t omp_init_allocator(omp_memspace_handle_t __space, int __trait_count,
                                           const omp_alloctrait_t __traits[]);
 void omp_destroy_allocator(omp_allocator_handle_t __allocator);
 void omp_set_default_allocator(omp_allocator_handle_t __allocator);
 omp_allocator_handle_t omp_get_default_allocator(void);
 void *omp_alloc(unsigned long __size, omp_allocator_handle_t __allocator);
+void *omp_aligned_alloc(unsigned long __alignment, unsigned long __size, omp_allocator_handle_t __allocator);
+void *omp_calloc(unsigned long __count, unsigned long __size, omp_allocator_handle_t __allocator);
+void *omp_aligned_calloc(unsigned long __alignment, unsigned long __count, unsigned long __size,
+                         omp_allocator_handle_t __allocator);
+void *omp_realloc(void *__ptr, unsigned long __size, omp_allocator_handle_t __allocator,
+                  omp_allocator_handle_t __free_allocator);
 void omp_free(void *__ptr, omp_allocator_handle_t __allocator);
 
 /* Device memory. Sizes are size_t, which this header does not declare. */

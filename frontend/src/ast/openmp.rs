@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use ferry_diagnostics::Span;
 
-use super::{Comparison, Expression, Initializer, Name, Statement, StatementKind, Type, VariableId};
+use super::{
+    Comparison, Expression, ExpressionKind, Initializer, Name, Statement, StatementKind, Type, VariableId,
+};
 use crate::rules::Rule;
 
 #[derive(Clone, Debug)]
@@ -66,6 +68,8 @@ pub enum Leaf {
     /// It has at least one `Interop` clause.
     Interop,
     Taskgroup,
+    /// Stands around a `target` construct that has `in_reduction`, and holds that clause.
+    InReduction,
     /// The `allocate` directive on automatic variables, with one `Allocate` clause.
     Allocate,
 }
@@ -194,6 +198,10 @@ pub enum ClauseKind {
     UserReduction(Arc<DeclaredReduction>, Locator),
     /// Added next to each reduction that has the `inscan` modifier.
     Inscan,
+    /// Added next to each reduction that has the `task` modifier. `task_reduction` is a plain reduction on `taskgroup`.
+    TaskModifier,
+    /// Added next to the reductions that an `in_reduction` clause stands for, with their variables.
+    InReduction(Vec<Listed>),
     Linear(Vec<Listed>, Option<Expression>),
     Copyin(Vec<Listed>),
     Copyprivate(Vec<Listed>),
@@ -253,6 +261,16 @@ pub enum ClauseKind {
     Hint(&'static str),
 }
 
+impl ClauseKind {
+    pub fn reduced_items(&self) -> &[Locator] {
+        match self {
+            Self::Reduction(_, items) => items,
+            Self::UserReduction(_, item) => std::slice::from_ref(item),
+            _ => &[],
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Listed {
     pub variable: VariableId,
@@ -273,6 +291,17 @@ pub struct Locator {
     pub span: Span,
     /// In `map`, `to` and `from`: the named or default mapper for the type of the item's elements.
     pub mapper: Option<Arc<Mapper>>,
+    /// Also only there: the item stands for one item for each combination of their values.
+    pub iterators: Vec<ItemIterator>,
+}
+
+/// `variable = begin:end:step` (OpenMP 5.2, 3.2.6).
+#[derive(Clone, Debug)]
+pub struct ItemIterator {
+    /// A hidden integer variable. No `Declare` statement stands for it.
+    pub variable: VariableId,
+    /// The begin, the end and the step, each a `long`.
+    pub range: [Expression; 3],
 }
 
 impl Locator {
@@ -280,6 +309,15 @@ impl Locator {
     pub fn element_type(&self) -> &Type {
         let whole = self.base.ty.pointee().filter(|_| !self.sections.is_empty()).unwrap_or(&self.base.ty);
         whole.innermost_element()
+    }
+
+    /// Whether a part of the item differs from one value of its iterators to the next.
+    pub fn varies(&self, part: &Expression) -> bool {
+        part.contains(&|it| {
+            self.iterators
+                .iter()
+                .any(|own| matches!(it.kind, ExpressionKind::Variable(id) if id == own.variable))
+        })
     }
 
     pub fn goes_through_pointer(&self) -> bool {
@@ -328,6 +366,8 @@ pub enum ReductionInitializer {
 pub struct Section {
     pub start: Expression,
     pub length: Expression,
+    /// Only in `target update`.
+    pub stride: Option<Expression>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

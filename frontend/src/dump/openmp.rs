@@ -75,15 +75,21 @@ impl Printer<'_> {
         }
     }
 
-    fn locator(&self, Locator { base, sections, mapper, .. }: &Locator) -> String {
-        let sections = sections
+    fn locator(&self, Locator { base, sections, mapper, iterators, .. }: &Locator) -> String {
+        let parts = |parts: Vec<&Expression>| {
+            Vec::from_iter(parts.into_iter().map(|it| self.expression(it))).join(" : ")
+        };
+        let sections = sections.iter().map(|it| {
+            format!("[{}]", parts([&it.start, &it.length].into_iter().chain(&it.stride).collect()))
+        });
+        let iterators = iterators
             .iter()
-            .map(|it| format!("[{} : {}]", self.expression(&it.start), self.expression(&it.length)));
+            .map(|it| format!(" for {} = {}", self.names[it.variable], parts(it.range.iter().collect())));
         let mapper = mapper.iter().map(|mapper| {
             let clauses = joined(mapper.clauses.iter().map(|clause| self.clause(&clause.kind)));
             format!(" as {} {{{clauses}}}", self.names[mapper.variable])
         });
-        self.expression(base) + &sections.chain(mapper).collect::<String>()
+        self.expression(base) + &sections.chain(iterators).chain(mapper).collect::<String>()
     }
 
     fn declared_reduction(
@@ -119,6 +125,7 @@ impl Printer<'_> {
             Default(sharing) => ("default", words(sharing)),
             Reduction(operator, items) => ("reduction", format!("{}: {}", words(operator), locators(items))),
             Linear(items, step) => ("linear", list(items) + &then(": ", step)),
+            InReduction(items) => ("in_reduction", list(items)),
             Copyin(items) => ("copyin", list(items)),
             Copyprivate(items) => ("copyprivate", list(items)),
             Allocate(allocator, items) => ("allocate", format!("{}: {}", words(allocator), list(items))),
@@ -169,7 +176,7 @@ impl Printer<'_> {
             MemoryOrder(order) => ("memory_order", words(order)),
             Hint(name) => ("hint", name.to_string()),
             Ordered | Doacross | Nowait | Nogroup | Reproducible | Unconstrained | LimitsLanes | Inscan
-            | Destroy => {
+            | TaskModifier | Destroy => {
                 return words(clause);
             }
         };

@@ -74,13 +74,8 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
 /// Prefixes of the names in OpenMP 5.0 and later that ferry's `omp.h` may lack.
 #[rustfmt::skip]
 const LATER_OPENMP: &[&str] = &[
-    "alloc", "aligned_", "calloc", "realloc", "free", "init_allocator", "destroy_allocator", "atk_", "atv_",
-    "memspace_", "default_mem_space", "large_cap_mem_space", "const_mem_space", "high_bw_mem_space",
-    "low_lat_mem_space", "set_default_allocator", "get_default_allocator", "event_handle_t", "fulfill_event",
-    "capture_affinity", "display_", "get_affinity_format",
-    "set_affinity_format", "get_supported_active_levels", "get_max_teams", "set_num_teams",
-    "get_teams_thread_limit", "set_teams_thread_limit",  "target_memset", "get_mapped_ptr", "in_explicit_task", "pause_", "control_tool",
-    "is_free_agent", "ancestor_is_free_agent",
+    "atk_", "atv_", "memspace_", "event_handle_t", "fulfill_event", "target_memset", "in_explicit_task", "pause_",
+    "control_tool", "is_free_agent", "ancestor_is_free_agent",
 ];
 
 pub fn is_missing_from_omp_h(name: &str) -> bool {

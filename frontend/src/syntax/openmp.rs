@@ -105,12 +105,10 @@ pub enum ModifierForm {
     /// `mapper(deep)`, or the selector set `device = {kind(gpu)}`.
     Group(Group),
     /// `iterator(i = 0:n, long j = 0:m:2)`.
-    #[cfg_attr(not(test), expect(dead_code, reason = "iterators are parsed, and then refused"))]
     Iterators(Vec<IteratorSpecifier>),
 }
 
 /// `int i = begin:end:step` (OpenMP 5.2, 3.2.6).
-#[cfg_attr(not(test), expect(dead_code, reason = "iterators are parsed, and then refused"))]
 pub struct IteratorSpecifier {
     /// Empty for the default, `int`.
     pub specifiers: Vec<Specifier>,
@@ -118,7 +116,6 @@ pub struct IteratorSpecifier {
     pub range: IteratorRange,
 }
 
-#[cfg_attr(not(test), expect(dead_code, reason = "iterators are parsed, and then refused"))]
 pub struct IteratorRange {
     pub begin: Expression,
     pub end: Expression,

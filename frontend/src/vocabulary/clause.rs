@@ -15,6 +15,8 @@ pub enum ClauseName {
     Shared,
     Default,
     Reduction,
+    TaskReduction,
+    InReduction,
     Inclusive,
     Exclusive,
     Linear,
@@ -22,12 +24,14 @@ pub enum ClauseName {
     Copyprivate,
     Allocate,
     Allocator,
+    Align,
     UsesAllocators,
     Map,
     To,
     From,
     Enter,
     Link,
+    Local,
     DeviceType,
     Defaultmap,
     IsDevicePtr,
@@ -54,6 +58,7 @@ pub enum ClauseName {
     Doacross,
     Final,
     Priority,
+    Affinity,
     Untied,
     Mergeable,
     Grainsize,
@@ -86,6 +91,7 @@ pub enum ClauseName {
     DynamicAllocators,
     UnifiedAddress,
     UnifiedSharedMemory,
+    SelfMaps,
     Match,
     AdjustArgs,
     AppendArgs,
@@ -114,8 +120,8 @@ pub enum ClauseName {
 
 #[rustfmt::skip]
 pub const REFUSED_CLAUSES: &[&str] = &[
-    "in_reduction", "task_reduction", "detach", "affinity", "indirect", "align", "reverse_offload", "self_maps",
-    "local", "threadset", "transparent", "replayable", "memscope", "induction",
+    "detach", "indirect", "reverse_offload",
+    "threadset", "transparent", "replayable", "memscope", "induction",
 ];
 
 /// What stands between a clause's parentheses.
@@ -156,20 +162,22 @@ impl ClauseName {
             Self::Shared => many(Expressions, &[Teams, Parallel, Task, Taskloop]),
             Self::Default => once(Words, &[Teams, Parallel, Task, Taskloop]),
             Self::Reduction => many(Modified, &[Teams, Parallel, For, Simd, Loop, Sections, Scope, Taskloop]),
+            Self::TaskReduction => many(Modified, &[Taskgroup]),
+            Self::InReduction => many(Modified, &[Target, Task, Taskloop]),
             Self::Inclusive => once(Expressions, &[Scan]),
             Self::Exclusive => once(Expressions, &[Scan]),
             Self::Linear => many(Expressions, &[For, Simd, DeclareSimd]),
             Self::Copyin => many(Expressions, &[Parallel]),
             Self::Copyprivate => many(Expressions, &[Single]),
             Self::Allocate => many(Modified, &[Target, Teams, Distribute, Parallel, For, Sections, Single, Scope, Task, Taskloop, Taskgroup]),
-            Self::Allocator => once(Expressions, &[Allocate]),
+            Self::Allocator | Self::Align => once(Expressions, &[Allocate]),
             Self::UsesAllocators => many(Words, &[Target]),
             Self::Map => many(Modified, &[Target, TargetData, TargetEnterData, TargetExitData, DeclareMapper]),
             Self::To => many(Modified, &[TargetUpdate, DeclareTarget]),
             Self::From => many(Modified, &[TargetUpdate]),
             Self::Enter => many(Expressions, &[DeclareTarget]),
-            Self::Link => many(Expressions, &[DeclareTarget]),
-            Self::DeviceType => once(Words, &[DeclareTarget, BeginDeclareTarget]),
+            Self::Link | Self::Local => many(Expressions, &[DeclareTarget]),
+            Self::DeviceType => once(Words, &[DeclareTarget, BeginDeclareTarget, Groupprivate]),
             Self::Defaultmap => many(Words, &[Target]),
             Self::IsDevicePtr => many(Expressions, &[Target, Dispatch]),
             Self::UseDevicePtr => many(Expressions, &[TargetData]),
@@ -179,7 +187,7 @@ impl ClauseName {
             Self::If => many(Modified, &[Target, TargetData, TargetEnterData, TargetExitData, TargetUpdate, Teams, Parallel, Simd, Task, Taskloop, Cancel]),
             Self::NumTeams => once(Expressions, &[Teams]),
             Self::ThreadLimit => once(Expressions, &[Target, Teams]),
-            Self::NumThreads => once(Expressions, &[Parallel]),
+            Self::NumThreads => once(Modified, &[Parallel]),
             Self::ProcBind => once(Words, &[Parallel]),
             Self::Schedule => once(Schedule, &[For]),
             Self::DistSchedule => once(Schedule, &[Distribute]),
@@ -195,6 +203,7 @@ impl ClauseName {
             Self::Doacross => many(Modified, &[OrderedDependence]),
             Self::Final => once(Expressions, &[Task, Taskloop]),
             Self::Priority => once(Expressions, &[Task, Taskloop]),
+            Self::Affinity => many(Modified, &[Task]),
             Self::Untied => once(Bare, &[Task, Taskloop]),
             Self::Mergeable => once(Bare, &[Task, Taskloop]),
             Self::Grainsize => once(Modified, &[Taskloop]),
@@ -224,7 +233,7 @@ impl ClauseName {
             Self::Release => once(Bare, &[Atomic, Flush]),
             Self::Relaxed => once(Bare, &[Atomic]),
             Self::AtomicDefaultMemOrder => once(Words, &[Requires]),
-            Self::DynamicAllocators | Self::UnifiedAddress | Self::UnifiedSharedMemory => once(Bare, &[Requires]),
+            Self::DynamicAllocators | Self::UnifiedAddress | Self::UnifiedSharedMemory | Self::SelfMaps => once(Bare, &[Requires]),
             Self::Match => once(Words, &[DeclareVariant, BeginDeclareVariant]),
             Self::AdjustArgs => many(Modified, &[DeclareVariant]),
             Self::AppendArgs => once(Words, &[DeclareVariant]),
@@ -240,7 +249,7 @@ impl ClauseName {
             Self::Message => once(Expressions, &[Error, Parallel]),
             Self::Safesync => once(Optional, &[Parallel]),
             Self::OwnName => once(Words, &[Critical]),
-            Self::OwnList => once(Expressions, &[Flush, Depobj, Threadprivate, Allocate, DeclareTarget, DeclareVariant]),
+            Self::OwnList => once(Expressions, &[Flush, Depobj, Threadprivate, Groupprivate, Allocate, DeclareTarget, DeclareVariant]),
         }
     }
 
@@ -262,7 +271,9 @@ impl ClauseName {
         // OpenMP 5.2, 17.2 and 17.3: the end of a parallel region always waits, and a device's
         // threadprivate variables have no values to copy in.
         let is_excluded = match self {
-            Self::Nowait => outermost != DirectiveKind::Target && leaves.contains(&DirectiveKind::Parallel),
+            Self::Nowait | Self::InReduction => {
+                outermost != DirectiveKind::Target && leaves.contains(&DirectiveKind::Parallel)
+            }
             Self::Copyin => outermost == DirectiveKind::Target,
             Self::Ordered => leaves.contains(&DirectiveKind::Distribute),
             _ => false,

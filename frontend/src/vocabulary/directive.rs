@@ -44,6 +44,7 @@ pub enum DirectiveKind {
     CancellationPoint,
     Allocate,
     Threadprivate,
+    Groupprivate,
     DeclareTarget,
     BeginDeclareTarget,
     EndDeclareTarget,
@@ -118,6 +119,7 @@ impl DirectiveKind {
             CancellationPoint => ("cancellation point", StandAlone),
             Allocate => ("allocate", Declarative),
             Threadprivate => ("threadprivate", Declarative),
+            Groupprivate => ("groupprivate", Declarative),
             DeclareTarget => ("declare target", Declarative),
             BeginDeclareTarget => ("begin declare target", Declarative),
             EndDeclareTarget => ("end declare target", Declarative),
@@ -166,7 +168,7 @@ const COMPOUND_NAMES: &[&[DirectiveKind]] = &[
 
 #[rustfmt::skip]
 pub const REFUSED_DIRECTIVES: &[&str] = &[
-    "declare induction", "begin metadirective", "end metadirective", "tile", "unroll", "allocators", "groupprivate", "taskgraph",
+    "declare induction", "begin metadirective", "end metadirective", "tile", "unroll", "allocators", "taskgraph",
     "interchange", "reverse", "fuse", "split", "stripe", "task_iteration",
 ];
 

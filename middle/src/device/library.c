@@ -25,6 +25,7 @@ void __ferry_store_release(long *word, long value);
 
 int printf(const char *format, ...);
 void *malloc(size_t bytes);
+void free(void *block);
 
 /* Threads and teams (OpenMP 5.2, 18.2 and 18.4) */
 
@@ -226,6 +227,46 @@ void abort(void) { __builtin_trap(); }
 void *calloc(size_t count, size_t size) {
   void *block = size && count > (size_t)-1 / size ? 0 : malloc(count * size);
   return block ? __builtin_memset(block, 0, count * size) : 0;
+}
+
+/* OpenMP's allocators (18.13). A kernel has only the predefined ones, and each may fall back to the heap. */
+
+struct block_header {
+  void *start;
+  size_t bytes;
+};
+
+void *omp_aligned_alloc(size_t align, size_t bytes, size_t allocator) {
+  align = align > sizeof(struct block_header) ? align : sizeof(struct block_header);
+  /* `malloc` aligns to the header's size, so this leaves room for the header too. */
+  char *start = bytes && bytes + align > bytes ? malloc(bytes + align) : 0;
+  if (!start)
+    return 0;
+  char *block = start + (align - (size_t)start % align);
+  ((struct block_header *)block)[-1] = (struct block_header){start, bytes};
+  return block;
+}
+
+void *omp_aligned_calloc(size_t align, size_t count, size_t size, size_t allocator) {
+  void *block = size && count > (size_t)-1 / size ? 0 : omp_aligned_alloc(align, count * size, allocator);
+  return block ? __builtin_memset(block, 0, count * size) : 0;
+}
+
+void *omp_alloc(size_t bytes, size_t allocator) { return omp_aligned_alloc(1, bytes, allocator); }
+void *omp_calloc(size_t count, size_t size, size_t allocator) { return omp_aligned_calloc(1, count, size, allocator); }
+
+void omp_free(struct block_header *block, size_t allocator) {
+  if (block)
+    free(block[-1].start);
+}
+
+void *omp_realloc(struct block_header *old, size_t bytes, size_t allocator, size_t free_allocator) {
+  void *block = omp_alloc(bytes, allocator);
+  if (block && old)
+    __builtin_memcpy(block, old, bytes < old[-1].bytes ? bytes : old[-1].bytes);
+  if (block || !bytes)
+    omp_free(old, free_allocator);
+  return block;
 }
 
 /* <math.h>. libclc's `tgamma` is `exp(lgamma(x))`, which loses three digits. */

@@ -47,6 +47,10 @@ sorted_clauses! {
     pub default: Option<ast::DefaultSharing>,
     pub reductions: Vec<(Combiner<'d>, &'d Locator)>,
     pub is_inscan: bool,
+    /// Whether a reduction has the `task` modifier.
+    pub invites_tasks: bool,
+    /// The variables of those `reductions` that are `in_reduction` clauses.
+    pub participants: Vec<VariableId>,
     pub copyin: Vec<VariableId>,
     pub copyprivate: Vec<VariableId>,
     /// `allocate`. The default allocator leaves the choice of memory to ferry.
@@ -155,6 +159,8 @@ impl<'d> Sorter<'d> {
                 self.reductions.push((Combiner::Declared(declared), item))
             }
             ClauseKind::Inscan => self.is_inscan = true,
+            ClauseKind::TaskModifier => self.invites_tasks = true,
+            ClauseKind::InReduction(list) => self.participants.extend(variables(list)),
             ClauseKind::Copyin(list) => self.copyin.extend(variables(list)),
             ClauseKind::Copyprivate(list) => self.copyprivate.extend(variables(list)),
             ClauseKind::Allocate(allocator, list) => {

@@ -66,6 +66,7 @@ fn kind(kind: &Kind) -> &'static str {
         Kind::Atomic => "atomic",
         Kind::Flush => "flush",
         Kind::Scope => "scope",
+        Kind::InReduction => "part in a reduction",
         Kind::Depobj => "depobj",
         Kind::Interop => "interop",
         Kind::Taskwait => "taskwait",

@@ -139,7 +139,7 @@ pub(super) fn mappings<'d>(
     }
     // 17.2: what a combined construct reduces into is mapped both ways.
     for (_, item) in &clauses.reductions {
-        if mappings.iter().all(|mapping| mapping.item().root != item.root) {
+        if clauses.maps.iter().all(|(mapped, _)| mapped.root != item.root) {
             mappings.push(Mapping::of_item(unit, item, TO_FROM | MapFlags::AS_RESULT));
         }
     }

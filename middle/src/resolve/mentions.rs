@@ -64,6 +64,7 @@ impl Mentions<'_> {
             | Copyin(list)
             | Copyprivate(list)
             | Allocate(_, list)
+            | InReduction(list)
             | IsDevicePtr(list)
             | UseDevicePtr(list)
             | HasDeviceAddr(list)
@@ -100,8 +101,8 @@ impl Mentions<'_> {
             DependOnObjects(objects) => self.expressions(objects),
             Schedule(_, chunk) | DistSchedule(chunk) => self.expressions(chunk),
             Default(_) | Defaultmap(..) | Ordered | Doacross | Nowait | Nogroup | Bind(_) | Reproducible
-            | Unconstrained | LimitsLanes | Inscan | ProcBind(_) | MemoryOrder(_) | Hint(_)
-            | DependOnAllMemory | UpdateDependence(_) | Destroy => {}
+            | Unconstrained | LimitsLanes | Inscan | TaskModifier | ProcBind(_) | MemoryOrder(_)
+            | Hint(_) | DependOnAllMemory | UpdateDependence(_) | Destroy => {}
         }
     }
 
@@ -112,6 +113,8 @@ impl Mentions<'_> {
     fn locator(&mut self, item: &Locator) {
         self.expressions([&item.base]);
         self.expressions(item.sections.iter().flat_map(|section| [&section.start, &section.length]));
+        self.expressions(item.sections.iter().flat_map(|section| &section.stride));
+        self.expressions(item.iterators.iter().flat_map(|iterator| &iterator.range));
         item.mapper.iter().for_each(|mapper| self.mapper(mapper));
     }
 

@@ -28,7 +28,8 @@ impl Resolver<'_> {
             Kind::TargetData => self.device_pointers(),
             _ => Attributes::new(),
         };
-        if reduces {
+        // Only the tasks that ask for them see the copies of `task_reduction`.
+        if reduces && *kind != Kind::Taskgroup {
             for (_, item) in &self.clauses.reductions {
                 attributes.entry(item.root).or_insert(Attribute::Reduction.because(Cause::Clause));
             }

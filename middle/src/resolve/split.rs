@@ -27,6 +27,8 @@ pub enum Kind {
     /// Creates the tasks. The `Loop` inside it is each one's part.
     Taskloop,
     Taskgroup,
+    /// Holds the copies of `in_reduction`, inside a task or around a `target`.
+    InReduction,
     Barrier,
     Atomic,
     Flush,
@@ -57,6 +59,7 @@ pub type Parts = Vec<(Kind, Option<ReductionScope>)>;
 pub fn split(directive: &ast::Construct, clauses: &Clauses, outer: Option<&Kind>) -> Parts {
     // A scan belongs to the loop alone (17.2).
     let parallel = (Kind::Parallel, Some(ReductionScope::Region).filter(|_| !clauses.is_inscan));
+    let among_tasks = Some(ReductionScope::Tasks).filter(|_| !clauses.reductions.is_empty());
     let mut parts = Parts::new();
     let mut division = None::<Division>;
     for leaf in &directive.leaves {
@@ -112,8 +115,15 @@ pub fn split(directive: &ast::Construct, clauses: &Clauses, outer: Option<&Kind>
             Leaf::Masked => Kind::Masked,
             Leaf::Critical(name) => Kind::Critical(name.clone()),
             Leaf::Ordered => Kind::Ordered,
-            Leaf::Task => Kind::Task,
-            Leaf::Taskgroup => Kind::Taskgroup,
+            Leaf::Task | Leaf::InReduction => {
+                parts.extend((*leaf == Leaf::Task).then_some((Kind::Task, None)));
+                parts.extend(among_tasks.map(|scope| (Kind::InReduction, Some(scope))));
+                continue;
+            }
+            Leaf::Taskgroup => {
+                parts.push((Kind::Taskgroup, among_tasks));
+                continue;
+            }
             Leaf::Barrier => Kind::Barrier,
             Leaf::Atomic => Kind::Atomic,
             Leaf::Flush => Kind::Flush,

@@ -53,6 +53,14 @@ int main(void) {
   fill(v);
   assert(v[N - 1] == N - 1);
 
+  int teams = 0;
+#pragma omp target map(teams) map(from: v)
+#pragma omp metadirective when(device = {arch(nvptx)}: teams distribute parallel for num_teams(3) reduction(max: teams)) \
+    otherwise(parallel for reduction(max: teams))
+  for (int i = 0; i < N; i++)
+    v[i] = 2 * i, teams = omp_get_num_teams();
+  assert(v[N - 1] == 2 * (N - 1) && teams == (has_device ? 3 : 1));
+
   // A variant without a statement, and the device that a construct would use.
 #pragma omp target data map(to: found)
   {

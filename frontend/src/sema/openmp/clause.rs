@@ -5,12 +5,13 @@ use ferry_diagnostics::Diagnostic;
 use super::keywords::*;
 use super::leaf_of;
 use super::loops::step_type;
+use super::selector::group_of;
 use crate::ast::*;
 use crate::sema::conversion::convert;
 use crate::sema::{Checked, Sema};
 use crate::suggest::with_suggestion;
 use crate::syntax::{self, Directive, Identifier, Modifier, ModifierForm};
-use crate::vocabulary::{ClauseName, DirectiveKind, Shape};
+use crate::vocabulary::{ClauseName, DirectiveKind, DirectiveName, Shape};
 
 /// The name in the modifier `mapper(name)`.
 fn mapper_name(modifier: &Modifier) -> Option<&Identifier> {
@@ -26,14 +27,20 @@ impl Sema<'_> {
     pub(super) fn keywords_of(&mut self, clause: &syntax::Clause) -> Checked<Vec<Identifier>> {
         use ClauseName::*;
         let (name, Modifiers { optional, refused }) = (clause.name, modifiers_of(clause.name));
-        let mut groups = clause.modifiers.iter().filter(|it| !matches!(it.form, ModifierForm::Word));
-        let is_known = |modifier: &Modifier| match name {
-            Map | To | From => mapper_name(modifier).is_some(),
-            Init => &*modifier.word.name == "prefer_type",
-            _ => false,
+        let groups = clause.modifiers.iter().filter(|it| !matches!(it.form, ModifierForm::Word));
+        let known: &[&str] = match name {
+            Map | To | From => &["mapper", "iterator"],
+            Affinity => &["iterator"],
+            Init => &["prefer_type"],
+            Allocate => &["allocator"],
+            _ => &[],
         };
-        let mut is_first = true;
-        if let Some(other) = groups.find(|it| !is_known(it) || !std::mem::take(&mut is_first)) {
+        let mut unused = known.to_vec();
+        let is_new = |it: &Modifier| {
+            let is_well_formed = &*it.word.name != "mapper" || mapper_name(it).is_some();
+            unused.extract_if(.., |name| **name == *it.word.name).count() == 1 && is_well_formed
+        };
+        if let Some((other, _)) = groups.clone().zip(groups.map(is_new)).find(|(_, is_new)| !is_new) {
             return self
                 .refuse(other.word.span, format!("`{}(...)` in the `{name}` clause", other.word.name));
         }
@@ -41,6 +48,12 @@ impl Sema<'_> {
             return self.refuse(word.span, format!("the `{}` modifier of `{name}`", word.name));
         }
         if let Some(tail) = clause.tail.as_ref().filter(|_| !matches!(name, Linear | Aligned | NumTeams)) {
+            let is_named = |(spelling, _): (&str, _)| {
+                clause.arguments.iter().any(|it| spelling.replace(' ', "_") == *it.text)
+            };
+            if DirectiveName::supported().any(is_named) {
+                return self.refuse(clause.span, format!("a directive's name as a modifier of `{name}`"));
+            }
             return self.error(
                 "syntax",
                 tail.span,
@@ -149,7 +162,11 @@ impl Sema<'_> {
 
     pub(super) fn team_count(&mut self, clause: &syntax::Clause) -> Checked<Expression> {
         match &clause.tail {
-            Some(_) => self.refuse(clause.span, "a lower bound in `num_teams`"),
+            // The upper bound is always one of the choices.
+            Some(most) => {
+                let least = self.count(clause, 1)?.as_integer().unwrap_or(1);
+                self.at_least(most, least, "the upper bound of `num_teams`")
+            }
             None => self.count(clause, 1),
         }
     }
@@ -208,6 +225,7 @@ impl Sema<'_> {
             kinds.push(ClauseKind::Reduction(operator, predefined));
         }
         kinds.extend(clause.has_word("inscan").then_some(ClauseKind::Inscan));
+        kinds.extend(clause.has_word("task").then_some(ClauseKind::TaskModifier));
         Ok(kinds)
     }
 
@@ -240,24 +258,49 @@ impl Sema<'_> {
         Ok(ClauseKind::Hint(kind))
     }
 
-    pub(super) fn linear(&mut self, clause: &syntax::Clause) -> Checked<ClauseKind> {
-        let has_modifier = |expression: &syntax::Expression| match &expression.kind {
-            syntax::ExpressionKind::Call(callee, _) => {
-                matches!(&callee.kind, syntax::ExpressionKind::Name(it) if matches!(&*it.name, "val" | "step") && self.lookup(&it.name).is_none())
+    pub(super) fn linear<'c>(&mut self, clause: &'c syntax::Clause) -> Checked<ClauseKind> {
+        // `val` is all that C has, and so changes nothing.
+        let is_modifier = |sema: &Self, word: &syntax::Expression, name: &str| matches!(&word.kind, syntax::ExpressionKind::Name(it) if *it.name == *name && sema.lookup(name).is_none());
+        let inside = |sema: &Self, call: &'c syntax::Expression, name| match &call.kind {
+            syntax::ExpressionKind::Call(callee, arguments) if is_modifier(sema, callee, name) => {
+                Some(&arguments[..])
             }
-            _ => false,
+            _ => None,
         };
-        if clause.arguments.iter().map(|it| &it.expression).chain(&clause.tail).any(has_modifier) {
-            return self.refuse(clause.span, "the `val` and `step` modifiers of `linear`");
+        if clause.arguments.iter().any(|it| inside(self, &it.expression, "val").is_some()) {
+            let refusal = Diagnostic::unsupported(clause.span, "`val(...)` around the list of `linear`");
+            return self.report(refusal.with_help("leave `val` out: it is the default"));
         }
+        let step = clause.tail.as_ref().filter(|tail| !is_modifier(self, tail, "val"));
+        let step = step.map(|tail| if let Some([step]) = inside(self, tail, "step") { step } else { tail });
         let variables = self.privatized(clause)?;
         self.require_types(&variables, clause.name, "an integer or a pointer", |ty| {
             ty.is_integer() || ty.is_pointer()
         })?;
-        let step = clause.tail.as_ref().map(|step| self.integer_value(step, "the step of `linear`"));
+        let step = step.map(|step| self.integer_value(step, "the step of `linear`"));
         let ty = step_type(variables.iter().map(|item| &self.unit.variables[item.variable].ty));
         let step = step.transpose()?.map(|step| convert(step, &ty));
         Ok(ClauseKind::Linear(variables, step))
+    }
+
+    /// The allocator of an `allocate` clause, by itself or in the modifier `allocator(...)`.
+    pub(super) fn clause_allocator(
+        &mut self,
+        clause: &syntax::Clause,
+        words: &[Identifier],
+    ) -> Checked<Allocator> {
+        match clause.modifiers.iter().find_map(group_of).map(|it| &it.arguments[..]) {
+            None => self.allocator(words),
+            Some([handle]) if words.is_empty() => self.named_allocator(&handle.expression),
+            Some(_) => self.error("invalid-clause", clause.span, "`allocate` takes one allocator"),
+        }
+    }
+
+    pub(super) fn named_allocator(&mut self, handle: &syntax::Expression) -> Checked<Allocator> {
+        match &handle.kind {
+            syntax::ExpressionKind::Name(name) => self.allocator(std::slice::from_ref(name)),
+            _ => self.refuse(handle.span, "allocators other than the predefined ones"),
+        }
     }
 
     /// A predefined allocator, by its name.
@@ -298,7 +341,10 @@ impl Sema<'_> {
             return self.error("invalid-clause", words[0].span, message);
         }
         let mapper = clause.modifiers.iter().find_map(mapper_name);
-        let items = self.each(&clause.arguments, |sema, argument| {
+        if clause.has_word("self") && !self.unit.rules.shares_memory {
+            return self.refuse(clause.span, "`map(self: ...)` without `requires unified_shared_memory`");
+        }
+        let items = self.iterated_items(clause, |sema, argument| {
             let item = sema.mapped_item(argument, clause.name)?;
             Ok(Locator { mapper: sema.mapper_for(&item, mapper)?, ..item })
         })?;

@@ -7,8 +7,10 @@ use crate::Format;
 use crate::ast::*;
 use crate::sema::scope::Symbol;
 use crate::sema::{Checked, Reported, Sema};
-use crate::syntax::{self, Argument, Declared, Directive};
+use crate::syntax::{Argument, Declared, Directive};
 use crate::vocabulary::{ClauseName, DirectiveKind};
+
+const MOST_ALIGNMENT: i128 = 1 << 16;
 
 impl Sema<'_> {
     /// Applies a declarative directive. Only `allocate` also yields a construct, for the function's body.
@@ -30,6 +32,7 @@ impl Sema<'_> {
         match name.kind() {
             Allocate => return self.allocate(directive),
             Threadprivate => self.threadprivate(directive)?,
+            Groupprivate => self.groupprivate(directive)?,
             DeclareTarget | BeginDeclareTarget => self.declare_target(directive)?,
             EndDeclareTarget if self.openmp.open_declare_targets.pop().is_some() => {}
             DeclareVariant | BeginDeclareVariant if !self.is_at_file_scope() => {
@@ -73,7 +76,9 @@ impl Sema<'_> {
             return self.error("misplaced-directive", directive.head.span, message);
         }
         self.openmp.requirements.extend(directive.clauses.iter().map(|it| it.name.spelling()));
-        self.unit.rules.shares_memory |= directive.clause(ClauseName::UnifiedSharedMemory).is_some();
+        self.unit.rules.shares_memory |= [ClauseName::UnifiedSharedMemory, ClauseName::SelfMaps]
+            .into_iter()
+            .any(|it| directive.clause(it).is_some());
         if let Some(clause) = directive.clause(ClauseName::AtomicDefaultMemOrder) {
             let words = self.keywords_of(clause)?;
             self.openmp.default_memory_order = Some(self.keyword(clause, &words, MEMORY_ORDERS)?);
@@ -117,6 +122,28 @@ impl Sema<'_> {
         Ok(())
     }
 
+    /// OpenMP 6.0's name for a static variable with `omp_cgroup_mem_alloc`.
+    fn groupprivate(&mut self, directive: &Directive) -> Checked<()> {
+        self.device_type(directive)?;
+        self.own_list(directive)?.into_iter().try_for_each(|item| self.give_each_team(item, "groupprivate"))
+    }
+
+    fn give_each_team(&mut self, item: Listed, directive: &str) -> Checked<()> {
+        let storage = self.require_static(item, directive)?;
+        storage.is_per_team = true;
+        if storage.definition.iter().flatten().next().is_some() {
+            return self.refuse(item.span, "an initializer for a variable of which each team has its own");
+        }
+        Ok(())
+    }
+
+    fn device_type(&mut self, directive: &Directive) -> Checked<DeviceType> {
+        directive.clause(ClauseName::DeviceType).map_or(Ok(DeviceType::Any), |clause| {
+            let words = self.keywords_of(clause)?;
+            self.keyword(clause, &words, DEVICE_TYPES)
+        })
+    }
+
     /// The `allocate` directive (6.5).
     fn allocate(&mut self, directive: &Directive) -> Checked<Option<Construct>> {
         let (items, span) = (self.own_list(directive)?, directive.head.span);
@@ -126,14 +153,22 @@ impl Sema<'_> {
             .transpose()?
         {
             None => Allocator::Default,
-            Some(handle) => match &handle.kind {
-                syntax::ExpressionKind::Name(name) => self.allocator(std::slice::from_ref(name))?,
-                _ => return self.refuse(handle.span, "allocators other than the predefined ones"),
-            },
+            Some(handle) => self.named_allocator(handle)?,
         };
+        let align = directive.clause(ClauseName::Align).map_or(Ok(1), |clause| {
+            match self.constant_count(clause, 1)? {
+                bytes if bytes.count_ones() == 1 && bytes <= MOST_ALIGNMENT => Ok(bytes as u64),
+                _ => self.error(
+                    "invalid-clause",
+                    clause.span,
+                    format!("an alignment must be a power of 2, up to {MOST_ALIGNMENT}"),
+                ),
+            }
+        })?;
         let mut automatic = Vec::new();
         for item in items {
-            let variable = &self.unit.variables[item.variable];
+            let variable = &mut self.unit.variables[item.variable];
+            variable.align = variable.align.max(align);
             let (name, is_static) = (variable.name.clone(), matches!(variable.storage, Storage::Static(_)));
             if !self.scope().symbols.contains_key(&name) {
                 return self.error(
@@ -145,14 +180,7 @@ impl Sema<'_> {
             match allocator {
                 _ if !is_static => automatic.push(item),
                 Allocator::ContentionGroup | Allocator::ParallelTeam => {
-                    let storage = self.static_storage(item.variable);
-                    storage.is_per_team = true;
-                    if storage.definition.iter().flatten().next().is_some() {
-                        return self.refuse(
-                            item.span,
-                            "an initializer for a variable of which each team has its own",
-                        );
-                    }
+                    self.give_each_team(item, "allocate")?
                 }
                 Allocator::Thread => return self.refuse(item.span, "this allocator for a static variable"),
                 // The others only name a kind of memory.
@@ -172,10 +200,7 @@ impl Sema<'_> {
     fn declare_target(&mut self, directive: &Directive) -> Checked<()> {
         let (device_types, lists): (Vec<_>, Vec<_>) =
             directive.clauses.iter().partition(|it| it.name == ClauseName::DeviceType);
-        let device_type = device_types.first().map_or(Ok(DeviceType::Any), |clause| {
-            let words = self.keywords_of(clause)?;
-            self.keyword(clause, &words, DEVICE_TYPES)
-        });
+        let device_type = self.device_type(directive);
         if lists.is_empty()
             && (directive.head.name.kind() == DirectiveKind::BeginDeclareTarget
                 || (device_types.is_empty() && !directive.head.lost_clause))
@@ -187,6 +212,10 @@ impl Sema<'_> {
         let device_type = device_type?;
         for clause in lists {
             self.keywords_of(clause)?;
+            // Such a variable is the device's own only as long as the device has a copy of it.
+            if clause.name == ClauseName::Local && self.unit.rules.shares_memory {
+                return self.refuse(clause.span, "the `local` clause under unified memory");
+            }
             let kind =
                 if clause.name == ClauseName::Link { DeclareTarget::Link } else { DeclareTarget::Enter };
             self.each(&clause.arguments, |sema, argument| sema.mark_for_device(argument, kind, device_type))?;

@@ -113,14 +113,16 @@ pub struct Modifiers {
 
 pub fn modifiers_of(clause: ClauseName) -> Modifiers {
     let (optional, refused): (&[&str], &[&str]) = match clause {
-        ClauseName::Map => (&["always", "close", "present"], &["self", "ompx_hold"]),
+        ClauseName::Map => (&["always", "close", "present", "self"], &["ompx_hold"]),
         ClauseName::To | ClauseName::From => (&["present"], &[]),
         ClauseName::Lastprivate => (&["conditional"], &[]),
-        ClauseName::Reduction => (&["default", "inscan"], &["task"]),
+        ClauseName::Reduction => (&["default", "inscan", "task"], &[]),
         ClauseName::Device => (&["device_num"], &["ancestor"]),
         ClauseName::Schedule => (&["monotonic", "nonmonotonic", "simd"], &[]),
         ClauseName::Order => (&["reproducible", "unconstrained"], &[]),
-        ClauseName::Grainsize | ClauseName::NumTasks => (&[], &["strict"]),
+        // A `taskloop` makes exactly that many tasks anyway.
+        ClauseName::NumTasks => (&["strict"], &[]),
+        ClauseName::Grainsize | ClauseName::NumThreads => (&[], &["strict"]),
         _ => (&[], &[]),
     };
     Modifiers { optional, refused }

@@ -30,8 +30,9 @@ fn attributed(clause: &Clause) -> Option<(ClauseName, Vec<Listed>)> {
         ClauseKind::Linear(list, _) => (ClauseName::Linear, list.clone()),
         ClauseKind::Copyprivate(list) => (ClauseName::Copyprivate, list.clone()),
         ClauseKind::IsDevicePtr(list) => (ClauseName::IsDevicePtr, list.clone()),
-        ClauseKind::Reduction(_, items) => (ClauseName::Reduction, whole(items)),
-        ClauseKind::UserReduction(_, item) => (ClauseName::Reduction, whole(std::slice::from_ref(item))),
+        ClauseKind::Reduction(..) | ClauseKind::UserReduction(..) => {
+            (ClauseName::Reduction, whole(clause.kind.reduced_items()))
+        }
         ClauseKind::Map { items, .. } => (ClauseName::Map, whole(items)),
         _ => return None,
     })
@@ -47,7 +48,10 @@ fn may_share(a: ClauseName, b: ClauseName, leaves: &[Leaf]) -> bool {
     }
     let is_only_for_target = |clause| matches!(clause, Map | IsDevicePtr);
     let go_to_one_leaf = are(IsDevicePtr, Map) || are(IsDevicePtr, Firstprivate) || leaves.len() <= 1;
-    are(Map, Map) || (is_only_for_target(a) || is_only_for_target(b)) && !go_to_one_leaf
+    // `check_reduced_sections` sees to two reductions.
+    are(Map, Map)
+        || are(Reduction, Reduction)
+        || (is_only_for_target(a) || is_only_for_target(b)) && !go_to_one_leaf
 }
 
 impl Sema<'_> {
@@ -213,7 +217,30 @@ impl Sema<'_> {
         self.report(if element.is_pointer() { error.with_help(help) } else { error })
     }
 
+    /// Several sections of one array may be reduced, if they lie apart.
+    fn check_reduced_sections(&mut self, clauses: &[Clause]) -> Checked<()> {
+        let range = |it: &Section| {
+            it.start.as_integer().zip(it.length.as_integer()).map(|(start, length)| start..start + length)
+        };
+        let meet = |(a, b): (&Section, &Section)| {
+            range(a).zip(range(b)).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
+        };
+        let items: Vec<_> = clauses.iter().flat_map(|it| it.kind.reduced_items()).collect();
+        for (index, item) in items.iter().enumerate() {
+            let overlaps =
+                |it: &&&Locator| it.text == item.text || it.sections.iter().zip(&item.sections).all(meet);
+            if let Some(earlier) = items[..index].iter().filter(|it| it.root == item.root).find(overlaps) {
+                let message =
+                    format!("`{}` is listed twice in `reduction`", self.unit.variables[item.root].name);
+                let error = Diagnostic::error("conflicting-clauses", item.span, message);
+                return self.report(error.with_label(earlier.span, "first here"));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn check_list_conflicts(&mut self, clauses: &[Clause], leaves: &[Leaf]) -> Checked<()> {
+        self.check_reduced_sections(clauses)?;
         let mut seen: FxHashMap<VariableId, Vec<(ClauseName, Span)>> = FxHashMap::default();
         for (clause, items) in clauses.iter().filter_map(attributed) {
             for Listed { variable, span } in items {
@@ -241,11 +268,7 @@ impl Sema<'_> {
             })
         };
         let is_reduced = |listed: &&Listed| {
-            clauses.iter().any(|clause| match &clause.kind {
-                ClauseKind::Reduction(_, items) => items.iter().any(|item| item.root == listed.variable),
-                ClauseKind::UserReduction(_, item) => item.root == listed.variable,
-                _ => false,
-            })
+            clauses.iter().flat_map(|it| it.kind.reduced_items()).any(|item| item.root == listed.variable)
         };
         let mut allocated = clauses
             .iter()

@@ -10,7 +10,11 @@ use crate::vocabulary::ClauseName;
 
 enum Subscript<'s> {
     Index(&'s syntax::Expression),
-    Range { start: Option<&'s syntax::Expression>, length: Option<&'s syntax::Expression> },
+    Range {
+        start: Option<&'s syntax::Expression>,
+        length: Option<&'s syntax::Expression>,
+        stride: Option<Expression>,
+    },
 }
 
 /// The variable through which an object is reached.
@@ -36,7 +40,7 @@ impl Sema<'_> {
         clause: ClauseName,
     ) -> Checked<Locator> {
         let span = expression.span;
-        let (object, subscripts) = self.split_subscripts(expression)?;
+        let (object, subscripts) = self.split_subscripts(expression, clause)?;
         if holds_section(object) {
             return self.refuse(span, "a member of an array section");
         }
@@ -86,9 +90,15 @@ impl Sema<'_> {
             );
         }
         match root_of(&base) {
-            Some(root) if is_lvalue(&base) => {
-                Ok(Locator { root, base, sections, text: text.clone(), span, mapper: None })
-            }
+            Some(root) if is_lvalue(&base) => Ok(Locator {
+                root,
+                base,
+                sections,
+                text: text.clone(),
+                span,
+                mapper: None,
+                iterators: Vec::new(),
+            }),
             _ if is_lvalue(&base) && base.ty.as_function().is_none() || !sections.is_empty() => {
                 self.refuse(span, "a list item that does not start from a variable")
             }
@@ -102,18 +112,22 @@ impl Sema<'_> {
     fn split_subscripts<'s>(
         &mut self,
         mut item: &'s syntax::Expression,
+        clause: ClauseName,
     ) -> Checked<(&'s syntax::Expression, Vec<Subscript<'s>>)> {
         let mut subscripts = Vec::new();
         loop {
             let (array, subscript) = match &item.kind {
                 Syntax::Index(array, index) => (array, Subscript::Index(index)),
                 Syntax::Section { array, start, length, stride } => {
-                    if let Some(stride) = stride
-                        && self.integer_value(stride, "a stride")?.as_integer() != Some(1)
+                    let stride = stride.as_ref().map(|it| self.at_least(it, 1, "a stride")).transpose()?;
+                    let stride = stride.filter(|it| it.as_integer() != Some(1));
+                    if let Some(stride) =
+                        stride.as_ref().filter(|_| !matches!(clause, ClauseName::To | ClauseName::From))
                     {
-                        return self.refuse(stride.span, "array sections with a stride");
+                        return self
+                            .refuse(stride.span, format!("an array section with a stride in `{clause}`"));
                     }
-                    (array, Subscript::Range { start: start.as_ref(), length: length.as_ref() })
+                    (array, Subscript::Range { start: start.as_ref(), length: length.as_ref(), stride })
                 }
                 _ => break,
             };
@@ -128,14 +142,16 @@ impl Sema<'_> {
         let long = |value| Expression::integer(value, Integer::Long, span);
         // Through a pointer, a section may start before the element that it points to.
         let least = if extent == Length::Unknown { i128::MIN } else { 0 };
-        let (start, length) = match subscript {
-            Subscript::Index(index) => (self.at_least(index, least, "a subscript")?, Some(long(1))),
-            Subscript::Range { start, length } => (
+        let (start, length, stride) = match subscript {
+            Subscript::Index(index) => (self.at_least(index, least, "a subscript")?, Some(long(1)), None),
+            Subscript::Range { start, length, stride } => (
                 start.map_or(Ok(long(0)), |start| self.at_least(start, least, "the start of a section"))?,
                 length.map(|length| self.at_least(length, 0, "the length of a section")).transpose()?,
+                stride,
             ),
         };
-        let length = match (length, extent) {
+        let is_open = length.is_none();
+        let mut length = match (length, extent) {
             (Some(length), _) => length,
             (None, Length::Fixed(all)) => {
                 self.arithmetic(BinaryOperator::Subtract, long(all.into()), start.clone(), span)?
@@ -154,8 +170,15 @@ impl Sema<'_> {
                 );
             }
         };
+        if let Some(stride) = stride.as_ref().filter(|_| is_open) {
+            let spare = self.arithmetic(BinaryOperator::Subtract, stride.clone(), long(1), span)?;
+            let rounded = self.arithmetic(BinaryOperator::Add, length, spare, span)?;
+            length = self.arithmetic(BinaryOperator::Divide, rounded, stride.clone(), span)?;
+        }
+        let step = stride.as_ref().and_then(Expression::as_integer).unwrap_or(1);
         if let Length::Fixed(all @ 1..) = extent
-            && start.as_integer().unwrap_or(0) + length.as_integer().unwrap_or(0).max(0) > all.into()
+            && start.as_integer().unwrap_or(0) + ((length.as_integer().unwrap_or(0) - 1) * step + 1).max(0)
+                > all.into()
         {
             let error = Diagnostic::error(
                 "invalid-section",
@@ -164,7 +187,7 @@ impl Sema<'_> {
             );
             return self.report(error.with_help("a section is `[start:length]`, not `[start:end]`"));
         }
-        Ok(Section { start, length })
+        Ok(Section { start, length, stride })
     }
 
     /// Once one dimension takes several elements, each later one must be whole, except in `target update`.

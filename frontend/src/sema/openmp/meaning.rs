@@ -5,7 +5,7 @@ use crate::Format;
 use crate::ast::*;
 use crate::sema::{Checked, Sema};
 use crate::syntax::{self, Directive};
-use crate::vocabulary::{ClauseName, DirectiveName};
+use crate::vocabulary::{ClauseName, DirectiveKind, DirectiveName};
 
 impl Sema<'_> {
     /// Most clauses become one `ClauseKind`. One whose items differ in kind becomes several, as
@@ -26,11 +26,18 @@ impl Sema<'_> {
             Name::Lastprivate => self.lastprivate(clause, words)?,
             Name::Shared => Shared(self.shared_variables(clause)?),
             Name::Default => Default(self.keyword(clause, words, DEFAULTS)?),
-            Name::Reduction => return self.reduction(clause, words),
+            Name::Reduction => {
+                return self.check_task_modifier(clause, directive).and(self.reduction(clause, words));
+            }
+            Name::TaskReduction => return self.reduction(clause, words),
+            Name::InReduction if directive.head.name.kind() == DirectiveKind::Target => {
+                self.reduction_map(clause)?
+            }
+            Name::InReduction => return self.in_reduction(clause),
             Name::Linear => self.linear(clause)?,
             Name::Copyin => Copyin(self.threadprivate_variables(clause)?),
             Name::Copyprivate => Copyprivate(self.variables(clause)?),
-            Name::Allocate => Allocate(self.allocator(words)?, self.variables(clause)?),
+            Name::Allocate => Allocate(self.clause_allocator(clause, words)?, self.variables(clause)?),
 
             Name::Map | Name::To | Name::From => self.map(clause, words, directive)?,
             Name::Defaultmap => self.defaultmap(clause, words)?,
@@ -45,7 +52,7 @@ impl Sema<'_> {
             Name::If => If(self.named_leaf(clause, directive)?, self.only_condition(clause)?),
             Name::NumTeams => NumTeams(self.team_count(clause)?),
             Name::ThreadLimit => ThreadLimit(self.count(clause, 1)?),
-            Name::NumThreads => NumThreads(self.count(clause, 1)?),
+            Name::NumThreads => NumThreads(self.no_words(clause, words).and(self.count(clause, 1))?),
             Name::ProcBind => ProcBind(self.keyword(clause, words, AFFINITIES)?),
             Name::Filter => Filter(self.count(clause, i128::MIN)?),
             Name::Nowait => Nowait,
@@ -87,6 +94,10 @@ impl Sema<'_> {
             Name::Hint => self.constant_count(clause, 0).and(Ok(hint))?,
             Name::Simdlen if self.constant_count(clause, 1)? == 1 => LimitsLanes,
             Name::Simdlen => hint,
+            Name::Affinity => self
+                .no_words(clause, words)
+                .and(self.iterated_items(clause, |sema, it| sema.locator(it, clause.name)))
+                .and(Ok(hint))?,
             // The first two concern only `num_threads(strict: ...)`. A GPU's threads all progress independently.
             Name::Severity => self.keyword(clause, words, SEVERITIES).and(Ok(hint))?,
             Name::Message => self.message(clause).and(Ok(hint))?,
@@ -129,6 +140,9 @@ impl Sema<'_> {
             | Name::AppendArgs
             | Name::Enter
             | Name::Link
+            | Name::Local
+            | Name::Align
+            | Name::SelfMaps
             | Name::DeviceType
             | Name::Uniform
             | Name::Inbranch

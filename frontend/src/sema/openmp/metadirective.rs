@@ -87,17 +87,17 @@ impl Sema<'_> {
         };
         let (then, otherwise) =
             (self.chosen_statement(then, check)?, self.chosen_statement(otherwise, check)?);
-        let span = then.span;
+        let (span, is_static) = (then.span, condition.asks_for_side());
         let at = condition.span;
         let kind =
             StatementKind::If { condition, then: Box::new(then), otherwise: Some(Box::new(otherwise)) };
         let statement = Statement { kind, span };
         // The host fixes a kernel's teams before the kernel can test anything.
-        if self.openmp.enclosing.last().is_some_and(|it| it.leaf == Leaf::Target)
+        if !is_static
+            && self.openmp.enclosing.last().is_some_and(|it| it.leaf == Leaf::Target)
             && holds(&statement, |it| matches!(it, StatementKind::OpenMp(it) if it.leaves[0] == Leaf::Teams))
         {
-            let refusal =
-                Diagnostic::unsupported(at, "choosing `teams` at run time or by the side, inside `target`");
+            let refusal = Diagnostic::unsupported(at, "choosing `teams` at run time, inside `target`");
             return self.report(refusal.with_help("put `target` into each variant, as in `target teams`"));
         }
         Ok(statement)

@@ -10,6 +10,7 @@ mod dependence;
 mod dispatch;
 mod informational;
 mod interop;
+mod iterator;
 mod keywords;
 mod list;
 mod locator;
@@ -19,6 +20,7 @@ mod metadirective;
 mod nesting;
 mod scan;
 mod selector;
+mod task_reduction;
 mod variant;
 
 pub(super) use custom::Overload;
@@ -96,9 +98,9 @@ fn leaf_of(kind: DirectiveKind, directive: &Directive) -> Option<Leaf> {
         Section | Scan => return None,
         // These become plain C.
         Metadirective | Dispatch | Assume | Error => return None,
-        Allocate | Threadprivate | DeclareTarget | BeginDeclareTarget | EndDeclareTarget | DeclareSimd
-        | DeclareReduction | DeclareMapper | DeclareVariant | BeginDeclareVariant | EndDeclareVariant
-        | Requires | Assumes | BeginAssumes | EndAssumes | Nothing => return None,
+        Allocate | Threadprivate | Groupprivate | DeclareTarget | BeginDeclareTarget | EndDeclareTarget
+        | DeclareSimd | DeclareReduction | DeclareMapper | DeclareVariant | BeginDeclareVariant
+        | EndDeclareVariant | Requires | Assumes | BeginAssumes | EndAssumes | Nothing => return None,
     })
 }
 
@@ -218,7 +220,7 @@ impl Sema<'_> {
             construct.clauses.push(Clause { kind: ClauseKind::LimitsLanes, span });
         }
         self.check_loop_variables(&construct)?;
-        nesting.map(|()| construct)
+        nesting.and_then(|()| self.with_participation(directive, construct))
     }
 
     fn construct_body(&mut self, directive: &Directive, body: &syntax::Statement) -> Checked<Body> {

@@ -3,14 +3,16 @@
 
 void refused(int n, int *p, omp_allocator_handle_t own) {
   int grid[4][4];
-#pragma omp parallel reduction(task, +: n) // UNSUPPORTED: the `task` modifier
+#pragma omp target teams firstprivate(teams: n) // UNSUPPORTED: a directive's name as a modifier
+  ;
+#pragma omp target map(self: n) // UNSUPPORTED: without `requires unified_shared_memory`
   ;
 #pragma omp task detach(n) // UNSUPPORTED: the `detach` clause
   ;
-#pragma omp target update to(p[0:n:2]) // UNSUPPORTED: with a stride
+#pragma omp target enter data map(to: p[0:n:2]) // UNSUPPORTED: with a stride
 #pragma omp task depend(in: grid[0:2][0:2]) // UNSUPPORTED: not contiguous
   ;
-#pragma omp target map(iterator(i = 0:n), to: p[i]) // UNSUPPORTED: `iterator(...)`
+#pragma omp task depend(iterator(i = 0:n), in: p[i]) // UNSUPPORTED: `iterator(...)`
   ;
 #pragma omp parallel private(n) allocate(own: n) // UNSUPPORTED: other than the predefined
   ;

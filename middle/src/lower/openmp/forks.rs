@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use ferry_frontend::ast::Leaf;
 
-use super::copies::Copies;
 use super::{DirectiveLowerer, Saved};
 use crate::ir::*;
 use crate::resolve::{Attribute, Cause, Clauses, Constituent};
@@ -59,15 +58,6 @@ impl DirectiveLowerer<'_, '_> {
         self.emit(ConstructKind::Parallel(fork), Some(body));
     }
 
-    pub(super) fn teams_reduction(&mut self, constituent: &Rc<Constituent>, rest: &[Rc<Constituent>]) {
-        let mut copies = Copies::default();
-        self.privatize_reductions(constituent, &mut copies);
-        let mut region = self.inside(constituent, |this| this.constituents(rest)).graph;
-        copies.replace_in(&mut region);
-        self.c.builder.append(region);
-        self.dissolve(copies);
-    }
-
     /// The body of `teams` or `parallel`, and what it shares.
     fn forked(
         &mut self,
@@ -77,7 +67,12 @@ impl DirectiveLowerer<'_, '_> {
         let primary_copies = self.copyin_sources();
         let whole = self.inside(fork, |this| {
             this.copy_in_threadprivate(&primary_copies);
-            let mut body = this.nested_body(|this| this.constituents(rest));
+            // Tasks in the body must find their accumulators, so those are made first.
+            let reduces_first = this.directive.clauses.invites_tasks;
+            let mut body = this.nested_body(|this| match reduces_first {
+                true => this.with_reductions(fork, |this| this.graph(|this| this.constituents(rest))),
+                false => this.constituents(rest),
+            });
             let mut wanted = this.explicit_copies(fork);
             for (symbol, mention) in this.free_symbols(&body) {
                 if let Some(resolved) = this.attribute(fork, &symbol, mention)
@@ -88,7 +83,9 @@ impl DirectiveLowerer<'_, '_> {
                 }
             }
             let mut copies = this.privatize(&wanted);
-            this.privatize_reductions(fork, &mut copies);
+            if !reduces_first {
+                this.privatize_reductions(fork, &mut copies);
+            }
             copies.replace_in(&mut body.graph);
             this.c.builder.append(body.graph);
             this.dissolve(copies);

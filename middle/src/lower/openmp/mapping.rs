@@ -22,15 +22,23 @@ impl DirectiveLowerer<'_, '_> {
     pub(super) fn explicit_maps(&mut self) -> Maps {
         let mut maps = Maps::default();
         for mapping in self.directive.mappings.iter() {
-            match self.directive.constituents[0].kind {
-                Kind::Update => self.copy_runs(mapping, &mut maps),
-                _ => self.map(mapping, &mut maps),
-            }
+            self.map(mapping, &mut maps);
         }
         maps
     }
 
     pub(super) fn map(&mut self, mapping: Mapping, maps: &mut Maps) {
+        if mapping.item().iterators.is_empty() {
+            self.map_once(mapping, maps)
+        } else {
+            self.map_iterated(mapping, maps)
+        }
+    }
+
+    pub(super) fn map_once(&mut self, mapping: Mapping, maps: &mut Maps) {
+        if self.directive.constituents[0].kind == Kind::Update {
+            return self.copy_runs(mapping, maps);
+        }
         let extent = match mapping {
             Mapping::Item(item, _) => {
                 let ItemBytes { begin, mut bytes, is_scattered, .. } = self.item_bytes(item);
@@ -61,8 +69,8 @@ impl DirectiveLowerer<'_, '_> {
         });
     }
 
-    /// The runtime's item for some of a mapping's bytes. Its mapper's items go to `maps`.
-    fn item_at(&mut self, mapping: Mapping, [begin, bytes]: [Operand; 2], maps: &mut Maps) -> MapItem {
+    /// An item that only makes room for some of a mapping's bytes.
+    pub(super) fn holder_at(&mut self, mapping: Mapping, [begin, bytes]: [Operand; 2]) -> MapItem {
         let item = mapping.item();
         let (base, base_pointer) = match mapping.followed_pointer() {
             None => (self.c.symbol(item.root).into(), Operand::zero(Scalar::Pointer)),
@@ -71,8 +79,12 @@ impl DirectiveLowerer<'_, '_> {
                 (self.c.builder.load(Scalar::Pointer, &cell), cell)
             }
         };
-        let (flags, name) = (MapFlags::AS_HOLDER, item.text.clone());
-        let mut mapped = MapItem { base, begin, bytes, base_pointer, flags, name };
+        MapItem { base, begin, bytes, base_pointer, flags: MapFlags::AS_HOLDER, name: item.text.clone() }
+    }
+
+    /// The runtime's item for some of a mapping's bytes. Its mapper's items go to `maps`.
+    fn item_at(&mut self, mapping: Mapping, extent: [Operand; 2], maps: &mut Maps) -> MapItem {
+        let (item, mut mapped) = (mapping.item(), self.holder_at(mapping, extent));
         if let Mapping::Item(_, flags) = mapping {
             mapped.flags = flags;
             match &item.mapper {

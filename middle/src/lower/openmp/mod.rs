@@ -17,12 +17,14 @@ mod copies;
 mod dependences;
 mod forks;
 mod interop;
+mod iterators;
 mod loops;
 mod mapper;
 mod mapping;
 mod reduction;
 mod sections;
 mod target;
+mod task_reductions;
 mod tasks;
 mod worksharing;
 
@@ -43,6 +45,8 @@ pub(super) struct Surroundings {
     constituents: Vec<Rc<Constituent>>,
     /// The clauses of a `teams` construct, which its `target` has evaluated.
     teams_limits: Option<forks::TeamsLimits>,
+    /// Outermost first.
+    accumulators: Vec<task_reductions::Accumulator>,
 }
 
 /// Lowers one directive.
@@ -108,7 +112,11 @@ impl DirectiveLowerer<'_, '_> {
             Kind::ExitData => self.stand_alone_request(ConstructKind::ExitData),
             Kind::Update => self.stand_alone_request(ConstructKind::Update),
             Kind::Teams => self.teams(outermost, rest),
-            Kind::TeamsReduction => self.teams_reduction(outermost, rest),
+            Kind::TeamsReduction | Kind::InReduction => {
+                self.with_reductions(outermost, |this| {
+                    this.inside(outermost, |this| this.constituents(rest)).graph
+                });
+            }
             Kind::Parallel => self.parallel(outermost, rest),
             Kind::Loop(_) => self.worksharing(outermost),
             Kind::Single => self.single(outermost),
@@ -122,9 +130,9 @@ impl DirectiveLowerer<'_, '_> {
                 self.enclose(ConstructKind::Critical(name), outermost, rest);
             }
             Kind::Ordered => self.enclose(ConstructKind::Ordered, outermost, rest),
-            Kind::Task => self.task(outermost),
+            Kind::Task => self.task(outermost, rest),
             Kind::Taskloop => self.taskloop(outermost, &rest[0]),
-            Kind::Taskgroup => self.enclose(ConstructKind::Taskgroup, outermost, rest),
+            Kind::Taskgroup => self.taskgroup(outermost, rest),
             Kind::Barrier => self.emit(ConstructKind::Barrier, None),
             Kind::Atomic => self.atomic_construct(),
             Kind::Flush => {

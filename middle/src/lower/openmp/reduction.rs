@@ -4,7 +4,8 @@
 //! the end names the originals and the copies; the host and the device each expand it in their own way. The combiner and
 //! the initializer of `declare reduction` become functions.
 
-use ferry_frontend::ast::{self, ExpressionKind, ReductionInitializer, TypeKind};
+use ferry_frontend::ast::{self, ReductionInitializer, TypeKind};
+use rustc_hash::FxHashMap;
 
 use super::copies::Copies;
 use super::{DirectiveLowerer, Saved};
@@ -12,14 +13,18 @@ use crate::expand::combine::{combine_exclusively, each_element, initialise};
 use crate::ir::*;
 use crate::lower::relax::relax;
 use crate::lower::types::{float_scalar, is_bool, is_signed};
-use crate::resolve::{Combiner, Constituent};
+use crate::resolve::{Combiner, Constituent, Kind};
 
 /// What is to be combined when a construct ends.
 pub(super) struct Reductions {
     scope: ReductionScope,
     pub items: Vec<Reduction>,
     /// The code for each item that must be combined where it lies, under a lock.
-    locked: Vec<Graph<Construct>>,
+    locked: Vec<(Exclusion, Graph<Construct>)>,
+    /// What tasks have added to a thread's accumulators goes into its private copies first.
+    accumulated: Vec<Reduction>,
+    /// How many accumulators there were before.
+    outer_accumulators: usize,
 }
 
 /// A list item's elements, and their private copies.
@@ -37,29 +42,78 @@ fn combiners_exclusion(scope: ReductionScope) -> Exclusion {
     }
 }
 
+/// The shortest run that holds two others. Each is an offset and a size.
+fn hull(builder: &mut Builder<Construct>, a: &[Operand; 2], b: &[Operand; 2]) -> [Operand; 2] {
+    let [a_end, b_end] = [a, b].map(|[offset, bytes]| builder.binary(BinaryOp::Add, offset, bytes));
+    let starts_sooner = builder.compare(Predicate::Less, &b[0], &a[0]);
+    let ends_later = builder.compare(Predicate::Less, &a_end, &b_end);
+    let (start, end) =
+        (builder.select(starts_sooner, &b[0], &a[0]), builder.select(ends_later, b_end, a_end));
+    [start.clone(), builder.binary(BinaryOp::Subtract, end, start)]
+}
+
 impl DirectiveLowerer<'_, '_> {
+    /// Emits a body that uses a constituent's private copies of the reduction items.
+    pub(super) fn with_reductions(
+        &mut self,
+        constituent: &Constituent,
+        lower: impl FnOnce(&mut Self) -> Graph<Construct>,
+    ) {
+        let mut copies = Copies::default();
+        self.privatize_reductions(constituent, &mut copies);
+        let mut body = lower(self);
+        copies.replace_in(&mut body);
+        self.c.builder.append(body);
+        self.dissolve(copies);
+    }
+
     pub(super) fn privatize_reductions(&mut self, constituent: &Constituent, copies: &mut Copies) {
         let Some(scope) = constituent.reduces else { return };
-        let mut reductions = Reductions { scope, items: Vec::new(), locked: Vec::new() };
-        for &(combiner, listed) in &self.directive.clauses.reductions {
-            let elements = self.at(listed.span, |this| this.private_elements(listed, copies));
-            let Some(Elements { original, private, count }) = elements else { continue };
+        let (clauses, outer_accumulators) = (&self.directive.clauses, self.c.surroundings.accumulators.len());
+        let (items, locked, accumulated) = Default::default();
+        let mut reductions = Reductions { scope, items, locked, accumulated, outer_accumulators };
+        let mut by_variable = FxHashMap::default();
+        for &(combiner, listed) in &clauses.reductions {
+            let of_variable = by_variable.entry(listed.root).or_insert_with(|| {
+                let items =
+                    clauses.reductions.iter().map(|(_, item)| *item).filter(|it| it.root == listed.root);
+                self.at(listed.span, |this| this.private_elements(&Vec::from_iter(items), copies)).into_iter()
+            });
+            let Elements { original, private, count } =
+                of_variable.next().expect("each item has its elements");
             let (combination, reads_original) = match combiner {
                 Combiner::Predefined(operator) => {
                     (Combination::Predefined(operator, self.element(listed.element_type())), false)
                 }
                 Combiner::Declared(declared) => self.declared(declared),
             };
-            let item = Reduction { combination, original, private, count };
+            let mut item = Reduction { combination, original, private, count };
             // A scan reads its originals before any thread may write them.
-            let is_inscan = self.directive.clauses.is_inscan;
-            self.initialise_copy(&item, Some(scope).filter(|_| reads_original && !is_inscan));
+            let guarded = Some(scope).filter(|_| reads_original && !clauses.is_inscan);
+            self.initialise_copy(&item, guarded);
+            if constituent.kind == Kind::Taskgroup {
+                self.offer_to_tasks(listed, &item.private);
+            } else if clauses.invites_tasks && scope != ReductionScope::Teams {
+                let accumulator = self.thread_accumulator(&item, copies);
+                self.initialise_copy(&accumulator, guarded);
+                self.offer_to_tasks(listed, &accumulator.private);
+                reductions.accumulated.push(Reduction { original: item.private.clone(), ..accumulator });
+            }
+            let accumulator = clauses.participants.contains(&listed.root).then(|| self.accumulator(listed));
+            if let Some(Some(address)) = accumulator {
+                item.original = self.c.builder.read(address);
+            }
             // A value that holds addresses may depend on where it lies, and the checker must see each access.
             let must_stay = self.c.is_checked || self.holds_pointers(listed.element_type());
-            if matches!(combiner, Combiner::Declared(_)) && must_stay && !is_inscan {
-                reductions.locked.push(self.nested_with(&item, combine_exclusively));
-            } else {
-                reductions.items.push(item);
+            let lock = match combiner {
+                Combiner::Declared(_) if must_stay && !clauses.is_inscan || accumulator == Some(None) => {
+                    Some(combiners_exclusion(scope))
+                }
+                _ => (accumulator == Some(None)).then_some(Exclusion::Atomic),
+            };
+            match lock {
+                Some(lock) => reductions.locked.push((lock, self.nested_with(&item, combine_exclusively))),
+                None => reductions.items.push(item),
             }
         }
         copies.reductions = Some(reductions);
@@ -97,38 +151,73 @@ impl DirectiveLowerer<'_, '_> {
         })
     }
 
-    pub(super) fn combine(&mut self, Reductions { scope, items, locked }: Reductions) {
+    pub(super) fn combine(&mut self, reductions: Reductions) {
+        let Reductions { scope, items, locked, accumulated, outer_accumulators } = reductions;
+        self.c.surroundings.accumulators.truncate(outer_accumulators);
+        if !accumulated.is_empty() {
+            // A barrier also waits for the team's tasks.
+            self.emit(ConstructKind::Barrier, None);
+            accumulated.iter().for_each(|item| combine_exclusively(&mut self.c.builder, item));
+        }
         if !items.is_empty() {
             self.emit(ConstructKind::Reduce(scope, items), None);
         }
-        for combiner in locked {
-            self.emit(ConstructKind::Critical(combiners_exclusion(scope)), Some(combiner));
+        for (lock, combiner) in locked {
+            self.emit(ConstructKind::Critical(lock), Some(combiner));
         }
     }
 
-    fn private_elements(&mut self, item: &ast::Locator, copies: &mut Copies) -> Option<Elements> {
-        let root = self.c.symbol(item.root);
-        if !matches!(item.base.kind, ExpressionKind::Variable(_)) {
-            self.c.refuse("a reduction on a member, or through more than one pointer");
-            return None;
-        }
-        if copies.replacements.contains_key(&root) {
-            self.c.refuse("reductions on several sections of one array in one directive");
-            return None;
-        }
-        let mut original = self.item_bytes(item);
-        // The elements between those of a scattered section keep their values, as nothing adds to their copies.
-        original.bytes = original.extent(&mut self.c.builder);
-        let count = match self.c.size_value(item.element_type()) {
-            empty if empty == Operand::size(0) => empty,
-            size => self.c.builder.binary(BinaryOp::UnsignedDivide, &original.bytes, size),
+    /// The items are sections of one variable, and share a copy that spans them.
+    fn private_elements(&mut self, items: &[&ast::Locator], copies: &mut Copies) -> Vec<Elements> {
+        let mut measure = |item: &&ast::Locator| {
+            let section = self.item_bytes(item);
+            // The elements between those of a scattered section keep their values, as nothing adds to their copies.
+            let bytes = section.extent(&mut self.c.builder);
+            let count = match self.c.size_value(item.element_type()) {
+                empty if empty == Operand::size(0) => empty,
+                size => self.c.builder.binary(BinaryOp::UnsignedDivide, &bytes, size),
+            };
+            (section.begin, count, [section.offset, bytes])
         };
+        let sections: Vec<_> = items.iter().map(&mut measure).collect();
+        let builder = &mut self.c.builder;
+        let whole = sections[1..]
+            .iter()
+            .fold(sections[0].2.clone(), |whole, (.., other)| hull(builder, &whole, other));
+        let first = self.private_bytes(items[0], &whole, copies);
+        let elements = |(original, count, [offset, _]): (_, _, [Operand; 2])| {
+            let builder = &mut self.c.builder;
+            let skipped = if offset == whole[0] {
+                Operand::i64(0)
+            } else {
+                builder.binary(BinaryOp::Subtract, offset, &whole[0])
+            };
+            Elements { original, private: builder.offset(&first, skipped, 1), count }
+        };
+        sections.into_iter().map(elements).collect()
+    }
+
+    pub(super) fn size_of_bytes(&mut self, bytes: &Operand) -> Size {
+        match bytes.as_constant() {
+            Some(bytes) => Size::Fixed(bytes.bits as u64),
+            None => Size::Dynamic(self.c.builder.spill(bytes)),
+        }
+    }
+
+    /// Makes the private copy of some of a variable's bytes, and gives the address of the first.
+    fn private_bytes(
+        &mut self,
+        item: &ast::Locator,
+        [offset, bytes]: &[Operand; 2],
+        copies: &mut Copies,
+    ) -> Operand {
+        let root = self.c.symbol(item.root);
         let is_through_pointer = item.base.ty.is_pointer() && !item.sections.is_empty();
         let pin = self.pin(&root);
         let mut variable = Variable { sharing: Sharing::Reduction, pin, ..self.template(&root) };
         if !is_through_pointer && !item.sections.is_empty() {
             // The elements past the section have no private copy (OpenMP 5.2, 5.5.5), so they need no room.
-            let end = self.c.builder.binary(BinaryOp::Add, &original.offset, &original.bytes);
+            let end = self.c.builder.binary(BinaryOp::Add, offset, bytes);
             variable.size = match (end.as_constant(), variable.size) {
                 (Some(end), _) => Size::Fixed(end.bits as u64),
                 (None, Size::Dynamic(_)) => Size::Dynamic(self.c.builder.spill(end)),
@@ -137,12 +226,9 @@ impl DirectiveLowerer<'_, '_> {
         }
         let copy = self.private_storage(variable, copies);
         copies.replacements.insert(root, copy);
-        let private = if is_through_pointer {
+        if is_through_pointer {
             // The private pointer lies as far before the private section as the original does.
-            let size = match original.bytes.as_constant() {
-                Some(bytes) => Size::Fixed(bytes.bits as u64),
-                None => Size::Dynamic(self.c.builder.spill(&original.bytes)),
-            };
+            let size = self.size_of_bytes(bytes);
             let pointer = &mut self.c.builder.locals.variables[copy];
             let source =
                 pointer.source.take().map(|source| SourceVariable { name: item.text.clone(), ..source });
@@ -150,14 +236,13 @@ impl DirectiveLowerer<'_, '_> {
             let section =
                 Variable { source, pin, sharing: Sharing::Reduction, ..Variable::bytes(size, align) };
             let section = self.private_storage(section, copies);
-            let back = self.c.builder.binary(BinaryOp::Subtract, Operand::i64(0), &original.offset);
+            let back = self.c.builder.binary(BinaryOp::Subtract, Operand::i64(0), offset);
             let start = self.c.builder.offset(section, back, 1);
             self.c.builder.store(copy, start);
             section.into()
         } else {
-            self.c.builder.offset(copy, &original.offset, 1)
-        };
-        Some(Elements { original: original.begin, private, count })
+            self.c.builder.offset(copy, offset, 1)
+        }
     }
 
     fn element(&mut self, ty: &ast::Type) -> Element {

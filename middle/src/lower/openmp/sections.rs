@@ -85,9 +85,17 @@ impl DirectiveLowerer<'_, '_> {
             let is_negative = builder.compare(Predicate::Less, &count, Operand::i64(0));
             let product = builder.binary(BinaryOp::Multiply, &count, &length);
             count = builder.select(is_negative, count, product);
+            let step = section.stride.as_ref().map(|step| self.c.scalar(step));
+            let stride = step
+                .into_iter()
+                .fold(stride, |stride, step| self.c.builder.binary(BinaryOp::Multiply, stride, step));
             dimensions.push(Axis { length, stride });
         }
         let size = self.c.size_value(ty);
+        // Elements with gaps between them are like rows of which only the first element is taken.
+        if item.sections.last().is_some_and(|it| it.stride.is_some()) {
+            dimensions.push(Axis { length: Operand::i64(1), stride: size.clone() });
+        }
         let builder = &mut self.c.builder;
         let bytes = builder.binary(BinaryOp::Multiply, count, size);
         let is_scattered = takes_parts_of_rows(builder, &dimensions).map(|takes_parts| {

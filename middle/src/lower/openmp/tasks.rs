@@ -14,11 +14,11 @@ use crate::resolve::Constituent;
 const DEFAULT_TASKS: i64 = 64;
 
 impl DirectiveLowerer<'_, '_> {
-    pub(super) fn task(&mut self, constituent: &Rc<Constituent>) {
+    pub(super) fn task(&mut self, constituent: &Rc<Constituent>, rest: &[Rc<Constituent>]) {
         let task = self.task_clauses(&Leaf::Task);
         // The firstprivate copies are made when the task is created.
         let body =
-            self.inside(constituent, |this| this.with_private_copies(constituent, &[], |it| !it.copies_in));
+            self.inside(constituent, |this| this.with_private_copies(constituent, rest, |it| !it.copies_in));
         self.create_task(constituent, body, task);
     }
 
@@ -58,7 +58,10 @@ impl DirectiveLowerer<'_, '_> {
 
     /// A task that has no variables yet.
     fn task_clauses(&mut self, leaf: &Leaf) -> Task {
-        let condition = self.if_clause(leaf);
+        let mut condition = self.if_clause(leaf);
+        if (*leaf == Leaf::Task || self.directive.clauses.nogroup) && self.joins_unseen_reduction() {
+            condition = Some(Operand::bool(false));
+        }
         let is_final = self.directive.clauses.is_final.map(|it| self.c.condition(it));
         let priority = self.directive.clauses.priority.map(|it| self.c.scalar(it));
         Task { condition, is_final, priority, dependences: self.dependences(), ..Task::default() }
