@@ -19,6 +19,7 @@
 //! | mark | a note on a host byte that the host must not read, with the [cause](cause::Cause) |
 //! | link | which host bytes a device object is mapped from |
 //! | publish | to put marks on the host's copy of the bytes that kernels have changed |
+//! | in flight | said of the bytes that a `nowait` construct uses, until something has waited for it |
 //! | holder | an item that the compiler adds so that the mapped members of a struct share one mapping |
 //! | astray | said of an access that missed every object. It is reported and dropped, and the kernel goes on. |
 
@@ -27,6 +28,7 @@ mod cause;
 mod clause;
 mod device;
 mod host;
+mod in_flight;
 mod kernel;
 mod lanes;
 mod log;

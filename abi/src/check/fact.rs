@@ -96,6 +96,21 @@ pub struct Access {
     pub writes: bool,
 }
 
+/// One side of a race with a `nowait` construct.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Deed {
+    /// Without a kernel, it is the host's.
+    Code {
+        site: Site,
+        writes: bool,
+        kernel: Option<Line>,
+    },
+    Copy {
+        item: Item,
+        to_device: bool,
+    },
+}
+
 /// Some threads of one team, at one place.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group<Place> {
@@ -192,6 +207,12 @@ pub enum Fact {
         write: Option<Site>,
         writer: Line,
         update: Option<Line>,
+    },
+    /// Nothing orders the `later` deed after the `nowait` construct that does the `earlier`, and one of them writes.
+    DeferredRace {
+        at: Byte,
+        earlier: Deed,
+        later: Deed,
     },
     /// The host reads the original of a firstprivate copy that the device wrote.
     LostWrite {

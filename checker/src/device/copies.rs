@@ -92,6 +92,7 @@ impl CheckedDevice {
         checker.filter.watch(Interest::Write, range);
 
         let (launches, by) = (checker.launches.load(Relaxed), Arc::new(clause.clone()));
+        self.copy_meets_in_flight(&mut host, &by, range, true);
         for piece in pieces(range, PAGE) {
             for run in host.marks.runs(&piece, launches) {
                 match (&run.cause, run.cause.link()) {
@@ -131,6 +132,7 @@ impl CheckedDevice {
             fetch.was_needed |= self.mark_fetched(&mut host, &mut fetch, &piece, &mut sides);
         }
         self.mark_hasty(&mut host, &fetch, &self.unordered(&mut turn.pending), &mut sides);
+        self.copy_meets_in_flight(&mut host, &fetch.clause, range, false);
         turn.fetches.push(fetch);
     }
 

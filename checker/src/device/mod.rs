@@ -30,7 +30,7 @@ use crate::{Checker, lock, read, write};
 pub struct CheckedDevice {
     pub(crate) checker: &'static Checker,
     pub(crate) simulator: &'static ferry_simulator::Device,
-    number: usize,
+    pub(crate) number: usize,
     /// By the simulator's slots.
     objects: RwLock<FxHashMap<usize, Slot>>,
     /// The objects whose changes are not yet marked on the host's copy.

@@ -24,6 +24,7 @@ use crate::clause::Clause;
 use crate::device::link::{Link, Shortened};
 use crate::device::shadow::{ByteState, Note, Status};
 use crate::device::storage::Storage;
+use crate::in_flight::InFlight;
 use crate::log::digest;
 use crate::ranges::{AddressRange, RangeMap, common, length, moved, offsets, pieces, span};
 use crate::{Checker, lock};
@@ -38,6 +39,7 @@ const SCALAR_SIZES: [u64; 5] = [1, 2, 4, 8, 16];
 pub struct Host {
     pub marks: Marks,
     pub ledger: Ledger,
+    pub in_flight: InFlight,
     /// For each device, by their host addresses.
     pub mappings: Vec<RangeMap<MappedStorage>>,
 }
@@ -85,8 +87,9 @@ impl Host {
         let ((marked, alarming), (copied, unread)) = (self.marks.lines(address), self.ledger.lines(&page));
         let mapped = self.mappings_over(&page).fold(0, |all, (part, _)| all | lines(&part));
         let unnoted = filter.watched(Interest::Write, address) & mapped & !noted;
-        filter.set(Interest::Read, address, alarming | unread);
-        filter.set(Interest::Write, address, marked | copied | unnoted);
+        let (written, used) = self.in_flight.lines(address);
+        filter.set(Interest::Read, address, alarming | unread | written);
+        filter.set(Interest::Write, address, marked | copied | unnoted | used);
         filter.set(Interest::Lifetime, address, mapped);
     }
 
@@ -161,7 +164,12 @@ impl Checker {
                 self.extents.declare(&span, site, Declared::from_bits_truncate(other));
                 self.object_ends(&span);
             }
-            Probe::Free => self.extents.free(address).iter().for_each(|block| self.object_ends(block)),
+            Probe::Free => self.extents.free(address).iter().for_each(|block| {
+                if self.filter.matches(Interest::Write, block.start, length(block)) {
+                    self.host_meets_in_flight(&lock(&self.host), block, site, true);
+                }
+                self.object_ends(block);
+            }),
             Probe::Original => self.original(&span, site),
             Probe::Depend => {
                 thread::with(|it| it.dependences.push(Dependence { address, writes: other != 0 }))
@@ -176,7 +184,13 @@ impl Checker {
             Probe::LeaveTask => {
                 thread::with(|it| it.delegated.task_depth = it.delegated.task_depth.saturating_sub(1))
             }
-            Probe::Wait => lock(&self.tasks).wait(&thread::with(|it| std::mem::take(&mut it.dependences))),
+            Probe::Wait => {
+                let dependences = thread::with(|it| std::mem::take(&mut it.dependences));
+                lock(&self.tasks).wait(&dependences);
+                if dependences.is_empty() {
+                    lock(&self.host).in_flight = InFlight::default();
+                }
+            }
             _ => {}
         }
     }
@@ -194,6 +208,7 @@ impl Checker {
         if self.concerns(span, read) {
             let mut host = lock(&self.host);
             host.ledger.read(span);
+            self.host_meets_in_flight(&host, span, read.site, false);
             self.judge(&mut host, span, read, |_| true);
         }
     }
@@ -228,6 +243,7 @@ impl Checker {
     }
 
     fn note_write(&self, host: &mut Host, span: &AddressRange, site: Site) {
+        self.host_meets_in_flight(host, span, site, true);
         host.ledger.forget(span);
         for piece in
             pieces(span, PAGE).filter(|it| self.filter.watched(Interest::Write, it.start) & lines(it) != 0)
@@ -255,6 +271,7 @@ impl Checker {
         let mut runs = Vec::new();
         if reads {
             host.ledger.read(&source);
+            self.host_meets_in_flight(&host, &source, site, false);
             for piece in pieces(&source, PAGE) {
                 runs.extend(host.marks.runs(&piece, self.launches.load(Relaxed)));
                 host.relax(&self.filter, piece.start, 0);

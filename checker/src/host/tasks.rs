@@ -98,6 +98,10 @@ impl Tasks {
 pub struct TaskSet(FxHashSet<*const Task>);
 
 impl TaskSet {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn contains(&self, task: &Arc<Task>) -> bool {
         self.0.contains(&Arc::as_ptr(task))
     }

@@ -8,7 +8,7 @@ use ferry_abi::check::{Access, Site};
 use rustc_hash::FxHashMap;
 
 use super::tasks::{Delegated, Dependence, Task};
-use crate::clause::RunningConstruct;
+use crate::clause::{Clause, RunningConstruct};
 use crate::device::link::Shortened;
 use crate::ranges::AddressRange;
 
@@ -25,6 +25,8 @@ pub struct HostThread {
     pub construct: Option<Arc<RunningConstruct>>,
     /// Its sections that were cut to fit their objects.
     pub shortened: Vec<Shortened>,
+    /// What it has sent for its kernel, if it may run beside others.
+    pub inputs: Vec<(Arc<Clause>, AddressRange)>,
     /// Its pointers that point into a mapping.
     pub translated: Vec<u64>,
     pub captures: FxHashMap<Site, Capture>,

@@ -14,6 +14,7 @@ use super::quiet::QuietReads;
 use crate::cause::FindingKey;
 use crate::device::shadow::{ByteState, Note, Status};
 use crate::device::storage::Storage;
+use crate::in_flight::Footprint;
 use crate::lanes::LaneGroup;
 use crate::race::SECTOR;
 use crate::ranges::{AddressRange, common, covers, length, moved, overlap, pieces};
@@ -51,6 +52,7 @@ pub struct AccessJudge {
     pub races: race::TeamRaces,
     pub quiet: QuietReads,
     pub iterations: Iterations,
+    footprint: Footprint,
     team: u32,
     in_region: bool,
     /// An access of this team has missed the memory that is open to it.
@@ -61,6 +63,14 @@ pub struct AccessJudge {
     told: Vec<(Site, bool)>,
 }
 
+impl Drop for AccessJudge {
+    fn drop(&mut self) {
+        if let Some(all) = &self.launch.footprint {
+            lock(all).merge(std::mem::take(&mut self.footprint));
+        }
+    }
+}
+
 impl AccessJudge {
     pub fn new(launch: Arc<WatchedLaunch>) -> Self {
         let races = race::TeamRaces::new(launch.races.clone());
@@ -69,6 +79,7 @@ impl AccessJudge {
             races,
             quiet: QuietReads::new(),
             iterations: Iterations::default(),
+            footprint: Footprint::default(),
             team: 0,
             in_region: false,
             went_astray: false,
@@ -90,6 +101,9 @@ impl AccessJudge {
         match probe {
             Probe::Fork => self.in_region = true,
             Probe::Join => self.in_region = false,
+            Probe::Lock | Probe::AcquireFlush | Probe::ReleaseFlush => {
+                self.launch.may_hand_over.store(true, Relaxed)
+            }
             _ => {}
         }
     }
@@ -140,6 +154,9 @@ impl AccessJudge {
         if group.lanes == 0 || is_on_stack(storage.range.start) {
             return;
         }
+        if self.launch.footprint.is_some() {
+            self.add_to_footprint(touch, storage, group);
+        }
         // Each iteration may have variables and heap blocks of its own, at the same addresses.
         if !self.iterations.is_idle()
             && storage.mirror().is_some()
@@ -156,9 +173,17 @@ impl AccessJudge {
         let settled = self.races.access(&target, touch.probe, touch.site, touch.call.first_thread, group);
         if touch.writes() {
             self.quiet.forget();
-        } else if settled != 0 && storage.has_plain_bytes() && self.launch.unordered.is_empty() {
+        } else if settled != 0 && storage.has_plain_bytes() && self.launch.footprint.is_none() {
             // This read has compared the whole sector with the host's copy.
             self.quiet.remember(storage.range.start, group.first_address() / SECTOR * SECTOR, settled);
+        }
+    }
+
+    #[inline(never)]
+    fn add_to_footprint(&mut self, touch: &Touch, storage: &Storage, group: &LaneGroup) {
+        let outlasts_launch = storage.mirror().is_some() || is_host(storage.range.start);
+        if outlasts_launch && matches!(touch.probe, Probe::Read | Probe::Write | Probe::Combine) {
+            group.spans().for_each(|span| self.footprint.add(touch.site, touch.writes(), &span));
         }
     }
 

@@ -20,6 +20,7 @@ use crate::device::CheckedDevice;
 use crate::device::pending::PendingWrites;
 use crate::device::storage::Storage;
 use crate::host::thread::{self, Capture};
+use crate::in_flight::Footprint;
 use crate::log::digest;
 use crate::ranges::RangeMap;
 use crate::{lock, race};
@@ -33,6 +34,10 @@ struct WatchedLaunch {
     translated: Vec<u64>,
     /// What other kernels may still be writing, by OpenMP's rules.
     unordered: PendingWrites,
+    /// If it may run beside another construct. Each team's judge adds its part when it is dropped.
+    footprint: Option<Mutex<Footprint>>,
+    /// Whether it has a lock or a flush, by which it might hand data to one of those.
+    may_hand_over: AtomicBool,
     races: Arc<race::LaunchRaces>,
     /// The firstprivate copies in global memory, which each team declares, by address.
     shared_copies: Mutex<FxHashMap<(u64, Site), Arc<Storage>>>,
@@ -72,6 +77,8 @@ impl CheckedDevice {
             construct,
             translated: thread::with(|thread| std::mem::take(&mut thread.translated)),
             unordered: self.unordered(&mut turn.pending),
+            footprint: self.checker.company().map(|_| Mutex::default()),
+            may_hand_over: false.into(),
             races: Arc::new(race::LaunchRaces::new(teams, threads)),
             shared_copies: Mutex::default(),
             host_memory: Mutex::default(),
@@ -80,6 +87,9 @@ impl CheckedDevice {
         });
         let result = run(&Watchers(launch.clone()));
         task.inspect(|task| self.note_pending(&mut turn.pending, task, launch.construct.place));
+        if let Some(footprint) = launch.footprint.as_ref().filter(|_| !launch.may_hand_over.load(Relaxed)) {
+            self.kernel_meets_in_flight(std::mem::take(&mut lock(footprint)), launch.construct.place);
+        }
 
         let went_astray = launch.went_astray.load(Relaxed);
         let mut is_stuck = false;

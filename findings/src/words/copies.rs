@@ -298,7 +298,7 @@ impl Words<'_> {
     }
 
     /// The outermost statement around a read that runs no kernel, so that a copy before it is made once.
-    fn first_statement_after_device<'c>(&self, read: &Spot<'c>) -> Option<&'c Statement> {
+    pub(super) fn first_statement_after_device<'c>(&self, read: &Spot<'c>) -> Option<&'c Statement> {
         let offloads = |node: Node| node.as_construct().is_some_and(|it| it.is_device_construct());
         let is_loop_or_read =
             |statement: &&Statement| Node::Statement(statement).path_to(&offloads).is_none();

@@ -3,6 +3,7 @@
 mod advice;
 mod bounds;
 mod copies;
+mod deferred;
 mod races;
 mod waits;
 
@@ -65,6 +66,7 @@ impl Words<'_> {
             Fact::Unordered { read, at, write, writer, update } => {
                 self.unordered(*read, at, *write, writer, update.as_ref())
             }
+            Fact::DeferredRace { at, earlier, later } => self.deferred_race(at, earlier, later),
             Fact::LostWrite { capture, write, read } => self.lost_write(*capture, *write, *read),
             Fact::Race { at, accesses, in_critical } => self.race(at, *accesses, *in_critical),
             Fact::Dependence { directive, is_simd, at, accesses, distance } => {
