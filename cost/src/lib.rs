@@ -5,6 +5,7 @@
 pub mod counts;
 mod estimate;
 mod gpu;
+pub mod overlap;
 pub mod run;
 
 pub use estimate::{Demand, Estimate, HostMemory, Limit};

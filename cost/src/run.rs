@@ -6,6 +6,7 @@ use ferry_abi::call::ConstructId;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::Launches;
+use crate::overlap::Step;
 
 /// Names the file to write.
 pub const VARIABLE: &str = "FERRY_COSTS";
@@ -19,6 +20,9 @@ pub struct Run {
     pub waits: u64,
     /// The regions that ran on the host instead.
     pub host_regions: u64,
+    /// The deferred constructs, and what the host did while any was under way.
+    #[serde(default)]
+    pub schedule: Vec<Step>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -143,6 +143,12 @@ pub enum Directive {
     Update,
 }
 
+impl Directive {
+    pub fn title(self, is_deferred: bool) -> String {
+        format!("{self}{}", if is_deferred { " nowait" } else { "" })
+    }
+}
+
 impl Display for Directive {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {

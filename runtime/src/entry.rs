@@ -219,7 +219,13 @@ fn offload_completed<T>(
     if crate::unified::is_on() {
         crate::unified::leave_in_place(&mut construct);
     }
-    emit(Event::Began { device: device.number, site, directive, items: &construct.items });
+    emit(Event::Began {
+        device: device.number,
+        site,
+        directive,
+        is_deferred: request.is_deferred,
+        items: &construct.items,
+    });
     let launched = (directive == Directive::Target).then_some(site);
     let result = at(site, action(device, &construct).map_err(|error| deferred::blame(error, launched)));
     emit(Event::Ended { directive });

@@ -19,6 +19,9 @@ const NOWAIT: c_uint = 1;
 /// `GOMP_MAP_FIRSTPRIVATE_INT`: the address is itself the value.
 const BY_VALUE: u16 = 13;
 
+pub const TASK_HAS_DEPENDENCES: c_uint = 1 << 3;
+pub const TASK_IS_DETACHED: c_uint = 1 << 13;
+
 pub type TaskBody = unsafe extern "C" fn(*mut c_void);
 
 #[link(name = "gomp")]
@@ -114,6 +117,15 @@ impl<'a> DependenceList<'a> {
         action(unsafe { DependenceList::new(list.as_ptr()) })
     }
 
+    /// Takes what [`DependenceList::iter`] gives.
+    pub fn with_addresses(addresses: impl Iterator<Item = (u64, bool)>, action: impl FnOnce(DependenceList)) {
+        let (writes, reads): (Vec<_>, Vec<_>) = addresses.partition(|(_, writes)| *writes);
+        let mut list = vec![writes.len() + reads.len(), writes.len()];
+        list.extend(writes.iter().chain(&reads).map(|(address, _)| *address as usize));
+        // SAFETY: the list is as long as it says.
+        action(unsafe { DependenceList::new(list.as_ptr()) });
+    }
+
     pub fn is_empty(self) -> bool {
         self.words.is_empty()
     }
@@ -148,7 +160,7 @@ pub struct Originals {
     pub taskgroup_start: extern "C" fn(),
     pub taskgroup_end: extern "C" fn(),
     pub task: CreateTask,
-    _library: Library,
+    library: Library,
 }
 
 type CreateTask = unsafe extern "C" fn(
@@ -179,11 +191,24 @@ pub static ORIGINALS: LazyLock<Originals> = LazyLock::new(|| {
             taskgroup_start: *library.get(b"GOMP_taskgroup_start")?,
             taskgroup_end: *library.get(b"GOMP_taskgroup_end")?,
             task: *library.get(b"GOMP_task")?,
-            _library: library,
+            library,
         })
     };
     or_exit(look_up().map_err(|error: libloading::Error| Error::new(error)))
 });
+
+/// # Safety
+/// The handle must be one of libgomp's, and not yet fulfilled.
+pub unsafe fn fulfill(handle: usize) {
+    type Fulfill = unsafe extern "C" fn(usize);
+    // Only a program that has `detach` needs libgomp 11.
+    static FULFILL: LazyLock<Fulfill> = LazyLock::new(|| {
+        // SAFETY: the signature is that of `omp.h`.
+        *or_exit(unsafe { ORIGINALS.library.get(b"omp_fulfill_event") }.map_err(Error::new))
+    });
+    // SAFETY: the caller's promise.
+    unsafe { FULFILL(handle) }
+}
 
 /// This precedes the program's constructors. In a library's, a team's thread would wait for the loader's lock for ever.
 #[used]

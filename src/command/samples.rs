@@ -28,6 +28,7 @@ const FILES: &[(&str, &str)] = embed![
     "samples" / "10_reductions.c",
     "samples" / "11_making_it_fast.c",
     "samples" / "12_following_the_profile.c",
+    "samples" / "13_overlap.c",
     "samples" / "heat.c",
     "samples" / "saxpy.c",
     "samples" / "team_sums.c",

@@ -3,6 +3,7 @@
 mod build_systems;
 mod checking;
 mod debugging;
+mod deferred;
 mod hardening;
 mod libraries;
 mod linking;

@@ -16,6 +16,7 @@ mod words;
 
 use std::collections::HashMap;
 
+use ferry_cost::overlap::{self, Load};
 use ferry_cost::run::Run;
 use ferry_cost::{Gpu, HostMemory, Resources};
 use ferry_diagnostics::{Diagnostic, Sources};
@@ -98,7 +99,20 @@ impl<'a> Profile<'a> {
         self.run.transfers.iter().map(|it| self.gpu.copy_seconds(it.copies, it.bytes, memory)).sum()
     }
 
-    /// Of all that involves the device. The runtime copies from pageable memory, and overlaps nothing.
+    /// The part of [`Profile::seconds`] that `nowait` hides. Each launch of a kernel is taken to be as long as its others.
+    fn hidden_seconds(&self) -> f64 {
+        let launch_seconds = |ran: &ferry_cost::run::Kernel| {
+            let kernel = self.kernels.iter().find(|kernel| std::ptr::eq(kernel.run, ran));
+            kernel.map_or(0.0, |kernel| kernel.seconds / kernel.totals.launches as f64)
+        };
+        let launches = Vec::from_iter(self.run.kernels.iter().map(launch_seconds));
+        overlap::hidden_seconds(&self.run.schedule, |load| match load {
+            Load::Copy { bytes, .. } => self.gpu.copy_seconds(1, bytes, HostMemory::Pageable),
+            Load::Kernel(index) => launches[index],
+        })
+    }
+
+    /// Of all that involves the device, one thing after another, with copies from pageable memory.
     fn seconds(&self) -> f64 {
         let kernels: f64 = self.kernels.iter().map(|kernel| kernel.seconds).sum();
         kernels + self.call_seconds() + self.copy_seconds(HostMemory::Pageable)

@@ -96,7 +96,12 @@ fn shortened<'a>(rows: impl Iterator<Item = Share<'a>>, others: &str) -> Vec<Sha
 impl Profile<'_> {
     pub fn summary(&self) -> Summary<'_> {
         let findings = self.advice.iter().map(|advice| advice.finding.record(self.sources)).collect();
-        Summary { estimated_for: self.gpu.name, caveats: self.caveats(), shares: self.shares(), findings }
+        Summary {
+            estimated_for: self.gpu.name,
+            caveats: Vec::from_iter(self.caveats().into_iter().chain(self.overlap())),
+            shares: self.shares(),
+            findings,
+        }
     }
 
     fn caveats(&self) -> Vec<String> {
@@ -112,6 +117,15 @@ impl Profile<'_> {
             .chain(on_host)
             .chain(is_empty.then(|| "The run launched no kernel and copied nothing.".into()))
             .collect()
+    }
+
+    /// `None` without `nowait`.
+    fn overlap(&self) -> Option<String> {
+        let (all, hidden) = (self.seconds(), self.hidden_seconds());
+        (!self.run.schedule.is_empty()).then(|| match hidden < all / 1000.0 {
+            true => "Dependences and waits keep the `nowait` constructs from overlapping other copies and kernels.".into(),
+            false => format!("With `nowait`, copies and kernels overlap, so the {} would pass in {}.", time(all), time(all - hidden)),
+        })
     }
 
     /// The largest first.
@@ -178,6 +192,7 @@ impl Profile<'_> {
                 [HostMemory::Pageable, HostMemory::Pinned].map(|it| time(self.copy_seconds(it)));
             text += &format!("\nCopies are {pageable} of that; from pinned memory they would be {pinned}.");
         }
+        text.extend(self.overlap().map(|overlap| format!("\n{overlap}")));
         text + "\n"
     }
 

@@ -1,7 +1,7 @@
 //! The jobs that the calling thread has created, and the order that a new one must keep with them.
 //!
-//! Dependences hold between siblings (OpenMP 5.2, 15.9.5), and one thread creates all of a task's children. So the jobs
-//! of one thread and nesting level are treated as siblings, which may order more than OpenMP demands.
+//! Dependences hold between siblings (OpenMP 5.2, 15.9.5), and one thread creates all of a task's children. In a
+//! parallel region all of a thread's jobs are treated as siblings, which may order more than OpenMP demands.
 //!
 //! A thread's mappings also come and go in the program's order, with or without `depend`: a construct follows the
 //! `enter data` and `exit data` that name its bytes, and an `exit data` follows all the constructs that do.
@@ -20,14 +20,22 @@ use crate::libgomp::DependenceList;
 /// A thread that has so many incomplete jobs waits for the older half, which bounds their memory.
 const MOST_JOBS: usize = 4096;
 
+/// Tells siblings from the thread's other jobs.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Family {
+    pub level: c_int,
+    /// The first serial number that they can have.
+    pub start: u64,
+}
+
 #[derive(Default)]
 struct Creator {
     /// Oldest first. Some may be complete, as in the other fields.
     jobs: VecDeque<Arc<Job>>,
     /// Those of `enter data` and `exit data`.
     mapping_changes: Vec<Arc<Job>>,
-    /// By the nesting level and the address.
-    accesses: FxHashMap<(c_int, u64), Accesses>,
+    /// By the address in a `depend` clause.
+    accesses: FxHashMap<(Family, u64), Accesses>,
 }
 
 #[derive(Default)]
@@ -75,14 +83,14 @@ fn find(jobs: impl FnOnce(&Creator) -> Vec<Arc<Job>>) -> Vec<Arc<Job>> {
 }
 
 /// Notes a new job, and gives those that it must follow.
-pub fn adopt(job: &Arc<Job>, level: c_int, dependences: DependenceList) -> Vec<Arc<Job>> {
+pub fn adopt(job: &Arc<Job>, family: Family, dependences: DependenceList) -> Vec<Arc<Job>> {
     job::complete(&find(|Creator { jobs, .. }| match jobs.len() {
         MOST_JOBS.. => incomplete(jobs.range(..MOST_JOBS / 2)),
         _ => Vec::new(),
     }));
     forget_complete();
     let mut predecessors = order_of_mappings(&job.footprint);
-    predecessors.extend(order_of_dependences(level, dependences));
+    predecessors.extend(order_of_dependences(family, dependences));
     predecessors.sort_unstable_by_key(|it| it.serial);
     predecessors.dedup_by_key(|it| it.serial);
     HAS_JOBS.set(true);
@@ -90,7 +98,7 @@ pub fn adopt(job: &Arc<Job>, level: c_int, dependences: DependenceList) -> Vec<A
         creator.jobs.push_back(job.clone());
         creator.mapping_changes.extend(job.footprint.changes_mappings().then(|| job.clone()));
         for (address, writes) in dependences.iter() {
-            let accesses = creator.accesses.entry((level, address)).or_default();
+            let accesses = creator.accesses.entry((family, address)).or_default();
             if writes {
                 *accesses = Accesses { writer: Some(job.clone()), readers: Vec::new() };
                 continue;
@@ -121,9 +129,9 @@ pub fn forget_complete() {
     });
 }
 
-pub fn order_of_dependences(level: c_int, dependences: DependenceList) -> Vec<Arc<Job>> {
+pub fn order_of_dependences(family: Family, dependences: DependenceList) -> Vec<Arc<Job>> {
     find(|Creator { accesses, .. }| {
-        let before = |(address, writes)| accesses.get(&(level, address)).map(|it| it.before(writes));
+        let before = |(address, writes)| accesses.get(&(family, address)).map(|it| it.before(writes));
         incomplete(dependences.iter().filter_map(before).flatten())
     })
 }

@@ -6,12 +6,17 @@
 use std::cell::{Cell, RefCell};
 use std::ffi::{CStr, c_int, c_long, c_uint, c_void};
 use std::mem::ManuallyDrop;
+use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
 
-use super::{creator, job};
-use crate::libgomp::{self, DependenceList, ORIGINALS, omp_get_level};
+use super::creator::{self, Family};
+use super::events::{Event, in_wait};
+use super::job;
+use crate::libgomp::{
+    self, DependenceList, ORIGINALS, TASK_HAS_DEPENDENCES, TASK_IS_DETACHED, omp_get_level,
+};
+use crate::observe;
 
-const TASK_HAS_DEPENDENCES: c_uint = 1 << 3;
 const NO_LEVEL: c_int = c_int::MAX;
 
 thread_local! {
@@ -46,6 +51,11 @@ fn file_of(address: *const c_void) -> *mut c_void {
     }
 }
 
+/// Of the current task's children.
+pub fn family() -> Family {
+    Family { level: omp_get_level(), start: TASK_START.get() }
+}
+
 /// Whether a new job might have to follow a task of libgomp's.
 pub fn may_have_tasks(level: c_int) -> bool {
     LEVEL_WITH_TASKS.get() <= level
@@ -57,13 +67,20 @@ pub fn wait_for(dependences: DependenceList) {
         return;
     }
     if omp_get_level() == 0 {
-        job::complete(&creator::order_of_dependences(0, dependences));
+        job::complete(&creator::order_of_dependences(family(), dependences));
     }
     // SAFETY: the list is in libgomp's form.
-    unsafe { (ORIGINALS.taskwait_depend)(dependences.as_ptr()) }
+    in_wait(true, || unsafe { (ORIGINALS.taskwait_depend)(dependences.as_ptr()) });
+}
+
+fn tell_of_wait(dependences: DependenceList) {
+    if observe::wants_one_at_a_time() {
+        observe::emit(observe::Event::Awaiting { dependences });
+    }
 }
 
 fn complete_since(serial: u64) {
+    tell_of_wait(DependenceList::default());
     if creator::has_jobs() && omp_get_level() == 0 {
         creator::complete_since(serial);
     }
@@ -71,7 +88,7 @@ fn complete_since(serial: u64) {
 
 fn with_barrier(original: extern "C" fn()) {
     complete_since(0);
-    original();
+    in_wait(false, || original());
     if LEVEL_WITH_TASKS.get() != NO_LEVEL && LEVEL_WITH_TASKS.get() >= omp_get_level() {
         LEVEL_WITH_TASKS.set(NO_LEVEL);
     }
@@ -94,7 +111,7 @@ extern "C" fn GOMP_sections_end() {
 
 #[unsafe(no_mangle)]
 extern "C" fn GOMP_taskwait() {
-    (ORIGINALS.taskwait)();
+    in_wait(false, || (ORIGINALS.taskwait)());
     complete_since(TASK_START.get());
 }
 
@@ -103,7 +120,9 @@ extern "C" fn GOMP_taskwait() {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn GOMP_taskwait_depend(list: *const usize) {
     // SAFETY: the caller's promise.
-    wait_for(unsafe { DependenceList::new(list) });
+    let dependences = unsafe { DependenceList::new(list) };
+    tell_of_wait(dependences);
+    wait_for(dependences);
 }
 
 #[unsafe(no_mangle)]
@@ -116,10 +135,9 @@ extern "C" fn GOMP_taskgroup_start() {
 
 #[unsafe(no_mangle)]
 extern "C" fn GOMP_taskgroup_end() {
-    (ORIGINALS.taskgroup_end)();
-    if omp_get_level() == 0 {
-        complete_since(GROUP_STARTS.with_borrow_mut(|starts| starts.pop()).unwrap_or(0));
-    }
+    in_wait(false, || (ORIGINALS.taskgroup_end)());
+    let start = (omp_get_level() == 0).then(|| GROUP_STARTS.with_borrow_mut(|starts| starts.pop()));
+    complete_since(start.flatten().unwrap_or(0));
 }
 
 /// # Safety
@@ -138,21 +156,43 @@ unsafe extern "C" fn GOMP_task(
     event: *mut c_void,
 ) {
     // SAFETY: the caller's promise.
-    let create = || unsafe {
-        (ORIGINALS.task)(body, data, copy, bytes, alignment, may_defer, flags, list, priority, event)
-    };
-    let (level, has_dependences) = (omp_get_level(), flags & TASK_HAS_DEPENDENCES != 0);
-    if level > 0 {
-        if has_dependences && may_defer {
+    let dependences =
+        unsafe { DependenceList::new(if flags & TASK_HAS_DEPENDENCES != 0 { list } else { null() }) };
+    let detached = (flags & TASK_IS_DETACHED != 0).then(Event::new);
+    if let Some(handle) = detached.as_ref().map(Event::handle) {
+        for place in [event, data].into_iter().filter(|place| !place.is_null()) {
+            // SAFETY: the task's data starts with its copy of the event's variable.
+            unsafe { place.cast::<usize>().write(handle) };
+        }
+    }
+    let flags = flags & !TASK_IS_DETACHED;
+    // SAFETY: the caller's promise.
+    create_task(dependences, may_defer, || unsafe {
+        (ORIGINALS.task)(body, data, copy, bytes, alignment, may_defer, flags, list, priority, null_mut())
+    });
+    if let Some(event) = detached {
+        event.keep_task_open(dependences);
+    }
+}
+
+/// `create` gives libgomp the task.
+pub fn create_task(dependences: DependenceList, may_defer: bool, create: impl FnOnce()) {
+    let level = omp_get_level();
+    if !dependences.is_empty() {
+        tell_of_wait(dependences);
+    }
+    if level == 0 {
+        job::complete(&creator::order_of_dependences(family(), dependences));
+        let outer = TASK_START.replace(job::next_serial());
+        create();
+        TASK_START.set(outer);
+    } else if dependences.is_empty() {
+        create();
+    } else {
+        if may_defer {
             LEVEL_WITH_TASKS.set(LEVEL_WITH_TASKS.get().min(level));
         }
-        return create();
+        // With many tasks waiting, libgomp waits for this one's dependences and runs it at once.
+        in_wait(true, create);
     }
-    if has_dependences {
-        // SAFETY: the caller's promise.
-        job::complete(&creator::order_of_dependences(0, unsafe { DependenceList::new(list) }));
-    }
-    let outer = TASK_START.replace(job::next_serial());
-    create();
-    TASK_START.set(outer);
 }

@@ -55,16 +55,21 @@ pub fn is_any_awaited() -> bool {
 }
 
 impl Job {
-    pub fn new(footprint: Footprint, work: Work) -> Self {
+    pub fn new(footprint: Footprint, work: Option<Work>) -> Self {
         Self {
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             footprint,
             stage: AtomicU8::new(Stage::Waiting as u8),
             blockers: AtomicUsize::new(1),
-            work: Mutex::new(Some((work, Vec::new()))),
+            work: Mutex::new(work.map(|work| (work, Vec::new()))),
             followers: Mutex::new(Some(Vec::new())),
             queued: Mutex::default(),
         }
+    }
+
+    /// It lasts until [`Job::end`].
+    pub fn without_work() -> Self {
+        Self::new(Footprint::default(), None)
     }
 
     fn is(&self, stage: Stage) -> bool {
@@ -99,10 +104,15 @@ impl Job {
         self.blockers.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
-    /// Returns the jobs that this has made ready.
+    /// Returns what [`Job::end`] does.
     pub fn run(self: &Arc<Self>) -> Vec<Arc<Self>> {
         let (work, predecessors) = lock(&self.work).take().expect("a job is ready only once");
         work(&Turn { job: Some(self), predecessors });
+        self.end()
+    }
+
+    /// Returns the jobs that this has made ready.
+    pub fn end(&self) -> Vec<Arc<Self>> {
         if self.is(Stage::Waiting) {
             self.reach(Stage::Complete);
         }
@@ -124,6 +134,9 @@ impl Job {
 
 /// Waits until the jobs are complete. That takes one wait for each GPU on which any of them is queued.
 pub fn complete(jobs: &[Arc<Job>]) {
+    if jobs.is_empty() {
+        return;
+    }
     let (mut unseen, mut queued) = (jobs.to_vec(), BTreeMap::new());
     while let Some(job) = unseen.pop() {
         PROGRESS.wait_until(|| !job.is(Stage::Waiting));

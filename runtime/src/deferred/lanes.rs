@@ -63,9 +63,7 @@ impl Turn<'_> {
     }
 
     pub fn wait(&self) {
-        if !self.predecessors.is_empty() {
-            job::complete(&self.predecessors);
-        }
+        job::complete(&self.predecessors);
     }
 
     /// An observer and the time limit both need to see each construct end.

@@ -9,6 +9,7 @@
 //! | outside one, where libgomp keeps no tasks | the `hooks` in front of libgomp's functions |
 
 mod creator;
+mod events;
 mod hooks;
 mod job;
 mod lanes;
@@ -19,11 +20,12 @@ use std::sync::Arc;
 
 use self::job::{Job, Work};
 pub use self::lanes::{Load, Turn, blame};
+pub use self::workers::is_worker;
 use crate::construct::{Construct, Directive, Item};
 use crate::device::Device;
 use crate::error::Result;
 use crate::libgomp::{self, DependenceList};
-use crate::observe;
+use crate::observe::{self, Event};
 
 /// The host memory that a construct names.
 #[derive(Default)]
@@ -74,7 +76,9 @@ impl Footprint {
 pub fn defer(dependences: DependenceList, footprint: Footprint, work: impl FnOnce(&Turn) + Send + 'static) {
     if observe::wants_one_at_a_time() || !hooks::are_in_place() || !workers::exist() || !creator::exists() {
         hooks::wait_for(dependences);
-        return work(&Turn::default());
+        observe::emit(Event::Deferring { dependences });
+        work(&Turn::default());
+        return observe::emit(Event::Deferred);
     }
     let (work, level): (Work, _) = (Box::new(work), libgomp::omp_get_level());
     // Only libgomp knows when a host task has ended, and whether a task is cancelled.
@@ -88,8 +92,8 @@ pub fn defer(dependences: DependenceList, footprint: Footprint, work: impl FnOnc
             work(&Turn::default());
         });
     }
-    let job = Arc::new(Job::new(footprint, work));
-    job.start_after(creator::adopt(&job, level, dependences));
+    let job = Arc::new(Job::new(footprint, Some(work)));
+    job.start_after(creator::adopt(&job, hooks::family(), dependences));
     if level > 0 {
         libgomp::spawn(dependences, move || job::complete(&[job]));
     }
@@ -97,7 +101,7 @@ pub fn defer(dependences: DependenceList, footprint: Footprint, work: impl FnOnc
 
 /// Whether the calling thread runs deferred work, and no thread is waiting for any.
 pub fn is_unawaited() -> bool {
-    workers::includes_this_thread() && !job::is_any_awaited() && !workers::are_awaited()
+    is_worker() && !job::is_any_awaited() && !workers::are_awaited()
 }
 
 /// Holds a synchronous construct back until the thread's deferred ones have made the mappings that it names, and have

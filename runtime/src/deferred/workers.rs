@@ -87,7 +87,7 @@ pub fn exist() -> bool {
     !IS_FORKED.load(SeqCst)
 }
 
-pub fn includes_this_thread() -> bool {
+pub fn is_worker() -> bool {
     IS_WORKER.get()
 }
 

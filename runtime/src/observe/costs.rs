@@ -12,6 +12,7 @@ use ferry_cost::run::{self, Run, Transfer};
 use ferry_simulator::Meter;
 use rustc_hash::FxBuildHasher;
 
+use super::schedule::Schedule;
 use super::{Action, Direction, Event, Observer, Reason, output};
 use crate::construct::DirectiveSite;
 use crate::error::{Error, Result};
@@ -44,6 +45,7 @@ fn version(device: usize, address: u64) -> Option<u64> {
 pub struct Costs {
     path: PathBuf,
     run: Run,
+    schedule: Schedule,
     /// Indices into the lists of `run`.
     kernels: HashMap<&'static str, usize>,
     transfers: HashMap<(Option<DirectiveSite>, &'static str, bool), usize>,
@@ -83,8 +85,8 @@ impl Exchange {
 impl Costs {
     pub fn new(path: PathBuf) -> Self {
         METERS.get_or_init(Mutex::default);
-        let (run, kernels, transfers, exchanges, fetches, releases, fillings) = Default::default();
-        Self { path, run, kernels, transfers, exchanges, fetches, releases, fillings }
+        let (run, schedule, kernels, transfers, exchanges, fetches, releases, fillings) = Default::default();
+        Self { path, run, schedule, kernels, transfers, exchanges, fetches, releases, fillings }
     }
 
     fn kernel(&mut self, kernel: &'static Kernel, construct: ConstructId) -> &mut run::Kernel {
@@ -183,10 +185,12 @@ impl Costs {
 
 impl Observer for Costs {
     fn observe(&mut self, event: &Event) {
+        self.schedule.observe(event);
         match *event {
             Event::Launching { site, kernel, cap, .. } => {
                 self.kernel(kernel, site.id).is_capped_by_memory |=
                     matches!(cap, Some(Cap::Slab | Cap::Heap));
+                self.schedule.launch(self.kernels[&*kernel.symbol]);
             }
             Event::KernelFinished { .. } | Event::CopiesFinished { has_own_wait: true, .. } => {
                 self.run.waits += 1
@@ -252,6 +256,7 @@ impl Observer for Costs {
                 self.run.kernels[index].launches.push(launches);
             }
         }
+        self.run.schedule = self.schedule.steps;
         let json = serde_json::to_vec(&self.run).map_err(Error::new)?;
         output::write_whole(&self.path, &json).map_err(|error| {
             Error::new(format!("cannot write the costs to {}: {error}", self.path.display()))

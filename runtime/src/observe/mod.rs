@@ -4,6 +4,7 @@ pub mod check;
 pub mod costs;
 mod output;
 pub mod record;
+mod schedule;
 mod stats;
 mod timeline;
 mod trace;
@@ -20,6 +21,7 @@ use serde::Serialize;
 
 use crate::construct::{Directive, DirectiveSite, Item};
 use crate::error::Result;
+use crate::libgomp::DependenceList;
 use crate::mapping::{Mapping, Origin, References, Table};
 use crate::shape::{Cap, Shape, Wishes};
 use crate::{lock, signals};
@@ -33,7 +35,18 @@ pub enum Event<'a> {
         device: usize,
         site: DirectiveSite,
         directive: Directive,
+        is_deferred: bool,
         items: &'a [Item],
+    },
+    /// The thread is about to do deferred work itself, as it does for an observer that [`wants_one_at_a_time`].
+    Deferring {
+        dependences: DependenceList<'a>,
+    },
+    /// It has done that.
+    Deferred,
+    /// Only for such an observer: the thread would wait here for the deferred work that these dependences follow, or with none for all.
+    Awaiting {
+        dependences: DependenceList<'a>,
     },
     /// Not emitted after an error.
     Ended {

@@ -1,6 +1,7 @@
 //! `FERRY_TRACE_JSON`: the run in Chrome's trace event format, which Perfetto reads.
 //!
 //! Each host thread has a track, on which a construct is a span that holds its copies and its kernel.
+//! So has each of the threads that run deferred constructs.
 //! A `target data` span lasts as long as its region. Nothing is folded and nothing is kept: events go
 //! to the file as the run goes, and after each write the file is complete JSON.
 
@@ -115,6 +116,9 @@ impl Observer for Timeline {
     fn observe(&mut self, event: &Event) {
         // SAFETY: it has no preconditions.
         let thread = unsafe { libc::gettid() };
+        if !self.tracks.contains_key(&thread) && crate::deferred::is_worker() {
+            self.add("M", thread, Duration::ZERO, json!({"name": "thread_name", "args": {"name": "nowait"}}));
+        }
         let (track, now) = (self.tracks.entry(thread).or_default(), Duration::ZERO);
         match *event {
             Event::Chosen { kind } => {
@@ -126,14 +130,14 @@ impl Observer for Timeline {
                 self.add("M", thread, now, json!({"name": "process_name", "args": {"name": name}}));
             }
             Event::Began { directive: Directive::DataEnd, .. } => track.directive = Some(Directive::DataEnd),
-            Event::Began { device, site, directive, .. } => {
+            Event::Began { device, site, directive, is_deferred, .. } => {
                 (track.open_spans, track.directive) = (track.open_spans + 1, Some(directive));
                 let args = json!({"device": device, "file": site.file.to_string_lossy(), "line": site.line});
                 self.add(
                     "B",
                     thread,
                     now,
-                    json!({"cat": "construct", "name": format!("{directive} at {site}"), "args": args}),
+                    json!({"cat": "construct", "name": format!("{} at {site}", directive.title(is_deferred)), "args": args}),
                 );
             }
             Event::Data { device, site, item, mapping, action } => {

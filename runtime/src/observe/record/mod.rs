@@ -71,6 +71,7 @@ pub struct Recorder {
 struct Open {
     site: DirectiveSite,
     directive: Directive,
+    title: String,
     is_recorded: bool,
     listed: ListedItems,
     /// The kind of its next step.
@@ -110,11 +111,11 @@ impl Recorder {
         is_admitted
     }
 
-    fn begin(&mut self, site: DirectiveSite, directive: Directive, items: &[Item]) -> Open {
+    fn begin(&mut self, site: DirectiveSite, directive: Directive, title: String, items: &[Item]) -> Open {
         let is_recorded = self.admits(site, directive);
         // After a gap, what has changed need not be the host's doing.
         if is_recorded && self.skipped == 0 && self.look() {
-            self.step(StepKind::Host, directive.to_string(), site, Vec::new());
+            self.step(StepKind::Host, title.clone(), site, Vec::new());
         }
         let next = match directive {
             Directive::Target | Directive::DataBegin | Directive::EnterData => StepKind::Enter,
@@ -125,6 +126,7 @@ impl Recorder {
         Open {
             site,
             directive,
+            title,
             is_recorded,
             listed,
             next,
@@ -176,12 +178,7 @@ impl Recorder {
                 self.mirrors.retain(|mirror| mirror.device != device || is_in(mirror));
                 if open.is_recorded {
                     self.follow(device, table, std::mem::take(&mut open.copied));
-                    self.step(
-                        open.next,
-                        open.directive.to_string(),
-                        open.site,
-                        std::mem::take(&mut open.actions),
-                    );
+                    self.step(open.next, open.title.clone(), open.site, std::mem::take(&mut open.actions));
                 }
                 let is_going = |mapping: &Mapping| mapping.references() == References::Counted(0);
                 self.mirrors.retain(|mirror| {
@@ -254,8 +251,8 @@ impl Observer for Recorder {
         self.events += 1;
         let thread = thread::current().id();
         match *event {
-            Event::Began { site, directive, items, .. } => {
-                let open = self.begin(site, directive, items);
+            Event::Began { site, directive, is_deferred, items, .. } => {
+                let open = self.begin(site, directive, directive.title(is_deferred), items);
                 self.open.insert(thread, open);
             }
             Event::Ended { .. } => drop(self.open.remove(&thread)),
@@ -278,7 +275,7 @@ impl Observer for Recorder {
             self.look();
             match open.next {
                 StepKind::Kernel => self.step(StepKind::Fault, open.kernel.into(), open.site, open.actions),
-                _ => self.step(StepKind::Failure, open.directive.to_string(), open.site, open.actions),
+                _ => self.step(StepKind::Failure, open.title.clone(), open.site, open.actions),
             }
         }
         for profile in PROFILER.get().into_iter().flat_map(|profiler| describe_profiles(profiler)) {

@@ -24,10 +24,16 @@ pub struct TraceEntry {
 }
 
 impl TraceEntry {
-    pub fn new(device: usize, site: DirectiveSite, directive: Directive, items: &[Item]) -> Self {
+    pub fn new(
+        device: usize,
+        site: DirectiveSite,
+        directive: Directive,
+        is_deferred: bool,
+        items: &[Item],
+    ) -> Self {
         let listed = ListedItems::among(items);
         let device = if device == 0 { String::new() } else { format!(" on device {device}") };
-        let text = format!("{site}: {directive}{device}\n");
+        let text = format!("{site}: {}{device}\n", directive.title(is_deferred));
         Self { site, directive, has_launched: false, listed, text, open: BTreeMap::new() }
     }
 

@@ -138,10 +138,13 @@ impl Observer for Trace {
             Event::Chosen { kind: DeviceKind::Host } => {
                 say("ferry: target regions run on the host, where nothing is mapped or copied\n");
             }
-            Event::Began { device, site, directive, items } => {
+            Event::Began { device, site, directive, is_deferred, items } => {
                 self.running.insert(
                     thread,
-                    Running { entry: TraceEntry::new(device, site, directive, items), started: None },
+                    Running {
+                        entry: TraceEntry::new(device, site, directive, is_deferred, items),
+                        started: None,
+                    },
                 );
             }
             Event::Data { item, mapping, action, .. } => {

@@ -17,6 +17,10 @@ pub struct Summary {
     totals: Totals,
     variables: HashMap<(DirectiveSite, &'static str), Traffic>,
     spared_copies: u64,
+    deferred: u64,
+    /// The constructs that are running, and the most that ever were.
+    running: u64,
+    most_running: u64,
 }
 
 #[derive(Default)]
@@ -46,6 +50,11 @@ impl Summary {
                 }
             }
             Event::Data { action: Action::NotCopied { .. }, .. } => self.spared_copies += 1,
+            Event::Began { is_deferred, .. } => {
+                (self.deferred, self.running) = (self.deferred + u64::from(is_deferred), self.running + 1);
+                self.most_running = self.most_running.max(self.running);
+            }
+            Event::Ended { .. } => self.running -= 1,
             _ => {}
         }
     }
@@ -106,6 +115,10 @@ impl Display for Summary {
                 "ferry: total: {} not made, as the data was present",
                 NumberOf(self.spared_copies, "copy")
             )?;
+        }
+        if self.deferred > 0 {
+            let (deferred, most) = (NumberOf(self.deferred, "construct"), self.most_running);
+            writeln!(f, "ferry: total: {deferred} with nowait; the most that ran at once was {most}")?;
         }
         let (kernels, copies) = (totals.kernel_seconds, totals.transfer_seconds);
         let times = format_args!("ferry: total: {kernels:.6} s in kernels, {copies:.6} s in copies");
