@@ -17,6 +17,9 @@ pub const MAX_LAUNCH_THREADS: u64 = i32::MAX as u64;
 
 /// A `.global` of two `int`s, which the runtime sets to the device's number and the number of devices.
 pub const DEVICE_NUMBERS: &str = "__ferry_device_numbers";
+
+/// The device variable with two `int`s: what `OMP_NUM_TEAMS` and `OMP_TEAMS_THREAD_LIMIT` say for the device, or 0.
+pub const TEAM_LIMITS: &str = "__ferry_team_limits";
 /// A `.global` that the runtime sets to the device's [`Controls`], if any kernel has an adjustable entry.
 pub const CONTROLS: &str = "__ferry_controls";
 
@@ -54,6 +57,9 @@ pub struct Manifest {
     pub variables: Vec<Variable>,
     /// Whether the PTX has [`DEVICE_NUMBERS`].
     pub asks_device_number: bool,
+    /// Whether the PTX has [`TEAM_LIMITS`].
+    #[serde(default)]
+    pub asks_team_limits: bool,
     #[serde(default)]
     pub services: Services,
     /// Whether the program requires `unified_shared_memory`. Nothing is then mapped, and the PTX has a
@@ -75,12 +81,15 @@ pub struct Services {
     pub has_tally: bool,
     /// Through `malloc`.
     pub allocates: bool,
+    /// Whether the PTX has [`crate::printing::MAILBOX`].
+    #[serde(default)]
+    pub has_mailbox: bool,
 }
 
 /// A manifest of format 1 does not say, so its kernels may do anything. They keep no tally.
 impl Default for Services {
     fn default() -> Self {
-        Self { prints: true, has_tally: false, allocates: true }
+        Self { prints: true, has_tally: false, allocates: true, has_mailbox: false }
     }
 }
 

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use ferry_abi::manifest::{CONTROLS, Controls, DEVICE_NUMBERS, Kernel, Residence, Variable, host_pointer};
+use ferry_abi::manifest::{
+    CONTROLS, Controls, DEVICE_NUMBERS, Kernel, Residence, TEAM_LIMITS, Variable, host_pointer,
+};
 
 use crate::backend::{Backend, Function, Mark, Module};
 use crate::construct::Construct;
@@ -233,12 +235,17 @@ impl Device {
         if program.manifest.asks_device_number {
             self.fill(&*module, DEVICE_NUMBERS, &[self.number as i32, PLATFORM.host_number() as i32])?;
         }
-        let controls = &self.environment.controls;
+        let Environment { teams, teams_thread_limit, controls, .. } = &self.environment;
+        if program.manifest.asks_team_limits {
+            let limits = [*teams, teams_thread_limit.map(|it| it.threads)].map(Option::unwrap_or_default);
+            self.fill(&*module, TEAM_LIMITS, &limits)?;
+        }
         if *controls != Controls::USUAL && program.manifest.kernels.iter().any(|it| it.adjustable.is_some()) {
             self.fill(&*module, CONTROLS, controls)?;
         }
         let other_builds = rehearsal::load(&program.manifest, &*module)?;
-        let printing = Printing::of(&*module, program.manifest.services)?.map(|it| &*Box::leak(Box::new(it)));
+        let printing = Printing::of(&*module, self.backend, program.manifest.services)?
+            .map(|it| &*Box::leak(Box::new(it)));
         Ok(LoadedProgram {
             module,
             other_builds,

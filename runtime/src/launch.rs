@@ -231,10 +231,11 @@ impl<'a> PreparedLaunch<'a> {
                 unsafe { results.read(self.device.backend)? };
             }
             self.kernel.function.wait().map(|()| outcome)
-        })?;
+        });
         let time = started.elapsed();
         flush();
-        match outcome {
+        self.kernel.printing.map_or(Ok(()), |it| it.deliver_messages())?;
+        match outcome? {
             LaunchOutcome::Finished(counts) => {
                 emit(Event::KernelFinished { kernel: self.kernel.description, time, counts })
             }

@@ -1,10 +1,13 @@
 //! Tells of device output that went wrong, which CUDA does not.
 
+mod mailbox;
+
 use std::sync::Mutex;
 
 use ferry_abi::manifest::{Kernel, Services};
 use ferry_abi::printing::{TALLY, Tally};
 
+use self::mailbox::Messages;
 use crate::backend::{Backend, Module};
 use crate::error::{Error, Result};
 use crate::{lock, process};
@@ -15,13 +18,28 @@ pub struct Printing {
     tally: Option<u64>,
     /// As it was after the last launch.
     seen: Mutex<Tally>,
+    messages: Option<Messages>,
 }
 
 impl Printing {
     /// `None` if it does not print.
-    pub fn of(module: &dyn Module, services: Services) -> Result<Option<Self>> {
+    pub fn of(
+        module: &dyn Module,
+        backend: &'static dyn Backend,
+        services: Services,
+    ) -> Result<Option<Self>> {
         let tally = services.has_tally.then(|| module.variable_address(TALLY)).transpose()?;
-        Ok(services.prints.then(|| Self { tally, seen: Mutex::default() }))
+        let messages = services.has_mailbox.then(|| Messages::open(module, backend)).transpose()?;
+        Ok((services.prints || services.has_mailbox).then(|| Self {
+            tally,
+            seen: Mutex::default(),
+            messages,
+        }))
+    }
+
+    /// Follows any launch, even one that has failed.
+    pub fn deliver_messages(&self) -> Result<()> {
+        self.messages.iter().try_for_each(Messages::deliver)
     }
 
     /// Follows a launch of `kernel`.

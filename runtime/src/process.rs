@@ -65,6 +65,14 @@ fn end(error: &Error) -> ! {
     exit_with_failure()
 }
 
+/// The kernel has ended in a trap, after which a GPU is of no use. So the program's `atexit` handlers do not run.
+pub fn exit_from_kernel(status: std::ffi::c_int) -> ! {
+    flush_stdio();
+    or_exit(observe::finish());
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(status) }
+}
+
 /// Unlike `exit`, this runs no handler that might use the device again.
 fn exit_with_failure() -> ! {
     // SAFETY: it has no preconditions.
@@ -85,6 +93,14 @@ pub fn to_stderr_in_handler(text: std::fmt::Arguments) {
 
 unsafe extern "C" {
     static stdout: *mut libc::FILE;
+    #[link_name = "stderr"]
+    static C_STDERR: *mut libc::FILE;
+}
+
+/// C's `stdout` and `stderr`.
+pub fn streams() -> [*mut libc::FILE; 2] {
+    // SAFETY: libc sets them before any code runs.
+    unsafe { [stdout, C_STDERR] }
 }
 
 /// Writes through C's buffer, to stay in order with what the program prints.

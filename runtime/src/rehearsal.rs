@@ -7,8 +7,8 @@
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use ferry_abi::manifest::{CONTROLS, DEVICE_NUMBERS, Kernel, Manifest, Variable, host_pointer};
-use ferry_abi::printing::TALLY;
+use ferry_abi::manifest::{CONTROLS, DEVICE_NUMBERS, Kernel, Manifest, TEAM_LIMITS, Variable, host_pointer};
+use ferry_abi::printing::{MAILBOX, TALLY};
 use ferry_abi::record::{BUILDS_VARIABLE, OtherBuild, OtherBuilds, Purpose, Rehearsed};
 use ferry_simulator::{Effects, Profiler, Rehearsal, Watcher};
 
@@ -59,8 +59,11 @@ pub fn load(
         if manifest.shares_memory { host_pointer(symbol) } else { symbol.clone() }
     };
     let symbols: Vec<String> = manifest.variables.iter().map(symbol).collect();
-    let shared: Vec<&str> =
-        symbols.iter().map(String::as_str).chain([DEVICE_NUMBERS, CONTROLS, TALLY]).collect();
+    let shared: Vec<&str> = symbols
+        .iter()
+        .map(String::as_str)
+        .chain([DEVICE_NUMBERS, TEAM_LIMITS, CONTROLS, TALLY, MAILBOX])
+        .collect();
     let load = |build: &'static RehearsedBuild| {
         let ptx = CString::new(&*build.code.ptx).map_err(Error::new)?;
         Ok((build, module.load_beside(&ptx, &shared)?))

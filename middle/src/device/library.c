@@ -71,6 +71,11 @@ int omp_get_device_num(void) { return __ferry_device_numbers[0]; }
 int omp_get_num_devices(void) { return __ferry_device_numbers[1]; }
 int omp_get_initial_device(void) { return __ferry_device_numbers[1]; }
 
+int __ferry_team_limits[2];
+
+int omp_get_max_teams(void) { return __ferry_team_limits[0]; }
+int omp_get_teams_thread_limit(void) { return __ferry_team_limits[1]; }
+
 /* What the environment sets (2.2). The runtime fills in the `Controls` of the manifest. */
 
 int __ferry_controls[6];
@@ -223,6 +228,115 @@ int putchar(int byte) {
 }
 
 void abort(void) { __builtin_trap(); }
+
+/* CUDA has only `stdout`. Messages for `stderr`, and the status of `exit`, go through memory that the host can still read
+ * after a trap. This is `Mailbox` of the ABI, which also describes a message. */
+
+enum { RING_BYTES = 1 << 20 };
+
+struct mailbox {
+  size_t posted, delivered, lost, exit;
+  void *stdout, *stderr;
+  char ring[RING_BYTES];
+} *__ferry_mailbox;
+
+void *const stdout = (void *)1, *const stderr = (void *)2;
+
+void __assert_fail(const char *condition, const char *file, unsigned line, const char *function);
+
+int __ferry_is_stdout(void *stream) {
+  if (stream == stdout || stream == __ferry_mailbox->stdout)
+    return 1;
+  if (stream != stderr && stream != __ferry_mailbox->stderr)
+    __assert_fail("stream == stdout || stream == stderr", "<stdio.h>", 0, "fprintf");
+  return 0;
+}
+
+union argument {
+  long number;
+  const char *text;
+};
+
+/* These two give the position after what they add to `ring`, which is null while a message is only measured. */
+static size_t add_text(char *ring, size_t at, const char *text, size_t most) {
+  for (; most-- && *text; text++, at++)
+    if (ring)
+      ring[at % RING_BYTES] = *text;
+  return at + 1;
+}
+
+static size_t add_number(char *ring, size_t at, long number) {
+  for (int byte = 0; ring && byte < 8; byte++)
+    ring[(at + byte) % RING_BYTES] = number >> 8 * byte;
+  return at + 8;
+}
+
+static size_t add_message(char *ring, size_t at, const char *format, const union argument *next) {
+  at = add_text(ring, at + 8, format, -1);
+  while (*format) {
+    if (*format++ != '%')
+      continue;
+    long precision = -1;
+    for (; *format && strchr("-+ #'0123456789.*hlLjzt", *format); format++) {
+      if (*format == '*') {
+        precision = precision < 0 ? precision : next->number;
+        at = add_number(ring, at, next++->number);
+      } else if (*format == '.') {
+        precision = 0;
+      } else if (precision >= 0 && *format >= '0' && *format <= '9') {
+        precision = 10 * precision + (*format - '0');
+      }
+    }
+    if (*format == 's')
+      at = add_text(ring, at, next->text ? next->text : "(null)", precision), next++;
+    else if (*format && *format != '%')
+      at = add_number(ring, at, next++->number);
+    format += *format != 0;
+  }
+  return (at + 7) & -8;
+}
+
+__attribute__((noinline)) void __ferry_post(const char *format, const union argument *arguments) {
+  struct mailbox *box = __ferry_mailbox;
+  size_t bytes = add_message(0, 0, format, arguments), at = __atomic_load_n(&box->posted, __ATOMIC_RELAXED);
+  do {
+    if (at + bytes > __atomic_load_n(&box->delivered, __ATOMIC_ACQUIRE) + RING_BYTES) {
+      __atomic_add_fetch(&box->lost, 1, __ATOMIC_RELAXED);
+      return;
+    }
+  } while (!__atomic_compare_exchange_n(&box->posted, &at, at + bytes, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  add_message(box->ring, at, format, arguments);
+  __atomic_store_n((size_t *)&box->ring[at % RING_BYTES], bytes, __ATOMIC_RELEASE);
+}
+
+int fputs(const char *text, void *stream) {
+  if (__ferry_is_stdout(stream))
+    printf("%s", text);
+  else
+    __ferry_post("%s", &(union argument){.text = text});
+  return 1;
+}
+
+/* The host writes everything out when the kernel ends. */
+int fflush(void *stream) { return 0; }
+
+void exit(int status) {
+  __atomic_store_n(&__ferry_mailbox->exit, 1 + (status & 0xff), __ATOMIC_SEQ_CST);
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  __builtin_trap();
+}
+
+/* The `error` directive calls these two, as it does libgomp's on the host. */
+
+void GOMP_warning(const char *message, size_t length) {
+  __ferry_post("error directive encountered%s%s\n",
+               (union argument[]){{.text = message ? ": " : ""}, {.text = message ? message : ""}});
+}
+
+void GOMP_error(const char *message, size_t length) {
+  GOMP_warning(message, length);
+  exit(1);
+}
 
 void *calloc(size_t count, size_t size) {
   void *block = size && count > (size_t)-1 / size ? 0 : malloc(count * size);

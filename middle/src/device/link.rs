@@ -12,8 +12,9 @@
 
 use std::sync::Arc;
 
-use ferry_abi::manifest::{self, CONTROLS, DEVICE_NUMBERS};
+use ferry_abi::manifest::{self, CONTROLS, DEVICE_NUMBERS, TEAM_LIMITS};
 use ferry_abi::nest::{Nest, Supply};
+use ferry_abi::printing::MAILBOX;
 use ferry_diagnostics::Span;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -22,6 +23,7 @@ use super::DeviceProgram;
 use super::host_paths::{IS_INITIAL_DEVICE, drop_host_paths};
 use super::spread::Rearranged;
 use super::statics::{HostAddress, Statics, mappable_variables};
+use super::streams::{FPRINTF, expand_fprintf};
 use crate::ir::*;
 use crate::lower::link_symbol;
 
@@ -200,15 +202,17 @@ pub(super) struct LinkedProgram {
 
 impl LinkedProgram {
     pub fn link(mut units: Vec<DeviceUnit>, library: &Module<Construct>) -> Self {
-        let has_own_routine = units.iter().any(|unit| unit.module.functions.contains_key(IS_INITIAL_DEVICE));
-        for DeviceUnit { module, kernels, .. } in &mut units {
-            for kernel in kernels {
-                drop_host_paths(&mut kernel.body, &module.functions[&kernel.origin].locals, has_own_routine);
+        let [has_own_routine, has_own_fprintf] = [IS_INITIAL_DEVICE, FPRINTF]
+            .map(|name| units.iter().any(|unit| unit.module.functions.contains_key(name)));
+        let adapt = |body: &mut Graph<Construct>, locals: &mut Locals| {
+            drop_host_paths(body, locals, has_own_routine);
+            if !has_own_fprintf {
+                expand_fprintf(body, locals);
             }
-            module
-                .functions
-                .values_mut()
-                .for_each(|it| drop_host_paths(&mut it.body, &it.locals, has_own_routine));
+        };
+        for DeviceUnit { module, kernels, .. } in &mut units {
+            kernels.iter_mut().for_each(|it| adapt(&mut it.body, &mut module.functions[&it.origin].locals));
+            module.functions.values_mut().for_each(|it| adapt(&mut it.body, &mut it.locals));
         }
         let mut library = library.clone();
         for function in library.functions.values_mut() {
@@ -346,7 +350,7 @@ impl LinkedProgram {
         let mut global = self.module.globals[name].clone();
         let is_looked_up = self.statics.registered.contains_key(name)
             || self.statics.host_pointers.contains(name)
-            || [DEVICE_NUMBERS, CONTROLS].contains(&&**name);
+            || [DEVICE_NUMBERS, TEAM_LIMITS, CONTROLS, MAILBOX].contains(&&**name);
         global.linkage = if is_looked_up { Linkage::External } else { Linkage::Internal };
         for piece in global.contents.iter_mut().flatten() {
             if let PieceValue::Address { symbol, .. } = &piece.value
@@ -361,6 +365,7 @@ impl LinkedProgram {
     /// Adds the variables that the runtime looks up, even if no kernel uses them, and what they point to.
     pub fn add_globals(&self, compiled: &mut DeviceProgram) {
         compiled.manifest.asks_device_number = compiled.module.globals.contains_key(DEVICE_NUMBERS);
+        compiled.manifest.asks_team_limits = compiled.module.globals.contains_key(TEAM_LIMITS);
         compiled.manifest.variables = self.describe_variables();
         compiled.host_addresses = self.statics.registered.values().cloned().collect();
         compiled.manifest.shares_memory = self.module.shares_memory;

@@ -42,6 +42,7 @@ mod specialise;
 mod spread;
 mod statics;
 mod storage;
+mod streams;
 mod survey;
 mod synchronise;
 mod system;

@@ -2,6 +2,7 @@
 
 use ferry_abi::check::PROBE;
 use ferry_abi::manifest::Services;
+use ferry_abi::printing::MAILBOX;
 
 use crate::ir::{Instruction, Lowered, Module, Scalar};
 
@@ -20,7 +21,12 @@ pub enum SystemFunction {
 
 /// What the finished device program calls.
 pub(super) fn services_used(module: &Module<Lowered>) -> Services {
-    let mut services = Services { prints: false, has_tally: false, allocates: false };
+    let mut services = Services {
+        prints: false,
+        has_tally: false,
+        allocates: false,
+        has_mailbox: module.globals.contains_key(MAILBOX),
+    };
     // The back end translates only the blocks that can be reached.
     let bodies = module.functions.values().map(|function| &function.body);
     let blocks = bodies.flat_map(|body| body.reverse_postorder().into_iter().map(|id| &body.blocks[id]));

@@ -127,6 +127,12 @@ pub trait Backend: Memory + Send + Sync {
         None
     }
 
+    /// Host memory that kernels can reach at the same address, and that outlives their faults. `None` if the device's own
+    /// memory does that. It is never freed.
+    fn lasting_memory(&self, _bytes: usize) -> Result<Option<u64>> {
+        Ok(None)
+    }
+
     fn gpu(&self) -> Option<&cuda::Gpu> {
         None
     }

@@ -83,8 +83,14 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
     ];
     Manifest {
         asks_device_number: false,
+        asks_team_limits: false,
         shares_memory: false,
-        services: ferry_abi::manifest::Services { prints: true, has_tally: false, allocates: false },
+        services: ferry_abi::manifest::Services {
+            prints: true,
+            has_tally: false,
+            allocates: false,
+            has_mailbox: false,
+        },
         kernels,
         variables: vec![Variable {
             name: "counter".into(),

@@ -256,6 +256,15 @@ extern "C" fn cuMemAllocHost_v2(memory: Out<*mut c_void>, bytes: usize) -> c_int
     })
 }
 
+/// The simulator reaches all of the host's memory or none.
+#[unsafe(no_mangle)]
+extern "C" fn cuMemHostAlloc(memory: Out<*mut c_void>, bytes: usize, _flags: c_uint) -> c_int {
+    in_context("cuMemHostAlloc", |gpu| {
+        gpu.device.reach_host_memory();
+        store(memory, Some(malloc(bytes)).filter(|it| !it.is_null()).ok_or(Error::OutOfMemory)?)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuMemAlloc_v2(address: Out<u64>, bytes: u64) -> c_int {
     in_context("cuMemAlloc_v2", |gpu| {

@@ -6,7 +6,7 @@ use ferry_frontend::ast::Leaf;
 
 use super::{DirectiveLowerer, Saved};
 use crate::ir::*;
-use crate::resolve::{Attribute, Cause, Clauses, Constituent};
+use crate::resolve::{Attribute, Cause, Clauses, Constituent, Kind};
 
 /// The values of `num_teams` and `thread_limit`.
 #[derive(Clone)]
@@ -26,9 +26,18 @@ impl DirectiveLowerer<'_, '_> {
         let clauses = &self.directive.clauses;
         let limits = self.c.surroundings.teams_limits.take().unwrap_or_else(|| self.teams_limits(clauses));
         let [count, thread_limit] = limits.get(&mut self.c.builder);
+        let is_on_host = self.c.surroundings.constituents.iter().all(|it| it.kind != Kind::Target);
+        let count = count.or_else(|| is_on_host.then(|| self.teams_asked_for()));
         let count = count.map(|count| self.conditional_teams(clauses, &count).unwrap_or(count));
         let (body, shared) = self.forked(teams, rest);
         self.emit(ConstructKind::Teams(Fork { count, thread_limit, shared, ..Fork::default() }), Some(body));
+    }
+
+    /// What `omp_set_num_teams` or `OMP_NUM_TEAMS` says, or else one.
+    fn teams_asked_for(&mut self) -> Operand {
+        let count = self.c.builder.call_for(Scalar::I32, "omp_get_max_teams", Vec::new());
+        let count = self.c.builder.resize(count, Scalar::I64, true);
+        self.positive(count)
     }
 
     /// `count`, or one if the `if` clause of `teams` is false (OpenMP 5.2, 10.2). `None` without such a clause.

@@ -291,6 +291,14 @@ impl Backend for Gpu {
         Some(self.printf_bytes.load(Ordering::Relaxed))
     }
 
+    fn lasting_memory(&self, bytes: usize) -> Result<Option<u64>> {
+        self.make_current()?;
+        let mut memory = std::ptr::null_mut();
+        // SAFETY: `memory` is writable.
+        unsafe { sys::cuMemHostAlloc(&mut memory, bytes, sys::CU_MEMHOSTALLOC_DEVICEMAP) }.checked()?;
+        Ok(Some(memory as u64))
+    }
+
     fn gpu(&self) -> Option<&Gpu> {
         Some(self)
     }
