@@ -141,7 +141,15 @@ impl Kernel {
                 " dist_schedule(static, 2)",
             ]);
         }
-        text += self.pick(&["", "", "", "", "", "", " num_teams(5)", " thread_limit(48)"]);
+        let mut shapes = vec![
+            " num_teams(5)",
+            " thread_limit(48)",
+            " num_teams(1 + n0 % 3) thread_limit(1 + n1 % 2 * 40)",
+        ];
+        shapes.extend((self.outer == Outer::Threads).then_some(" num_threads(40)"));
+        if self.one_in(3) {
+            text += self.pick(&shapes);
+        }
         if self.has_old_counters {
             text += if is_collapsed { " private(k)" } else { " private(j, k)" };
         }

@@ -160,6 +160,11 @@ impl Kernel {
     }
 
     fn header(&mut self, dimension: usize) -> String {
+        self.header_or(dimension, &[])
+    }
+
+    /// The `others` are forms that no directive allows.
+    fn header_or(&mut self, dimension: usize, others: &[&str]) -> String {
         let mut forms = vec![
             "0; # < $; #++",
             "0; # < $; #++",
@@ -169,8 +174,10 @@ impl Kernel {
             "0; # < $; # += 2",
             "i % 3; # < $; #++",
             "0; # < $ - i % 2; #++",
+            "0; # < ($ < i + 17 ? $ : i + 17); #++",
         ];
         if matches!(self.counter_type, "int" | "long") {
+            forms.extend(others);
             forms.extend(["$ - 1; # >= 0; #--", "0; # <= $ - 1; #++", "$ - 1; # > 0; # -= 3"]);
         }
         let form = self.pick(&forms).replace('#', COUNTERS[dimension]).replace('$', &self.size(dimension));
@@ -184,7 +191,9 @@ impl Kernel {
     }
 
     fn plain_loop(&mut self, scope: &Scope, dimension: usize, depth: u32) -> String {
-        let (header, body) = (self.header(dimension), self.block(&mut Self::inside(scope, dimension), depth));
+        let header =
+            self.header_or(dimension, &["0; # < i + 17 && # < $; #++", "$ - 1; # >= i - 9 && # >= 1; #--"]);
+        let body = self.block(&mut Self::inside(scope, dimension), depth);
         let counter = COUNTERS[dimension];
         match self.random.u8(..16) {
             0 => format!("{header} {{\n{body}if ({counter} == 17) break;\n}}\n"),

@@ -368,6 +368,7 @@ impl Shape<'_> {
                     Operation::Binary(..)
                     | Operation::Cast(..)
                     | Operation::Compare(..)
+                    | Operation::Select { .. }
                     | Operation::Offset { .. },
                 ) => true,
                 _ => false,

@@ -23,6 +23,7 @@ mod estimate;
 mod forwarding;
 mod inline;
 mod legality;
+mod limits;
 mod magnitudes;
 mod narrowing;
 mod overlaps;
@@ -183,6 +184,7 @@ impl Job<'_> {
         }
         let mut inlined = draft.body.clone();
         Inliner { module: self.input.module, rules, spent: 0 }.graph(&mut inlined, &mut draft.builder, 0);
+        limits::join_limits(&mut inlined, &mut draft.builder);
         let (mut body, found, excluded) = self.analyse(draft, &inlined)?;
         let is_variant = self.kernel.assumes.is_some();
         let mut planner = self.planner(draft, &body, &found, false, is_variant);
@@ -316,7 +318,9 @@ impl Job<'_> {
             estimator: Estimator { found, locals, captures: &draft.captures },
             num_teams: kernel.num_teams.as_ref(),
             thread_limit: kernel.thread_limit.as_ref(),
-            sizes_teams: kernel.thread_limit.is_none() && self.options.threads.is_none(),
+            sizes_teams: kernel.thread_limit.is_none()
+                && self.options.threads.is_none()
+                && plan::asked_threads(found).is_none(),
             may_expect,
             obstacles: FxHashMap::default(),
         }

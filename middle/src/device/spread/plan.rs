@@ -122,14 +122,20 @@ impl Planner<'_> {
         let is_several = |count: Option<&Operand>| {
             count.is_none_or(|it| it.as_constant().is_some_and(|it| it.signed() > 1))
         };
-        let is_open = |scope: &Scope| match &scope.kind {
+        // These clauses stay in force, so a combined construct never has more workers than the program allows it.
+        let holder = found.parent(root);
+        let is_combined = self.legality.is_region(holder);
+        let is_open = |(id, scope): (ScopeId, &Scope)| match &scope.kind {
             Some(ConstructKind::Parallel(fork)) => {
-                fork.count.is_none() && (fork.condition.is_none() || fork.holds_on_device)
+                let is_whole_team = id == holder
+                    && is_several(fork.count.as_ref())
+                    && (self.thread_limit.is_none() || self.thread_limit == fork.count.as_ref());
+                (fork.count.is_none() || is_whole_team) && (fork.condition.is_none() || fork.holds_on_device)
             }
             _ => true,
         };
-        let is_free =
-            is_several(self.num_teams) && is_several(self.thread_limit) && found.scopes.iter().all(is_open);
+        let is_free = (is_combined || is_several(self.num_teams) && is_several(self.thread_limit))
+            && found.scopes.iter_enumerated().all(is_open);
         require(
             is_free && hides_its_schedule(&self.legality, root, self.num_teams.is_some()),
             Obstacle::Clause,
@@ -192,7 +198,8 @@ impl Planner<'_> {
         let mut forked = Vec::new();
         let leaves_work = self.fork_within(core, &mut forked);
         let mut plan = Plan { levels: levels.to_vec(), forked, ..Plan::default() };
-        if plan.forked.is_empty() {
+        // The new regions would not have that many threads.
+        if plan.forked.is_empty() || asked_threads(found).is_some() {
             return None;
         }
         let holder = found.parent(root);
@@ -338,6 +345,14 @@ pub(super) fn is_light(found: &Behaviour, loops: &[ScopeId]) -> bool {
         .iter()
         .map(|it| &found.scopes[*it])
         .all(|it| it.children.is_empty() && !it.has_cycle && it.size <= LIGHT_BODY)
+}
+
+/// The first `num_threads` among the kernel's regions.
+pub(super) fn asked_threads(found: &Behaviour) -> Option<&Operand> {
+    found.scopes.iter().find_map(|scope| match &scope.kind {
+        Some(ConstructKind::Parallel(fork)) => fork.count.as_ref(),
+        _ => None,
+    })
 }
 
 /// Whether each team has more to do at its end, such as a reduction.
