@@ -199,3 +199,19 @@ fn device_variables_lead_to_other_objects() {
     folder.write("user.c", user);
     folder.expect("ferry -c table.c; ar rc lib.a f.o table.o; ferry user.c lib.a; ./a.out", 37);
 }
+
+#[test]
+fn a_constructor_can_make_a_large_copy_while_its_library_is_loaded() {
+    let library = "static char table[8 << 20] = {1}; int last;
+        __attribute__((constructor)) static void start(void) {
+          table[sizeof table - 1] = 41;
+          #pragma omp target map(to: table) map(from: last)
+          last = table[0] + table[sizeof table - 1];
+        }";
+    let loader = r#"#include <dlfcn.h>
+        int main(void) { return *(int *)dlsym(dlopen("./libtable.so", RTLD_NOW), "last"); }"#;
+    let folder = Folder::with(&[("table.c", library), ("loader.c", loader)]);
+    crate::support::install_stand_in_driver(&folder.path("")).unwrap();
+    folder.run("ferry -shared -fPIC table.c -o libtable.so; cc loader.c");
+    folder.expect("LD_LIBRARY_PATH=. FERRY_DEVICE=gpu ./a.out", 42);
+}

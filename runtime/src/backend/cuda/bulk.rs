@@ -5,14 +5,16 @@
 //! works on the other.
 
 use std::num::NonZero;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, RwLock};
 use std::thread;
 
+use cust::context::ContextHandle;
 use cust::stream::{Stream, StreamFlags};
+use cust::sys;
 
 use super::Gpu;
-use super::driver::{Answer, Checked};
+use super::driver::{Answer, Checked, DriverFailure};
 use super::event::Event;
 use super::runs::{Transfer, Way};
 use super::staging::{pinned, start_copy};
@@ -27,6 +29,21 @@ pub const LEAST_BYTES: usize = 2 * BYTES_PER_THREAD;
 /// Half of the cores stay free for the program, and for a copy the other way.
 static MOST_THREADS: LazyLock<usize> =
     LazyLock::new(|| (thread::available_parallelism().map_or(1, NonZero::get) / 2).clamp(2, 8));
+
+/// Those that no thread is using.
+pub type Shuttles = Arc<Mutex<Vec<Shuttle>>>;
+
+/// One copy, as its threads share it.
+struct Freight {
+    transfer: Transfer,
+    /// The driver's handle, which the GPU keeps for ever.
+    context: usize,
+    shuttles: Shuttles,
+    taken_bytes: AtomicUsize,
+    /// Each thread holds it for reading while it may have a piece.
+    at_work: RwLock<()>,
+    failure: OnceLock<DriverFailure>,
+}
 
 pub struct Shuttle {
     stream: Stream,
@@ -47,38 +64,59 @@ impl Gpu {
     /// The host's bytes must be readable, and writable if they are the destination.
     pub(super) unsafe fn transfer_in_bulk(&self, transfer: Transfer) -> Result<()> {
         self.queue()?.wait()?;
-        let taken = AtomicUsize::new(0);
-        let next_piece = || {
-            let offset = taken.fetch_add(PIECE_BYTES, Ordering::Relaxed);
-            let bytes = transfer.bytes.saturating_sub(offset).min(PIECE_BYTES);
-            let (host, device) = (transfer.host + offset, transfer.device + offset as u64);
-            (bytes > 0).then_some(Transfer { host, device, bytes, ..transfer })
-        };
-        let work = || -> Answer {
-            self.make_current()?;
-            let idle = lock(&self.shuttles).pop();
-            let mut shuttle = idle.map_or_else(|| self.with_room(Shuttle::new), Ok)?;
+        let (context, shuttles) =
+            (self.context.get().expect("the queue has one").get_inner() as usize, self.shuttles.clone());
+        let (taken_bytes, at_work, failure) = Default::default();
+        let freight = Arc::new(Freight { transfer, context, shuttles, taken_bytes, at_work, failure });
+        for _ in 1..MOST_THREADS.min(transfer.bytes / BYTES_PER_THREAD) {
+            let freight = freight.clone();
+            // Nobody waits for a thread that takes no piece. It may fail to start, or start only once `dlopen` returns.
             // SAFETY: the caller's promise.
-            unsafe { shuttle.carry(std::iter::from_fn(next_piece))? };
+            _ = thread::Builder::new().spawn(move || unsafe { freight.work() });
+        }
+        // SAFETY: the caller's promise.
+        unsafe { freight.work() };
+        drop(freight.at_work.write());
+        Ok(freight.failure.get().copied().map_or(Ok(()), Err)?)
+    }
+}
+
+impl Freight {
+    /// # Safety
+    /// As for [`Gpu::transfer_in_bulk`], until all the pieces have been taken or there is a failure.
+    unsafe fn work(&self) {
+        let _at_work = self.at_work.read();
+        let Some(first) = self.next_piece() else { return };
+        let carry = || {
+            // SAFETY: the context is retained.
+            unsafe { sys::cuCtxSetCurrent(self.context as sys::CUcontext) }.checked()?;
+            let idle = lock(&self.shuttles).pop();
+            let mut shuttle = idle.map_or_else(Shuttle::new, Ok)?;
+            // SAFETY: the caller's promise.
+            unsafe { shuttle.carry(std::iter::once(first).chain(std::iter::from_fn(|| self.next_piece())))? };
             lock(&self.shuttles).push(shuttle);
             Ok(())
         };
-        Ok(thread::scope(|scope| {
-            // The others take the pieces of a thread that cannot be started.
-            let helpers: Vec<_> = (1..MOST_THREADS.min(transfer.bytes / BYTES_PER_THREAD))
-                .flat_map(|_| thread::Builder::new().spawn_scoped(scope, work))
-                .collect();
-            work()?;
-            helpers.into_iter().try_for_each(|helper| helper.join().expect("a panic ends the process"))
-        })?)
+        _ = carry().map_err(|failure| self.failure.set(failure));
+    }
+
+    fn next_piece(&self) -> Option<Transfer> {
+        let Transfer { way, host, device, bytes } = self.transfer;
+        let offset = self.taken_bytes.fetch_add(PIECE_BYTES, Ordering::Relaxed);
+        let bytes = bytes.saturating_sub(offset).min(PIECE_BYTES);
+        (bytes > 0 && self.failure.get().is_none()).then(|| Transfer {
+            way,
+            host: host + offset,
+            device: device + offset as u64,
+            bytes,
+        })
     }
 }
 
 /// Every method needs the context to be current.
 impl Shuttle {
     fn new() -> Answer<Self> {
-        let (stream, start) =
-            (Stream::new(StreamFlags::NON_BLOCKING, None).checked()?, pinned(2 * PIECE_BYTES)?);
+        let (stream, start) = (Stream::new(StreamFlags::DEFAULT, None).checked()?, pinned(2 * PIECE_BYTES)?);
         let buffers =
             [start, start + PIECE_BYTES].map(|address| Buffer { address, event: None, piece: None });
         Ok(Self { stream, buffers })

@@ -52,8 +52,7 @@ pub struct Gpu {
     spare_events: Mutex<Vec<Event>>,
     sheets: Mutex<Sheets>,
     pool: Mutex<Pool>,
-    /// Those that no thread is using.
-    shuttles: Mutex<Vec<bulk::Shuttle>>,
+    shuttles: bulk::Shuttles,
     /// Held while one of the context's limits is read and raised.
     limits: Mutex<()>,
     /// The size that the driver has given the ring.
@@ -71,7 +70,7 @@ impl Gpu {
             spare_events: Mutex::default(),
             sheets,
             pool,
-            shuttles: Mutex::default(),
+            shuttles: bulk::Shuttles::default(),
             limits: Mutex::default(),
             printf_bytes: AtomicU64::new(0),
         }
