@@ -45,6 +45,26 @@ static void clauses(int n, int teams, int threads) {
   SAME(num_threads(threads), for (int j = 0; j < n; j++) ADD)
 }
 
+// No other region may make the team larger than the loop's.
+static void other_regions(int n) {
+  int bins[200] = {0};
+  SAME(num_threads(128) reduction(+: bins), for (int j = 0; j < n; j++) bins[j]++, ADD)
+  assert(bins[0] == 2 * (SIDE - 1));
+  SAME(num_threads(64), {
+    PRAGMA(omp parallel for)
+    for (int j = 0; j < n; j++) ADD
+  })
+}
+
+// Each row reads one that its own thread has written.
+static void known_chunks(int n) {
+#define FROM(distance, starts) for (int j = 0; j < n; j++) a[i * SIDE + j] = i + j + (starts ? 0 : a[(i - distance) * SIDE + j]);
+  SAME(dist_schedule(static, 8) schedule(static, 1) num_threads(4), FROM(4, (i - 1) % 8 < 4))
+  SAME(dist_schedule(static, 8) thread_limit(1), FROM(1, (i - 1) % 8 == 0))
+  SAME(num_teams(1) schedule(static, 4), FROM(1, (i - 1) % 4 == 0))
+  SAME(dist_schedule(static, 8) schedule(static, 1) thread_limit(1), a[i] = i + ((i - 1) % 8 ? a[i - 1] : 0);)
+}
+
 // One thread runs the rows in order.
 static void alone(int n, int one) {
   SAME(num_teams(one) thread_limit(one), for (int j = 0; j < n; j++) a[i * SIDE + j] = a[(i - 1) * SIDE + n - 1 - j] + j;)
@@ -55,5 +75,5 @@ static void alone(int n, int one) {
 int main(void) {
   limits(SIDE, 33, -1u, 0), limits(40, 0, 20, 0), limits(0, -5, 0, 0);
   clauses(SIDE, 5, 48), clauses(33, 1, 1), clauses(SIDE, 200, 96);
-  alone(SIDE, 1);
+  other_regions(SIDE), known_chunks(SIDE), alone(SIDE, 1);
 }

@@ -22,6 +22,9 @@ use crate::expand::emit::Emit;
 use crate::expand::iterations::Iterations;
 use crate::ir::*;
 
+/// Of all items. Each round of a batch takes them once more for each warp, in shared memory.
+const MOST_BATCHED_BYTES: u64 = 16;
+
 /// One item's storage.
 struct Kept<'s> {
     item: &'s Reduction,
@@ -85,7 +88,10 @@ impl<'a> Specialiser<'a, '_> {
             });
         };
 
-        for _ in 0..batch_size(nest, body, self.job.options).unwrap_or(1) {
+        let bytes: u64 = scan.items.iter().map(|item| item.combination.size()).sum();
+        for _ in
+            0..batch_size(nest, body, self.job.options).filter(|_| bytes <= MOST_BATCHED_BYTES).unwrap_or(1)
+        {
             let number = self.builder().binary(BinaryOp::UnsignedAdd, &next, &own);
             next = self.builder().binary(BinaryOp::UnsignedAdd, next, &threads);
             kept.iter().for_each(|it| self.builder().assign(&it.like, &it.item.private, it.fresh));

@@ -154,6 +154,9 @@ pub(super) fn spread(
         }
     }
     tournament::reduce_by_tournament(&mut draft);
+    if nest.is_some() {
+        rearrange::equalise_regions(&mut draft.body);
+    }
     let Draft { builder, mut body, captures, supplied, is_changed: true, .. } = draft else { return spread };
     renew_shared_lists(
         &mut body,

@@ -124,6 +124,8 @@ impl Planner<'_> {
         };
         // These clauses stay in force, so a combined construct never has more workers than the program allows it.
         let holder = found.parent(root);
+        let nest = found.scopes[root].nest().expect("the root is a loop");
+        let has_schedule = [&nest.among_teams, &nest.among_threads].into_iter().flatten().any(is_chosen);
         let is_combined = self.legality.is_region(holder);
         let is_open = |(id, scope): (ScopeId, &Scope)| match &scope.kind {
             Some(ConstructKind::Parallel(fork)) => {
@@ -134,7 +136,8 @@ impl Planner<'_> {
             }
             _ => true,
         };
-        let is_free = (is_combined || is_several(self.num_teams) && is_several(self.thread_limit))
+        let is_free = (is_combined && !has_schedule
+            || is_several(self.num_teams) && (is_combined || is_several(self.thread_limit)))
             && found.scopes.iter_enumerated().all(is_open);
         require(
             is_free && hides_its_schedule(&self.legality, root, self.num_teams.is_some()),
@@ -376,6 +379,10 @@ pub(super) fn root(found: &Behaviour) -> Option<ScopeId> {
         .then_some(root)
 }
 
+fn is_chosen(schedule: &Schedule) -> bool {
+    schedule.kind != ScheduleKind::Auto
+}
+
 /// Whether no program could tell if the loop among teams were dealt out one iteration at a time. Without `dist_schedule`,
 /// a team may get chunks of any size, so `schedule` promises nothing about two iterations (OpenMP 5.2, 11.6.1).
 pub(super) fn hides_its_schedule(legality: &Legality, root: ScopeId, counts_teams: bool) -> bool {
@@ -388,12 +395,12 @@ pub(super) fn hides_its_schedule(legality: &Legality, root: ScopeId, counts_team
     written.retain(|it| {
         !found.is_fresh(*it, root) && !legality.is_own(*it, root) && legality.accumulator(*it, root).is_none()
     });
-    let is_chosen = |schedule: &Schedule| schedule.kind != ScheduleKind::Auto;
+    let counts_threads = legality.limits_threads || asked_threads(found).is_some();
     match among_threads {
         _ if !is_chosen(teams) && !among_threads.as_ref().is_some_and(is_chosen) => true,
         None => !has_known_chunks(teams, counts_teams) && written.is_empty(),
         Some(threads) if has_known_chunks(teams, counts_teams) => {
-            !has_known_chunks(threads, true) && written.is_empty()
+            !counts_threads && !has_known_chunks(threads, true) && written.is_empty()
         }
         Some(_) => !written.iter().any(|variable| found.is_confined(*variable, holder)),
     }

@@ -213,6 +213,19 @@ impl Rearranger<'_> {
     }
 }
 
+/// Gives all regions the `num_threads` that one of them has. Dealing numbers every thread of a team, so no other
+/// region may make the team larger.
+pub(super) fn equalise_regions(body: &mut Code) {
+    let mut count = None;
+    for _ in 0..2 {
+        each_construct_mut(body, &mut |construct| {
+            let ConstructKind::Parallel(fork) = &mut construct.kind else { return };
+            count = count.take().or(fork.count.take());
+            fork.count = count.clone();
+        });
+    }
+}
+
 /// Leaves a loop to its first worker unless all the tests pass. Yields whether this worker takes part.
 fn divide_if_apart(builder: &mut CodeBuilder, nest: &mut Loop, tests: &[OverlapTest]) -> Operand {
     let (trips, verdict) = (&nest.dimensions[0].trips, builder.spill(Operand::bool(false)));
