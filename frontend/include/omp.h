@@ -109,7 +109,6 @@ typedef struct omp_alloctrait_t {
   omp_uintptr_t value;
 } omp_alloctrait_t;
 
-/* It is declared so that the clause that takes it can be refused by name. */
 typedef omp_uintptr_t omp_event_handle_t;
 
 typedef struct omp_depend_t {
@@ -189,6 +188,7 @@ void omp_display_env(int __verbose);
 
 /* Tasks */
 int omp_in_final(void);
+void omp_fulfill_event(omp_event_handle_t);
 int omp_get_max_task_priority(void);
 
 /* Affinity */

@@ -256,6 +256,8 @@ pub enum ClauseKind {
     LimitsLanes,
     ProcBind(Affinity),
     Priority(Expression),
+    /// A `Firstprivate` clause of the same variable comes with it.
+    Detach(Listed),
     MemoryOrder(MemoryOrder),
     /// A valid clause that only permits or suggests, such as `simdlen` or `untied`.
     Hint(&'static str),

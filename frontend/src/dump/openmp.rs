@@ -173,6 +173,7 @@ impl Printer<'_> {
             Bind(binding) => ("bind", words(binding)),
             ProcBind(affinity) => ("proc_bind", words(affinity)),
             Priority(priority) => ("priority", value(priority)),
+            Detach(event) => ("detach", self.names[event.variable].clone()),
             MemoryOrder(order) => ("memory_order", words(order)),
             Hint(name) => ("hint", name.to_string()),
             Ordered | Doacross | Nowait | Nogroup | Reproducible | Unconstrained | LimitsLanes | Inscan

@@ -74,7 +74,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
 /// Prefixes of the names in OpenMP 5.0 and later that ferry's `omp.h` may lack.
 #[rustfmt::skip]
 const LATER_OPENMP: &[&str] = &[
-    "atk_", "atv_", "memspace_", "event_handle_t", "fulfill_event", "target_memset", "in_explicit_task", "pause_",
+    "atk_", "atv_", "memspace_", "target_memset", "in_explicit_task", "pause_",
     "control_tool", "is_free_agent", "ancestor_is_free_agent",
 ];
 

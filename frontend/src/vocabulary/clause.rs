@@ -59,6 +59,7 @@ pub enum ClauseName {
     Final,
     Priority,
     Affinity,
+    Detach,
     Untied,
     Mergeable,
     Grainsize,
@@ -120,8 +121,7 @@ pub enum ClauseName {
 
 #[rustfmt::skip]
 pub const REFUSED_CLAUSES: &[&str] = &[
-    "detach", "indirect", "reverse_offload",
-    "threadset", "transparent", "replayable", "memscope", "induction",
+    "indirect", "reverse_offload", "threadset", "transparent", "replayable", "memscope", "induction",
 ];
 
 /// What stands between a clause's parentheses.
@@ -204,6 +204,7 @@ impl ClauseName {
             Self::Final => once(Expressions, &[Task, Taskloop]),
             Self::Priority => once(Expressions, &[Task, Taskloop]),
             Self::Affinity => many(Modified, &[Task]),
+            Self::Detach => once(Expressions, &[Task]),
             Self::Untied => once(Bare, &[Task, Taskloop]),
             Self::Mergeable => once(Bare, &[Task, Taskloop]),
             Self::Grainsize => once(Modified, &[Taskloop]),

@@ -1,5 +1,7 @@
 //! Tasks and cancellation on the host.
 
+use ferry_diagnostics::Diagnostic;
+
 use super::threads::asks;
 use super::{Expander, load_word};
 use crate::expand::emit::Emit;
@@ -8,21 +10,27 @@ use crate::ir::*;
 const FINAL: i32 = 1 << 1;
 const HAS_DEPENDENCES: i32 = 1 << 3;
 const HAS_PRIORITY: i32 = 1 << 4;
+const IS_DETACHED: i32 = 1 << 13;
 
 impl<'a> Expander<'a, '_> {
     /// libgomp copies the task's record: the addresses of what it shares, and then its firstprivate
-    /// values. One of dynamic size waits on the heap.
+    /// values. One of dynamic size waits on the heap. With `detach`, a first word receives the event.
     pub(super) fn task(&mut self, task: &Task, body: &'a Graph<Construct>) {
         let shared: Vec<VariableId> = task.shared.iter().filter_map(Operand::as_variable).collect();
-        let (mut size, mut align, mut offsets) = (8 * shared.len() as u64, 8, Vec::new());
+        let first_word = usize::from(task.event.is_some());
+        let (mut size, mut align, mut offsets) = (8 * (first_word + shared.len()) as u64, 8, Vec::new());
         for (copy, original) in &task.copies {
+            if task.event.as_ref() == Some(&original.address) {
+                offsets.push(0);
+                continue;
+            }
             let (bytes, own_align) =
                 self.rewriter.source.variables[*copy].size.fixed().map_or((8, 8), |it| (it, original.align));
             offsets.push(size.next_multiple_of(own_align));
             (size, align) = (size.next_multiple_of(own_align) + bytes, align.max(own_align));
         }
         let record = self.builder().variable(Variable::bytes(Size::Fixed(size), align));
-        for (offset, variable) in (0..).step_by(8).zip(&shared) {
+        for (offset, variable) in (0..).step_by(8).skip(first_word).zip(&shared) {
             let (variable, slot) = (self.rewriter.variable(*variable), self.builder().field(record, offset));
             self.builder().store(slot, variable);
         }
@@ -43,7 +51,7 @@ impl<'a> Expander<'a, '_> {
 
         let function = self.outline("task", Some(Cancellable::Taskgroup), body, |inner, record| {
             for (index, variable) in shared.iter().enumerate() {
-                let address = load_word(&mut inner.builder, Scalar::Pointer, &record, index);
+                let address = load_word(&mut inner.builder, Scalar::Pointer, &record, first_word + index);
                 inner.bind(*variable, address);
             }
             task.copies
@@ -55,6 +63,10 @@ impl<'a> Expander<'a, '_> {
         // libgomp 12 lacks `omp_all_memory`. A task that waits for all its earlier siblings, and then runs at once,
         // comes between the earlier and the later ones too.
         let is_alone = has_all_memory(&task.dependences);
+        if is_alone && task.event.is_some() {
+            let feature = "`detach` on a task that depends on `omp_all_memory`";
+            self.output.diagnostics.push(Diagnostic::unsupported(self.rewriter.builder.span, feature));
+        }
         let listed = if is_alone { &[] } else { &task.dependences[..] };
         if is_alone {
             self.taskwait(&[]);
@@ -66,26 +78,18 @@ impl<'a> Expander<'a, '_> {
             });
         let condition = if is_alone { Operand::bool(false) } else { condition };
         let priority = self.count_or(&task.priority, 0);
+        let event = task.event.as_ref().map_or(Operand::zero(Scalar::Pointer), |event| self.operand(event));
         let builder = self.builder();
-        let flags = HAS_PRIORITY | if listed.is_empty() { 0 } else { HAS_DEPENDENCES };
+        let flags = HAS_PRIORITY
+            | if listed.is_empty() { 0 } else { HAS_DEPENDENCES }
+            | if task.event.is_some() { IS_DETACHED } else { 0 };
         let flags = builder.select(is_final, Operand::i32(flags | FINAL), Operand::i32(flags));
         let (may_defer, null) =
             (builder.cast(Cast::ZeroExtend, condition, Scalar::I32), Operand::zero(Scalar::Pointer));
         let (size, align) = (Operand::size(size), Operand::size(align));
         builder.call(
             "GOMP_task",
-            vec![
-                function,
-                record.into(),
-                null.clone(),
-                size,
-                align,
-                may_defer,
-                flags,
-                dependences,
-                priority,
-                null,
-            ],
+            vec![function, record.into(), null, size, align, may_defer, flags, dependences, priority, event],
         );
     }
 

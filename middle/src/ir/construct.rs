@@ -73,6 +73,8 @@ pub struct Task {
     pub is_final: Option<Operand>,
     /// An `I64`.
     pub priority: Option<Operand>,
+    /// The address of the variable that `detach` names. The task's own copy of that gets the handle too.
+    pub event: Option<Operand>,
     pub dependences: Vec<Dependence>,
     /// Its firstprivate variables, each with what it is a copy of when the task is created.
     pub copies: Vec<(VariableId, Extent)>,
@@ -316,8 +318,8 @@ macro_rules! operands {
                 found.extend(dependences.into_iter().map(|Dependence { address, .. }| address));
                 None
             }
-            ConstructKind::Task(Task { condition, is_final, priority, dependences, copies, shared }) => {
-                found.extend([condition, is_final, priority].into_iter().flatten().chain(shared));
+            ConstructKind::Task(Task { condition, is_final, priority, event, dependences, copies, shared }) => {
+                found.extend([condition, is_final, priority, event].into_iter().flatten().chain(shared));
                 found.extend(dependences.into_iter().map(|Dependence { address, .. }| address));
                 found.extend(copies.into_iter().flat_map(|(_, Extent { address, bytes, .. })| [address, bytes]));
                 None

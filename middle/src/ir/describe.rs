@@ -140,10 +140,11 @@ impl Nested for Construct {
             ConstructKind::Critical(Exclusion::Atomic) => "atomic".into(),
             ConstructKind::Critical(Exclusion::Teams) => "critical among teams".into(),
             ConstructKind::Task(task) => format!(
-                "task{}{}{} depend({}) firstprivate({}) shared({})",
+                "task{}{}{}{} depend({}) firstprivate({}) shared({})",
                 clause("if", &task.condition, names),
                 clause("final", &task.is_final, names),
                 clause("priority", &task.priority, names),
+                clause("detach", &task.event, names),
                 list(task.dependences.iter().map(|dependence| names.operand(&dependence.address))),
                 list(task.copies.iter().map(|(copy, from)| format!(
                     "{} = {}",

@@ -102,7 +102,7 @@ impl Mentions<'_> {
             Schedule(_, chunk) | DistSchedule(chunk) => self.expressions(chunk),
             Default(_) | Defaultmap(..) | Ordered | Doacross | Nowait | Nogroup | Bind(_) | Reproducible
             | Unconstrained | LimitsLanes | Inscan | TaskModifier | ProcBind(_) | MemoryOrder(_)
-            | Hint(_) | DependOnAllMemory | UpdateDependence(_) | Destroy => {}
+            | Hint(_) | DependOnAllMemory | Detach(_) | UpdateDependence(_) | Destroy => {}
         }
     }
 

@@ -38,6 +38,19 @@ struct Creator {
     accesses: FxHashMap<(Family, u64), Accesses>,
 }
 
+impl Creator {
+    /// The jobs to wait for before another is added.
+    fn surplus(&mut self) -> Vec<Arc<Job>> {
+        if self.jobs.is_empty() || !self.jobs.len().is_multiple_of(MOST_JOBS) {
+            return Vec::new();
+        }
+        self.jobs.retain(|job| !job.is_complete());
+        // The thread itself may be the one to fulfil an event.
+        let older = self.jobs.iter().take(self.jobs.len().saturating_sub(MOST_JOBS / 2));
+        older.filter(|job| !job.is_event).cloned().collect()
+    }
+}
+
 #[derive(Default)]
 struct Accesses {
     writer: Option<Arc<Job>>,
@@ -84,10 +97,7 @@ fn find(jobs: impl FnOnce(&Creator) -> Vec<Arc<Job>>) -> Vec<Arc<Job>> {
 
 /// Notes a new job, and gives those that it must follow.
 pub fn adopt(job: &Arc<Job>, family: Family, dependences: DependenceList) -> Vec<Arc<Job>> {
-    job::complete(&find(|Creator { jobs, .. }| match jobs.len() {
-        MOST_JOBS.. => incomplete(jobs.range(..MOST_JOBS / 2)),
-        _ => Vec::new(),
-    }));
+    job::complete(&CREATOR.with_borrow_mut(Creator::surplus));
     forget_complete();
     let mut predecessors = order_of_mappings(&job.footprint);
     predecessors.extend(order_of_dependences(family, dependences));

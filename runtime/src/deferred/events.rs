@@ -10,7 +10,7 @@ use std::ptr::null;
 use std::sync::{Arc, Mutex};
 
 use super::job::{self, Job};
-use super::{creator, hooks};
+use super::{Footprint, creator, hooks};
 use crate::libgomp::{
     self, DependenceList, ORIGINALS, TASK_HAS_DEPENDENCES, TASK_IS_DETACHED, omp_get_level,
 };
@@ -18,7 +18,7 @@ use crate::lock;
 
 /// An `omp_event_handle_t` is a counted reference to one.
 pub struct Event {
-    /// It has no work, and is complete once the event is fulfilled.
+    /// It is complete once the event is fulfilled.
     job: Arc<Job>,
     /// libgomp's handle for the second task, if that has run before then.
     handle: Mutex<Option<usize>>,
@@ -49,7 +49,7 @@ pub fn in_wait(is_for_dependences: bool, wait: impl FnOnce()) {
 
 impl Event {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { job: Arc::new(Job::without_work()), handle: Mutex::default() })
+        Arc::new(Self { job: Arc::new(Job::new(Footprint::default(), None)), handle: Mutex::default() })
     }
 
     pub fn handle(self: &Arc<Self>) -> usize {

@@ -31,6 +31,8 @@ pub struct Job {
     /// It is higher than that of every earlier job.
     pub serial: u64,
     pub footprint: Footprint,
+    /// It has no work, and lasts until [`Job::end`].
+    pub is_event: bool,
     stage: AtomicU8,
     /// How many of its predecessors are still `Waiting`, and one more until all are counted.
     blockers: AtomicUsize,
@@ -59,17 +61,13 @@ impl Job {
         Self {
             serial: NEXT_SERIAL.fetch_add(1, Ordering::Relaxed),
             footprint,
+            is_event: work.is_none(),
             stage: AtomicU8::new(Stage::Waiting as u8),
             blockers: AtomicUsize::new(1),
             work: Mutex::new(work.map(|work| (work, Vec::new()))),
             followers: Mutex::new(Some(Vec::new())),
             queued: Mutex::default(),
         }
-    }
-
-    /// It lasts until [`Job::end`].
-    pub fn without_work() -> Self {
-        Self::new(Footprint::default(), None)
     }
 
     fn is(&self, stage: Stage) -> bool {

@@ -1,5 +1,4 @@
 int main(void) {
-  long event;
-#pragma omp task detach(event) // UNSUPPORTED: detach
+#pragma omp task threadset(omp_team) // UNSUPPORTED: threadset
   ;
 }

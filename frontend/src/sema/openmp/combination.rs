@@ -17,6 +17,7 @@ const EXCLUSIVE: &[&[ClauseName]] = &[
     &[Read, Write, Compare],
     &[Depend, Update, Destroy],
     &[Grainsize, NumTasks],
+    &[Detach, Mergeable],
     &[Reduction, Nogroup],
     &[Copyprivate, Nowait],
     &[Inbranch, Notinbranch],

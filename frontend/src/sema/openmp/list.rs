@@ -119,6 +119,17 @@ impl Sema<'_> {
         })
     }
 
+    /// The variable of a `detach` clause.
+    pub(super) fn event(&mut self, clause: &syntax::Clause) -> Checked<Listed> {
+        let [event] = self.privatized(clause)?[..] else {
+            return self.error("invalid-clause", clause.span, "`detach` takes one variable");
+        };
+        match self.unit.variables[event.variable].ty.kind {
+            TypeKind::Integer(Integer::UnsignedLong) => Ok(event),
+            _ => self.reject_item(event, "is not an `omp_event_handle_t`", clause.name),
+        }
+    }
+
     /// Splits a clause about device addresses into one for the pointers to follow, and one for other variables.
     pub(super) fn device_addresses(
         &mut self,

@@ -78,6 +78,7 @@ impl Sema<'_> {
             Name::Init | Name::Use | Name::Destroy => self.interop_action(clause)?,
             Name::Final => Final(self.only_condition(clause)?),
             Name::Priority if self.unit.format >= Format::Two => Priority(self.count(clause, 0)?),
+            Name::Detach => return self.event(clause).map(|it| vec![Firstprivate(vec![it]), Detach(it)]),
             Name::Grainsize => Grainsize(self.no_words(clause, words).and(self.count(clause, 1))?),
             Name::NumTasks => NumTasks(self.no_words(clause, words).and(self.count(clause, 1))?),
             Name::Nogroup => Nogroup,

@@ -7,7 +7,7 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
   ;
 #pragma omp target map(self: n) // UNSUPPORTED: without `requires unified_shared_memory`
   ;
-#pragma omp task detach(n) // UNSUPPORTED: the `detach` clause
+#pragma omp task threadset(omp_team) // UNSUPPORTED: the `threadset` clause
   ;
 #pragma omp target enter data map(to: p[0:n:2]) // UNSUPPORTED: with a stride
 #pragma omp task depend(in: grid[0:2][0:2]) // UNSUPPORTED: not contiguous
@@ -20,7 +20,7 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
 #pragma omp taskgraph // UNSUPPORTED: the `taskgraph` directive
 #pragma omp distribute
   for (int i = 0; i < n; i++) ;
-  omp_fulfill_event(0); // UNSUPPORTED: OpenMP's `omp_fulfill_event`
+  omp_in_explicit_task(); // UNSUPPORTED: OpenMP's `omp_in_explicit_task`
 }
 
 void rows(int n, int m, int (*p)[m]) {

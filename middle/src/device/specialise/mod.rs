@@ -385,6 +385,9 @@ impl<'a> Rewrite<'a, Construct, Region> for Specialiser<'a, '_> {
             }
             ConstructKind::Reduce(scope, items) => self.reduce(*scope, items),
             ConstructKind::Broadcast { is_source, variables } => self.broadcast(is_source, variables),
+            ConstructKind::Task(task) if task.event.is_some() => {
+                self.report(Diagnostic::unsupported(construct.span, "`detach` on the device"))
+            }
             ConstructKind::Task(task) => self.task(task, body()),
             ConstructKind::Taskgroup => self.taskgroup(body()),
             ConstructKind::Cancel(what, condition) => self.cancel(*what, condition),

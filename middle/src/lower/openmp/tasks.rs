@@ -64,7 +64,8 @@ impl DirectiveLowerer<'_, '_> {
         }
         let is_final = self.directive.clauses.is_final.map(|it| self.c.condition(it));
         let priority = self.directive.clauses.priority.map(|it| self.c.scalar(it));
-        Task { condition, is_final, priority, dependences: self.dependences(), ..Task::default() }
+        let event = self.directive.clauses.event.map(|it| self.c.symbol(it).into());
+        Task { condition, is_final, priority, event, dependences: self.dependences(), ..Task::default() }
     }
 
     /// Gives the task its copies of variables from outside, and the addresses of those that it shares.
