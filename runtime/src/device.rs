@@ -8,8 +8,8 @@ use ferry_abi::manifest::{
     CONTROLS, Controls, DEVICE_NUMBERS, Kernel, Residence, TEAM_LIMITS, Variable, host_pointer,
 };
 
-use crate::backend::{Backend, Function, Mark, Module};
-use crate::construct::Construct;
+use crate::backend::{Alignment, Backend, Function, Mark, Module};
+use crate::construct::{Construct, Item};
 use crate::controls::Environment;
 use crate::error::{Error, Result};
 use crate::heap::Heap;
@@ -326,7 +326,23 @@ impl Device {
     }
 
     fn hold(&self, Construct { items, .. }: &Construct) -> Result<Held<'_>> {
-        self.hold_unless(|table| table.is_in_transit(items) || table.is_obstructed(items))
+        self.hold_unless(|table| {
+            table.is_in_transit(items) || table.is_obstructed(items) || self.is_crowded(table, items)
+        })
+    }
+
+    /// Whether the items lack memory that running regions will give back. Chunks that fit only one by one do.
+    fn is_crowded(&self, table: &Table, items: &[Item]) -> bool {
+        /// Smaller constructs are not worth a trial allocation.
+        const SHARE_OF_MEMORY: u64 = 64;
+        let bytes = if table.traffic.regions > 0 { table.absent_bytes(items) } else { 0 };
+        let fits = || match self.backend.allocate(bytes, Alignment::DEFAULT)? {
+            Some(trial) => self.backend.free(trial).map(|()| true),
+            None => Ok(false),
+        };
+        bytes > self.backend.memory_bytes() / SHARE_OF_MEMORY
+            && table.iter().any(Mapping::is_passing)
+            && !or_exit(fits())
     }
 
     /// Returns the translation of each item's base.

@@ -39,9 +39,12 @@ fn with_driver(files: &[(&str, &str)]) -> Folder {
 #[test]
 fn dependences_on_a_gpu_need_no_waits() {
     let script = format!("ferry a.c; STAND_IN_LOG=1 {ON_GPU} ./a.out 50");
-    let run = with_driver(&[("a.c", CHAINS)]).expect(&script, 0);
+    let folder = with_driver(&[("a.c", CHAINS)]);
+    let run = folder.expect(&script, 0);
     assert_eq!(run.stdout, "started\n50\n");
     assert_eq!(run.stderr.matches("Synchronize").count(), 1);
+    // These are more constructs than a thread keeps.
+    assert_eq!(folder.run(&format!("{ON_GPU} ./a.out 3000")), "started\n3000\n");
 }
 
 #[test]
@@ -52,6 +55,21 @@ fn queued_programs_are_right() {
         with_driver(&[])
             .run(&format!(r#"ferry "$REPOSITORY/tests/programs/deferred/{name}.c"; {ON_GPU} ./a.out"#));
     }
+}
+
+#[test]
+fn chunks_that_fit_only_one_by_one_take_turns() {
+    let source = "enum { SIZE = 20 << 20 };
+        char v[6][SIZE];
+        int main(void) {
+          for (int i = 0; i < 6; i++) {
+        #pragma omp target nowait map(v[i:1])
+            v[i][SIZE - 1] = i;
+          }
+        #pragma omp taskwait
+          return v[5][SIZE - 1] != 5;
+        }";
+    with_driver(&[("a.c", source)]).run(&format!("ferry a.c; STAND_IN_MEMORY=33554432 {ON_GPU} ./a.out"));
 }
 
 #[test]

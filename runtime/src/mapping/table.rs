@@ -85,6 +85,11 @@ impl Mapping {
         self.lasting.has_references()
     }
 
+    /// Whether only `target` regions have ever held it, so that it goes when those end.
+    pub fn is_passing(&self) -> bool {
+        self.lasting.counted_by == 0 && !self.is_lasting()
+    }
+
     pub fn is_constant(&self) -> bool {
         matches!(self.origin, Origin::Constant { .. })
     }

@@ -108,10 +108,15 @@ impl Table {
     /// halo do, and can take turns.
     pub fn is_obstructed(&self, items: &[Item]) -> bool {
         let is_obstructed = |item: &Item| {
-            self.overlapping(&item.range)
-                .any(|it| it.lasting.counted_by == 0 && !it.is_lasting() && !it.contains(&item.range))
+            self.overlapping(&item.range).any(|it| it.is_passing() && !it.contains(&item.range))
         };
         self.traffic.regions > 0 && items.iter().filter(|item| item.is_mapped()).any(is_obstructed)
+    }
+
+    /// The bytes that mapping these items would allocate, roughly.
+    pub fn absent_bytes(&self, items: &[Item]) -> u64 {
+        let absent = items.iter().filter(|item| item.is_mapped() && self.named_by(item).next().is_none());
+        absent.map(Item::bytes).fold(0, u64::saturating_add)
     }
 
     /// Whether a region with these items would copy nothing, and would leave the table as it finds it.
