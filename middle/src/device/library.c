@@ -343,22 +343,73 @@ void *calloc(size_t count, size_t size) {
   return block ? __builtin_memset(block, 0, count * size) : 0;
 }
 
-/* OpenMP's allocators (18.13). A kernel has only the predefined ones, and each may fall back to the heap. */
+/* OpenMP's allocators (18.13). Each draws on the heap, to which the predefined ones may fall back. The handle of any other
+ * is the address of its traits. The numbers are those of <omp.h>. */
+
+enum { LAST_PREDEFINED = 8, ALIGNMENT = 2, POOL_SIZE = 4, FALLBACK = 5, FALLBACK_DATA = 6, PINNED = 7 };
+enum { TO_DEFAULT = 11, TO_NULL, TO_ABORT, TO_ALLOCATOR };
+
+struct allocator {
+  size_t traits[PINNED + 2], used;
+};
 
 struct block_header {
   void *start;
   size_t bytes;
+  struct allocator *pool;
+} __attribute__((aligned(16)));
+
+struct trait {
+  unsigned key;
+  size_t value;
 };
 
-void *omp_aligned_alloc(size_t align, size_t bytes, size_t allocator) {
-  align = align > sizeof(struct block_header) ? align : sizeof(struct block_header);
-  /* `malloc` aligns to the header's size, so this leaves room for the header too. */
-  char *start = bytes && bytes + align > bytes ? malloc(bytes + align) : 0;
+size_t omp_init_allocator(size_t space, int count, const struct trait *traits) {
+  struct allocator own = {{[ALIGNMENT] = 1, [POOL_SIZE] = -1, [FALLBACK] = TO_DEFAULT}}, *made;
+  for (int at = 0; at < count; at++) {
+    if (traits[at].key > PINNED + 1)
+      return 0;
+    if (traits[at].value != (size_t)-1)
+      own.traits[traits[at].key] = traits[at].value;
+  }
+  if (__builtin_popcountl(own.traits[ALIGNMENT]) != 1 || !(made = malloc(sizeof own)))
+    return 0;
+  *made = own;
+  return (size_t)made;
+}
+
+void omp_destroy_allocator(size_t allocator) {
+  if (allocator > LAST_PREDEFINED)
+    free((void *)allocator);
+}
+
+static void *heap_block(size_t align, size_t bytes, struct allocator *pool) {
+  size_t spare = sizeof(struct block_header) + align;
+  char *start = bytes + spare > bytes ? malloc(bytes + spare) : 0;
   if (!start)
     return 0;
-  char *block = start + (align - (size_t)start % align);
-  ((struct block_header *)block)[-1] = (struct block_header){start, bytes};
+  char *block = start + (spare - ((size_t)start + spare) % align);
+  ((struct block_header *)block)[-1] = (struct block_header){start, bytes, pool};
   return block;
+}
+
+void *omp_aligned_alloc(size_t align, size_t bytes, size_t allocator) {
+  align = align > _Alignof(struct block_header) ? align : _Alignof(struct block_header);
+  while (bytes && allocator > LAST_PREDEFINED) {
+    struct allocator *own = (struct allocator *)allocator;
+    align = align > own->traits[ALIGNMENT] ? align : own->traits[ALIGNMENT];
+    int fits = __atomic_add_fetch(&own->used, bytes, __ATOMIC_RELAXED) <= own->traits[POOL_SIZE];
+    void *block = fits ? heap_block(align, bytes, own) : 0;
+    if (block)
+      return block;
+    __atomic_sub_fetch(&own->used, bytes, __ATOMIC_RELAXED);
+    if (own->traits[FALLBACK] == TO_NULL)
+      return 0;
+    if (own->traits[FALLBACK] == TO_ABORT)
+      abort();
+    allocator = own->traits[FALLBACK] == TO_ALLOCATOR ? own->traits[FALLBACK_DATA] : 0;
+  }
+  return bytes ? heap_block(align, bytes, 0) : 0;
 }
 
 void *omp_aligned_calloc(size_t align, size_t count, size_t size, size_t allocator) {
@@ -370,12 +421,15 @@ void *omp_alloc(size_t bytes, size_t allocator) { return omp_aligned_alloc(1, by
 void *omp_calloc(size_t count, size_t size, size_t allocator) { return omp_aligned_calloc(1, count, size, allocator); }
 
 void omp_free(struct block_header *block, size_t allocator) {
-  if (block)
-    free(block[-1].start);
+  if (!block)
+    return;
+  if (block[-1].pool)
+    __atomic_sub_fetch(&block[-1].pool->used, block[-1].bytes, __ATOMIC_RELAXED);
+  free(block[-1].start);
 }
 
 void *omp_realloc(struct block_header *old, size_t bytes, size_t allocator, size_t free_allocator) {
-  void *block = omp_alloc(bytes, allocator);
+  void *block = omp_alloc(bytes, allocator || !old ? allocator : (size_t)old[-1].pool);
   if (block && old)
     __builtin_memcpy(block, old, bytes < old[-1].bytes ? bytes : old[-1].bytes);
   if (block || !bytes)
