@@ -69,6 +69,7 @@ fn prelink(archive: &Path, object: &Path) {
         "--keep-global-symbol=__ferry_*",
         "--keep-global-symbol=omp_*",
         "--keep-global-symbol=GOMP_*",
+        "--keep-global-symbol=__wrap_GOMP_*",
     ];
     run(Command::new("objcopy").args(exported).arg(object));
     let prelinked = std::fs::read(object).expect("the object can be read");

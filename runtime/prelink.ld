@@ -1,6 +1,6 @@
 /* Keeps what the entry points reach, and merges Rust's thousands of sections into a few. */
 SECTIONS {
-  .text 0 : { KEEP(*(.text.__ferry_* .text.omp_* .text.GOMP_*)) *(.text .text.*) }
+  .text 0 : { KEEP(*(.text.__ferry_* .text.omp_* .text.GOMP_* .text.__wrap_GOMP_*)) *(.text .text.*) }
   .rodata 0 : { *(.rodata .rodata.*) }
   .eh_frame 0 : { KEEP(*(.eh_frame)) }
   .gcc_except_table 0 : { *(.gcc_except_table .gcc_except_table.*) }

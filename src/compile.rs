@@ -7,9 +7,10 @@ use ferry_backend_llvm::HostOptions;
 use ferry_diagnostics::{Diagnostic, Sources};
 use ferry_findings::is_silenced;
 use ferry_frontend::ast::TranslationUnit;
-use ferry_frontend::preprocess::{self, Listing, preprocess, preprocess_bundled};
+use ferry_frontend::preprocess::{self, Listing, preprocess_bundled};
 use ferry_frontend::rules::Rules;
-use ferry_frontend::token::{Token, TokenKind};
+use ferry_frontend::salvage::{Expendable, Omissions, parse_what_is_readable};
+use ferry_frontend::token::Token;
 use ferry_middle::Unit;
 use ferry_middle::device::{self, DeviceProgram, DeviceUnit};
 use ferry_middle::ir::{Construct, Lowered, Module, Name, Nested};
@@ -17,6 +18,8 @@ use ferry_stored::{Catalogue, Packed, StoredUnit};
 
 use crate::arguments::Compilation;
 use crate::failure::{Failure, Result};
+use crate::input::Source;
+use crate::reading::Reading;
 use crate::settings::{CodeOptions, Settings};
 use crate::{input, output, render};
 
@@ -56,6 +59,8 @@ pub struct Compiler {
     pub dump_after: Option<device::Pass>,
     /// The stored units that are compiled as sources are, after those.
     adopted: Vec<Adopted>,
+    /// What ferry could not read of the stored units.
+    omissions: Omissions,
 }
 
 struct Adopted {
@@ -83,7 +88,14 @@ impl Compiler {
     }
 
     pub fn with(settings: Settings, source_files: Vec<PathBuf>) -> Self {
-        Self { settings, sources: Sources::default(), source_files, dump_after: None, adopted: Vec::new() }
+        Self {
+            settings,
+            sources: Sources::default(),
+            source_files,
+            dump_after: None,
+            adopted: Vec::new(),
+            omissions: Omissions::default(),
+        }
     }
 
     pub fn parse_files(&mut self) -> Result<Vec<TranslationUnit>> {
@@ -133,7 +145,10 @@ impl Compiler {
 
     /// Parts each file's host code from its device code.
     pub fn split(&self, modules: Vec<Module<Construct>>) -> Result<Vec<Unit>> {
-        all(modules.into_iter().enumerate().map(|(index, module)| self.split_one(module, index)))
+        all(modules
+            .into_iter()
+            .enumerate()
+            .map(|(index, module)| self.split_one(module, index, self.code(index))))
     }
 
     /// Compiles the device code of `units` and of the named objects as one program.
@@ -143,22 +158,36 @@ impl Compiler {
         Ok(CompiledProgram { hosts, device: self.device(units, catalogue)? })
     }
 
+    pub fn read(&mut self, source: &Source) -> Reading {
+        Reading::of(source, &self.settings, &mut self.sources)
+    }
+
     /// The host code of an object, and the assembly text that stores its unit for the link.
-    pub fn compile_separately(&mut self, file: &Path) -> Result<(Module<Lowered>, String)> {
-        let tokens = self.preprocess_file(file)?;
-        let unit = self.parse(&tokens, self.settings.code.rules)?;
+    pub fn compile_separately(&self, mut reading: Reading) -> Result<(Module<Lowered>, String)> {
+        let tokens = std::mem::take(&mut reading.tokens);
+        let unit = self.accept_reading(reading)?;
         let packed = Packed::new(&tokens, &self.sources, &self.settings.code.flags);
         drop(tokens);
         let module = self.lower_and_warn(&unit)?;
-        let Unit { host, device, .. } = self.split_one(module, packed.id)?;
+        let Unit { host, device, .. } = self.split_one(module, packed.id, &self.settings.code)?;
         Ok((host, packed.assembly(&device)))
     }
 
-    /// The preprocessor's output.
-    pub fn list(&mut self, file: &Path, listing: Listing) -> Result<Vec<u8>> {
-        let ((name, text), options) = (input::read(file)?, self.settings.preprocessor_options());
-        let (text, diagnostics) = preprocess::list(name, text, &options, listing, &mut self.sources);
-        self.report(&diagnostics).map(|()| text)
+    pub fn lower_reading(&self, reading: Reading) -> Result<Module<Construct>> {
+        self.lower_and_warn(&self.accept_reading(reading)?)
+    }
+
+    /// The preprocessor's output, with diagnostics that have not been shown.
+    pub fn list(&mut self, source: &Source, listing: Listing) -> (Vec<u8>, Vec<Diagnostic>) {
+        let options = self.settings.preprocessor_options();
+        preprocess::list(&source.name, source.text.clone(), &options, listing, &mut self.sources)
+    }
+
+    /// What kernels can use of a file whose host code another compiler makes.
+    pub fn readable_part(&mut self, mut tokens: Vec<Token>, rules: Rules, id: usize) -> Option<DeviceUnit> {
+        let (sources, omissions) = (&self.sources, &mut self.omissions);
+        let (unit, _) = parse_what_is_readable(&mut tokens, sources, rules, Expendable::Any, omissions);
+        Some(ferry_middle::split(ferry_middle::lower(&unit?).ok()?, id, sources).ok()?.device)
     }
 
     /// Compiles `units` with those of `catalogue` that they, or its own kernels, turn out to need.
@@ -172,7 +201,7 @@ impl Compiler {
         let mut wanted = catalogue.take_offloading();
         loop {
             for stored in wanted {
-                let (unit, code) = self.restore(&stored)?;
+                let Some((unit, code)) = self.restore(&stored)? else { continue };
                 units.push(unit);
                 codes.push(code);
             }
@@ -188,7 +217,10 @@ impl Compiler {
         let (kernels, library) = (code.kernels, self.device_library()?);
         let options = self.device_options(&code);
         let weak_symbols = device::weak_symbols(&units);
-        let program = self.accept(device::compile(units, &library, &options, &self.sources))?;
+        let program = device::compile(units, &library, &options, &self.sources);
+        let program = self.accept(
+            program.map_err(|errors| errors.into_iter().map(|it| self.omissions.explain(it)).collect()),
+        )?;
         verify(&program.module, "device code")?;
         Ok(Some(CompiledDevice {
             options: code.ptx_options(kernels.arch.unwrap_or_default(), program.manifest.shares_memory),
@@ -208,21 +240,20 @@ impl Compiler {
         }
     }
 
-    fn preprocess_file(&mut self, file: &Path) -> Result<Vec<Token>> {
-        let ((name, text), options) = (input::read(file)?, self.settings.preprocessor_options());
-        let (tokens, diagnostics) = preprocess(name, text, &options, &mut self.sources);
-        self.report(&diagnostics)?;
-        Ok(if self.settings.ignores_openmp { without_openmp(tokens) } else { tokens })
-    }
-
     fn parse_file(&mut self, file: &Path) -> Result<TranslationUnit> {
-        let tokens = self.preprocess_file(file)?;
-        self.parse(&tokens, self.settings.code.rules)
+        let reading = self.read(&input::read(file)?);
+        self.accept_reading(reading)
     }
 
-    fn parse(&self, tokens: &[Token], rules: Rules) -> Result<TranslationUnit> {
-        let (unit, diagnostics) = ferry_frontend::parse_under(tokens, &self.sources, rules);
+    fn accept_reading(&self, Reading { name, unit, diagnostics, .. }: Reading) -> Result<TranslationUnit> {
         self.report(&diagnostics)?;
+        if self.settings.sanitizers.undefined && !self.settings.warnings.are_silenced {
+            let name = name.display();
+            render::message(
+                "warning",
+                format!("-fsanitize=undefined has no effect on `{name}`, which ferry compiles itself"),
+            );
+        }
         unit.ok_or_else(|| Failure::Bug("the parser gave neither a tree nor an error".into()))
     }
 
@@ -290,34 +321,45 @@ impl Compiler {
         Ok(module)
     }
 
-    fn split_one(&self, module: Module<Construct>, id: usize) -> Result<Unit> {
+    fn split_one(&self, module: Module<Construct>, id: usize, code: &CodeOptions) -> Result<Unit> {
         let mut unit = self.accept(ferry_middle::split(module, id, &self.sources))?;
         unit.device.add_placeholders(&mut unit.host);
+        unit.device.follow(code.rules.offloading, &mut unit.host);
         verify(&unit.host, "host code")?;
         Ok(unit)
     }
 
     /// Takes a stored unit through the front end again. Its warnings were shown when it was compiled.
-    fn restore(&mut self, stored: &StoredUnit) -> Result<(DeviceUnit, CodeOptions)> {
+    fn restore(&mut self, stored: &StoredUnit) -> Result<Option<(DeviceUnit, CodeOptions)>> {
         let (tokens, flags, interface) = stored.unpack(&mut self.sources)?;
         let code = CodeOptions::from_flags(&flags)?;
-        let unit = self.parse_stored(tokens, stored, &code)?;
-        let mut unit = self.split_one(self.lower(&unit)?, stored.id())?.device;
+        let mut unit = if stored.is_handed_over && !stored.offloads() {
+            let mut rules = code.rules;
+            rules.format = stored.format()?;
+            let Some(unit) = self.readable_part(tokens, rules, stored.id()) else { return Ok(None) };
+            unit
+        } else {
+            let unit = self.parse_stored(tokens, stored, &code)?;
+            self.split_one(self.lower(&unit)?, stored.id(), &code)?.device
+        };
         unit.conform_to(&interface).map_err(|symbol| stored.misfit(format!("`{symbol}` has changed")))?;
-        Ok((unit, code))
+        Ok(Some((unit, code)))
     }
 
     fn device_library(&mut self) -> Result<Module<Construct>> {
         let (tokens, diagnostics) =
             preprocess_bundled("<device library>", device::LIBRARY, &mut self.sources);
-        let unit = self.report(&diagnostics).and_then(|()| self.parse(&tokens, Rules::default()));
+        let unit = self.report(&diagnostics).and_then(|()| {
+            let (unit, diagnostics) = ferry_frontend::parse(&tokens, &self.sources);
+            self.accept(unit.ok_or(diagnostics))
+        });
         unit.and_then(|unit| self.lower(&unit)).map_err(|failure| match failure {
             Failure::Rejected => Failure::Bug("the device library does not compile".into()),
             other => other,
         })
     }
 
-    fn report(&self, diagnostics: &[Diagnostic]) -> Result<()> {
+    pub fn report(&self, diagnostics: &[Diagnostic]) -> Result<()> {
         let shown: Vec<_> = diagnostics.iter().filter_map(|it| self.settings.warnings.judge(it)).collect();
         render::diagnostics(&shown, &self.sources);
         if shown.iter().any(Diagnostic::is_fatal) { Err(Failure::Rejected) } else { Ok(()) }
@@ -329,19 +371,6 @@ impl Compiler {
             Err(Failure::Bug("a pass failed without an error".into()))
         })
     }
-}
-
-fn without_openmp(tokens: Vec<Token>) -> Vec<Token> {
-    let mut kept = Vec::with_capacity(tokens.len());
-    let mut tokens = tokens.into_iter().peekable();
-    while let Some(token) = tokens.next() {
-        if token.kind == TokenKind::PragmaStart && tokens.peek().is_some_and(|next| *next.text == *b"omp") {
-            tokens.find(|token| token.kind == TokenKind::PragmaEnd);
-        } else {
-            kept.push(token);
-        }
-    }
-    kept
 }
 
 fn verify<C: Nested>(module: &Module<C>, what: &str) -> Result<()> {

@@ -2,19 +2,24 @@
 
 use ferry_backend_llvm::OptLevel;
 use ferry_backend_nvptx::Arch;
-use ferry_frontend::rules::{Meaning, Rule, Visibility, is_listed};
+use ferry_frontend::rules::{CodeModel, Meaning, Offloading, Rule, Visibility, is_listed};
 
 use crate::failure::{Failure, Result};
 use crate::kernel_options::KernelOptions;
+use crate::render;
 use crate::settings::{CodeOptions, Settings, Standard, Warnings};
 
 /// Options that cannot change what a program does: they ask for what ferry always does, tune the code, allow
 /// liberties that ferry does not take, or arrange messages. `*` is any text.
 const HARMLESS: &str = "
     -pipe -pthread -m64 -pedantic -pedantic-errors -Qunused-arguments --param=*
-    -fPIC -fpic -fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie -fsigned-char -fno-common -fhosted
-    -mtune=* -msse* -mssse3 -mavx* -mfma -mbmi* -mpopcnt -mf16c -mcx16 -mfpmath=sse -mprefer-vector-width=*
-    -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer -mcmodel=small -Minfo=* -Munroll* -Mvect*
+    -fPIC -fpic -fPIE -fpie -fno-PIC -fno-pic -fno-PIE -fno-pie -fhosted
+    -mtune=* -msse2avx -mavx256-* -mavx512* -mcx16 -mfpmath=sse -mprefer-vector-width=*
+    -mno-omit-leaf-frame-pointer -momit-leaf-frame-pointer -Minfo=* -Munroll* -Mvect* -Minline* -Mautoinline* -Mipa*
+    -Mcache_align -Mfma -Mfprelaxed* -Mnofprelaxed -Mlarge_arrays -Minform=* -Mprefetch* -target=gpu -tp=host -tp=native
+    -tp=px --offload-new-driver --no-offload-new-driver --libomptarget-nvptx-bc-path=* --ptxas-path=* --offload-compress
+    --cuda-noopt-device-debug --no-cuda-version-check --no-cuda-noopt-device-debug -foffload-abi=lp64
+    -fnoopenmp-relocatable-target -fopenmp-target-debug=* -fsanitize-recover* -fno-sanitize-recover*
     -fmessage-length=* -fmax-errors=* -ferror-limit=* -fopt-info* -Rpass* -fdebug-prefix-map=*
     -fcf-protection=check -fopenmp-version=* -foffload-lto* -flto=* -fopenmp-assume-* -fopenmp-cuda-* --cuda-path=*
     -gdwarf* -gno-* -grecord-gcc-switches -gcolumn-info -gz";
@@ -22,15 +27,18 @@ const HARMLESS: &str = "
 /// Likewise `-fNAME` and `-fno-NAME`. The front end knows those that the `optimize` attribute can name too.
 const HARMLESS_FEATURES: &str = "
     color-diagnostics data-sections diagnostics-* fat-lto-objects function-sections ident lto openmp-simd
-    openmp-target-fast use-linker-plugin visibility-inlines-hidden";
+    openmp-target-fast openmp-target-debug openmp-target-jit openmp-target-new-runtime openmp-new-driver
+    openmp-nonaliased-maps openmp-optimistic-collapse openmp-relocatable-target openmp-extensions openmp-assume-*
+    gpu-rdc gpu-flush-denormals-to-zero cuda-flush-denormals-to-zero use-linker-plugin visibility-inlines-hidden";
 
 /// GCC's names for ferry's warnings, where they differ.
-const WARNING_NAMES: [(&str, &str); 7] = [
+const WARNING_NAMES: [(&str, &str); 8] = [
     ("attributes", "unknown-attribute"),
     ("cpp", "warning-directive"),
     ("multichar", "multiple-characters"),
     ("parentheses", "assignment-as-condition"),
     ("unknown-pragmas", "unknown-pragma"),
+    ("unused", "unused-variable"),
     ("unused-value", "unused-result"),
     ("varargs", "promoted-argument"),
 ];
@@ -51,6 +59,9 @@ pub fn apply(settings: &mut Settings, word: &str) -> Result<()> {
 }
 
 fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
+    if settings.extensions.obey(word) {
+        return Ok(());
+    }
     let code = &mut settings.code;
     match word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value))) {
         ("-O0", None) => code.opt_level = OptLevel::O0,
@@ -65,6 +76,34 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
             code.rules.visibility =
                 Visibility::named(name).ok_or("expected default, protected, hidden or internal")?
         }
+        ("-funsigned-char" | "-fno-signed-char", None) => code.rules.char_is_unsigned = true,
+        ("-fsigned-char" | "-fno-unsigned-char", None) => code.rules.char_is_unsigned = false,
+        ("-fcommon" | "-fno-common", None) => code.rules.has_common_variables = word == "-fcommon",
+        ("-mcmodel", Some(name)) => {
+            code.rules.code_model = match name {
+                "small" => CodeModel::Small,
+                "medium" => CodeModel::Medium,
+                "large" => CodeModel::Large,
+                _ => return Err("expected small, medium or large".into()),
+            }
+        }
+        ("-Mnofma", None) => follow(code, Rule::Contraction(false)),
+        ("-Kieee", None) => follow(code, Rule::FastMath(false)),
+        (name @ ("-fsanitize" | "-fno-sanitize"), Some(list)) => {
+            let is_on = name == "-fsanitize";
+            for sanitizer in list.split(',') {
+                match sanitizer {
+                    "address" => settings.sanitizers.address = is_on,
+                    "undefined" => settings.sanitizers.undefined = is_on,
+                    "all" if !is_on => settings.sanitizers = Default::default(),
+                    _ if !is_on || sanitizer == "leak" => {}
+                    _ => return Err("ferry knows address, leak and undefined".into()),
+                }
+            }
+            settings.link.words.push(word.into());
+        }
+        ("-fdiagnostics-format", Some("json" | "text")) => render::json::choose(word.ends_with("json")),
+        ("-fdiagnostics-format", _) => return Err("expected text or json".into()),
         ("-fcf-protection", None | Some("full" | "branch" | "return" | "none")) => {
             settings.linking.marks_branch_targets = !word.ends_with("=return") && !word.ends_with("=none");
             settings.linking.allows_shadow_stack = !word.ends_with("=branch") && !word.ends_with("=none");
@@ -103,11 +142,15 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
         ("-w", None) => settings.warnings.are_silenced = true,
 
         ("-fopenmp" | "-fiopenmp" | "-qopenmp" | "-mp", None)
-        | ("-fopenmp", Some("libomp" | "libgomp"))
+        | ("-fopenmp", Some("libomp" | "libgomp" | "libiomp5"))
         | ("-mp", Some("gpu")) => settings.ignores_openmp = false,
         ("-fno-openmp" | "-nomp", None) => settings.ignores_openmp = true,
         ("-fopenmp-targets" | "-Xopenmp-target", Some(targets)) => check_targets(targets)?,
         ("-foffload", Some("default")) => {}
+        ("-foffload", Some("disable")) | ("-mp", Some("multicore")) => {
+            code.rules.offloading = Offloading::Disabled
+        }
+        ("-fopenmp-offload-mandatory", None) => code.rules.offloading = Offloading::Mandatory,
         ("-foffload", Some(targets)) if !targets.contains('=') && !targets.starts_with('-') => {
             check_targets(targets)?
         }
@@ -202,6 +245,8 @@ fn warning(warnings: &mut Warnings, name: &str) {
     let (name, is_on) = name.strip_prefix("no-").map_or((name, true), |name| (name, false));
     if name == "error" {
         warnings.are_errors = is_on;
+    } else if name == "all" {
+        warnings.are_all_wanted = is_on;
     } else if let Some(name) = name.strip_prefix("error=") {
         warnings.errors.insert(code(name), is_on);
     } else {
@@ -216,7 +261,8 @@ fn standard(name: &str) -> Result<Standard, String> {
         Some("99" | "9x" | "1999") => Some(199901),
         Some("11" | "1x" | "2011") => Some(201112),
         Some("17" | "18" | "2017" | "2018") => Some(201710),
-        _ => return Err("ferry knows c89, c99, c11 and c17, and their gnu forms".into()),
+        Some("2x") => Some(202000),
+        _ => return Err("ferry knows c89, c99, c11, c17 and c2x, and their gnu forms".into()),
     };
     Ok(Standard { version, is_strict: !name.starts_with("gnu") })
 }
@@ -225,7 +271,7 @@ fn check_targets(list: &str) -> Result<(), String> {
     if list.split(',').any(|target| target.starts_with("nvptx")) {
         return Ok(());
     }
-    Err("ferry always compiles for NVIDIA GPUs (nvptx64); FERRY_DEVICE=host runs a program's kernels on the host".into())
+    Err("ferry always compiles for NVIDIA GPUs (nvptx64); -foffload=disable runs a program's kernels on the host".into())
 }
 
 /// Whether an item of nvc's list asks for unified memory, if it is about that.
@@ -239,8 +285,9 @@ fn shares_memory(item: &str) -> Option<bool> {
 
 /// ferry's name for an item of clang's or nvc's list, unless the item leaves the choice open.
 fn architecture(item: &str) -> Option<String> {
-    let is_open = ["native", "ccnative", "ccall", "lineinfo", "fastmath", "rdc"].contains(&item)
-        || item.starts_with("cuda");
+    const OPEN: &str = "native ccnative ccall* cuda* lineinfo nolineinfo debug nodebug fastmath fma rdc nordc \
+        maxregcount:* loadcache:* ptxinfo keep unroll nounroll lto nolto";
+    let is_open = is_listed(item, OPEN);
     // The PTX for `sm_90` runs on `sm_90a` too.
     let plain = |number: &str| format!("sm_{}", number.trim_end_matches(['a', 'f']));
     (!is_open).then(|| item.strip_prefix("cc").or(item.strip_prefix("sm_")).map_or(item.into(), plain))

@@ -1,6 +1,6 @@
 //! The files that a command line names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ferry_frontend::preprocess::read_source;
@@ -38,8 +38,16 @@ fn other_language(file: &Path) -> Option<&'static str> {
     OTHER_LANGUAGES.iter().find(|(_, endings)| endings.contains(&&*ending)).map(|(language, _)| *language)
 }
 
-/// The name to show, and the text. `-` is standard input.
-pub fn read(file: &Path) -> Result<(&Path, Arc<[u8]>)> {
+/// A file's text. It is read once, since it may be a pipe.
+pub struct Source {
+    /// The name to show.
+    pub name: PathBuf,
+    pub text: Arc<[u8]>,
+}
+
+/// `-` is standard input.
+pub fn read(file: &Path) -> Result<Source> {
     let (name, path) = if file == "-" { ("<stdin>".as_ref(), "/dev/stdin".as_ref()) } else { (file, file) };
-    Ok((name, read_source(path).map_err(Failure::cannot(format!("read `{}`", name.display())))?))
+    let text = read_source(path).map_err(Failure::cannot(format!("read `{}`", name.display())))?;
+    Ok(Source { name: name.into(), text })
 }

@@ -1,7 +1,7 @@
 //! Runs the system's linker, through its C compiler, on a program's objects and the runtime.
 
 use std::borrow::Cow;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::mem::offset_of;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use object::LittleEndian;
 use object::elf::{ELFOSABI_GNU, FileHeader64, Ident, SHT_SYMTAB, STB_GLOBAL, STB_GNU_UNIQUE, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
 
+use crate::cc::as_linker::announce_to_cmake;
 use crate::failure::{Failure, Result};
 use crate::settings::LinkOptions;
 use crate::{output, process, render};
@@ -20,12 +21,20 @@ const RUNTIME: &[u8] = include_bytes!(env!("FERRY_RUNTIME_OBJECT"));
 /// Set for `cc`, so that a script of that name which runs ferry does not do so for ever.
 pub const CALLED_BY_FERRY: &str = "FERRY_CALLED_CC";
 
+/// The data constructs of GCC's objects, which the runtime can take over from libgomp.
+pub const GCC_DATA_CONSTRUCTS: [&str; 4] =
+    ["GOMP_target_data_ext", "GOMP_target_end_data", "GOMP_target_enter_exit_data", "GOMP_target_update_ext"];
+
+/// The first program of this name on the PATH that is not a link to ferry.
+pub fn other_than_ferry(name: &str) -> Option<PathBuf> {
+    let (path, own) = (std::env::var_os("PATH").unwrap_or_default(), std::env::current_exe().ok());
+    let mut named = std::env::split_paths(&path).map(|directory| directory.join(name));
+    named.find(|program| program.canonicalize().is_ok_and(|real| Some(real) != own))
+}
+
 /// `cc`, unless that is a link to ferry.
 pub fn system_compiler() -> Command {
-    let (path, own) = (std::env::var_os("PATH").unwrap_or_default(), std::env::current_exe().ok());
-    let mut named = std::env::split_paths(&path).map(|directory| directory.join("cc"));
-    let other = named.find(|cc| cc.canonicalize().is_ok_and(|real| Some(real) != own));
-    let mut command = Command::new(other.unwrap_or("gcc".into()));
+    let mut command = Command::new(other_than_ferry("cc").unwrap_or("gcc".into()));
     command.stdin(Stdio::null()).env(CALLED_BY_FERRY, "1");
     command
 }
@@ -70,25 +79,40 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub fn run(link: &LinkOptions, objects: &[PathBuf], output: &Path) -> Result<Self> {
-        let mut cc = system_compiler();
+    /// Links ferry's `objects` with the user's. `more` are options in the linker's own spelling.
+    pub fn run(link: &LinkOptions, objects: &[PathBuf], more: &[String], output: &Path) -> Result<Self> {
+        let exported = ["__ferry_*", "omp_*", "GOMP_*", "__wrap_GOMP_*"]
+            .map(|it| format!("--export-dynamic-symbol={it}"));
+        let own = match (objects, link.is_shared) {
+            ([], _) => &[][..],
+            // The runtime keeps pointers into a library, which therefore stays loaded.
+            (_, true) => &["-znodelete".into()],
+            (_, false) => &exported,
+        };
+        let options = own.iter().chain(more).map(String::as_str).chain(["--trace"]);
+        let mut cc = link.linker.as_ref().map_or_else(system_compiler, Command::new);
         // Its own temporary files then go with ferry's, even if it is killed.
         cc.envs(output.parent().map(|directory| ("TMPDIR", directory)));
         // ferry reads some of its messages, and the linker matches symbols against patterns faster in this locale.
         cc.env("LC_ALL", "C");
-        cc.args(link.is_verbose.then_some("-v")).arg("-o").arg(output).args(objects).args(&link.words);
-        cc.args(if link.is_shared {
-            // The runtime keeps pointers into a library, which therefore stays loaded.
-            &["-shared", "-Wl,-z,nodelete"][..]
-        } else {
-            &[
-                "-Wl,--export-dynamic-symbol=__ferry_*",
-                "-Wl,--export-dynamic-symbol=omp_*",
-                "-Wl,--export-dynamic-symbol=GOMP_*",
-            ]
-        });
-        cc.args(["-lgomp", "-lm", "-Wl,--trace"]);
-        let Output { status, stdout, stderr } = run_compiler(&mut cc)?;
+        // A linker's own command line starts with the C library's start-up files.
+        let is_start = |word: &OsString| {
+            Path::new(word).file_name().is_some_and(|it| it.as_bytes().starts_with(b"crtbegin"))
+        };
+        let (start, rest) = link.words.split_at(link.words.iter().position(is_start).map_or(0, |at| at + 1));
+        cc.args(link.is_verbose.then_some("-v")).arg("-o").arg(output).args(start).args(objects).args(rest);
+        cc.args(if objects.is_empty() { &[][..] } else { &["-lgomp", "-lm"] });
+        match link.linker {
+            Some(_) => cc.args(options),
+            None => cc.args(link.is_shared.then_some("-shared")).args(options.map(|it| format!("-Wl,{it}"))),
+        };
+        let mut linked = run_compiler(&mut cc)?;
+        // An object has woken GCC's offload compiler, whose tables only `-fopenmp` brings.
+        if link.linker.is_none() && String::from_utf8_lossy(&linked.stderr).contains("`__offload_func_table'")
+        {
+            linked = run_compiler(cc.arg("-foffload=disable"))?;
+        }
+        let Output { status, stdout, stderr } = linked;
 
         let (mut inputs, mut printed) = (Vec::new(), Vec::new());
         for line in stdout.split_inclusive(|&byte| byte == b'\n') {
@@ -107,14 +131,15 @@ impl Attempt {
         output::print(&self.printed)?;
         let mut said = self.said;
         if self.is_verbose {
-            render::to_stderr(&std::mem::take(&mut said));
+            let said = std::mem::take(&mut said);
+            render::to_stderr(&announce_to_cmake(&said).unwrap_or(said));
         }
         for (object, source) in objects.iter().zip(sources) {
             said = said.replace(&*object.to_string_lossy(), &source.to_string_lossy());
         }
         if !self.succeeded {
             if said.contains("relocation truncated to fit") {
-                said += "help: static variables may take 2 GiB in all; get large arrays from `malloc`";
+                said += "help: static variables may take 2 GiB in all; get large arrays from `malloc`, or compile with -mcmodel=medium";
             }
             return Err(Failure::Environment(format!("the program does not link:\n{}", said.trim_end())));
         }

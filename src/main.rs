@@ -6,6 +6,7 @@ mod checking;
 mod command;
 mod compile;
 mod executable;
+mod extensions;
 mod failure;
 mod flags;
 mod input;
@@ -14,6 +15,7 @@ mod linker;
 mod output;
 mod process;
 mod profiling;
+mod reading;
 mod render;
 mod settings;
 mod whole_program;
@@ -31,7 +33,8 @@ const MOST_THREADS: usize = 8;
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    let command = match (!cc::is_meant(&words)).then(Arguments::try_parse).transpose() {
+    let linker = std::env::args_os().next().and_then(|program| cc::as_linker::called_as(&program));
+    let command = match (linker.is_none() && !cc::is_meant(&words)).then(Arguments::try_parse).transpose() {
         Ok(arguments) => arguments.map(|arguments| arguments.command),
         Err(mistake) if mistake.use_stderr() => mistake.exit(),
         Err(answer) => return ExitCode::from(show(&answer).map_or_else(|failure| failure.report(), |()| 0)),
@@ -39,9 +42,15 @@ fn main() -> ExitCode {
     failure::report_crashes();
     let work = || {
         process::watch_for_interrupts()?;
-        command.map_or_else(|| cc::stand_in(words).map(|()| 0), execute)
+        match (command, linker) {
+            (Some(command), _) => execute(command),
+            (None, Some(name)) => cc::as_linker::stand_in(name, words).map(|()| 0),
+            (None, None) => cc::stand_in(words).map(|()| 0),
+        }
     };
-    ExitCode::from(on_compiler_threads(work).unwrap_or_else(|failure| failure.report()))
+    let status = on_compiler_threads(work).unwrap_or_else(|failure| failure.report());
+    render::json::finish();
+    ExitCode::from(status)
 }
 
 /// The help or the version. clap's own printing would pass over a failure.

@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use ferry_backend_llvm::{FloatRules, HostOptions, Linking, OptLevel, Processor};
 use ferry_backend_nvptx::Arch;
 use ferry_diagnostics::{Diagnostic, Severity};
+use ferry_frontend::lint;
 use ferry_frontend::preprocess::{self, MacroOption};
-use ferry_frontend::rules::Rules;
+use ferry_frontend::rules::{Rules, is_listed};
 
+use crate::extensions::Extensions;
 use crate::failure::Result;
 use crate::flags;
 use crate::kernel_options::KernelOptions;
@@ -31,10 +33,19 @@ pub struct Settings {
     /// For `ferry check`, whose probes leave nothing to gain from a second, faster copy of any code.
     pub is_checked: bool,
     pub processor: Processor,
+    pub extensions: Extensions,
+    pub sanitizers: Sanitizers,
     pub linking: Linking,
     /// For the assembler, which otherwise takes a file that does not say so to need one.
     pub forbids_executable_stack: bool,
     pub link: LinkOptions,
+}
+
+/// Which of them `-fsanitize=` has turned on for host code.
+#[derive(Clone, Copy, Default)]
+pub struct Sanitizers {
+    pub address: bool,
+    pub undefined: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +65,9 @@ impl Settings {
         if self.code.fast_math {
             defined.push("__FAST_MATH__".into());
         }
+        defined.extend(self.extensions.macros().filter(|(_, is_defined)| *is_defined).map(|(name, _)| name));
+        defined.extend(self.code.rules.char_is_unsigned.then(|| "__CHAR_UNSIGNED__".into()));
+        defined.extend(self.sanitizers.address.then(|| "__SANITIZE_ADDRESS__".into()));
         if let Some(Standard { version, is_strict }) = self.standard {
             undefined.push("__STDC_VERSION__");
             defined.extend(version.map(|version| format!("__STDC_VERSION__={version}L")));
@@ -78,10 +92,15 @@ impl Settings {
     }
 
     pub fn host_options(&self) -> HostOptions {
+        let mut processor = self.processor.clone();
+        self.extensions.0.iter().for_each(|(name, is_on)| processor.set_extension(name, *is_on));
         HostOptions {
             opt_level: self.code.opt_level,
             floats: self.code.floats(FloatRules::Exact),
-            processor: self.processor.clone(),
+            processor,
+            code_model: self.code.rules.code_model,
+            has_common_variables: self.code.rules.has_common_variables,
+            sanitizes_addresses: self.sanitizers.address,
             linking: self.linking,
             has_lines: self.debug,
             assembly: String::new(),
@@ -155,6 +174,8 @@ impl CodeOptions {
 pub struct Warnings {
     /// `-w`.
     pub are_silenced: bool,
+    /// `-Wall`.
+    pub are_all_wanted: bool,
     /// `-Werror`.
     pub are_errors: bool,
     /// By code: `-WCODE` and `-Wno-CODE`.
@@ -164,11 +185,17 @@ pub struct Warnings {
 }
 
 impl Warnings {
+    pub fn shows(&self, code: &str) -> bool {
+        let by_default =
+            self.are_all_wanted || !lint::CODES.contains(&code) || self.errors.get(code) == Some(&true);
+        !self.are_silenced && *self.shown.get(code).unwrap_or(&by_default)
+    }
+
     /// The diagnostic as the user wants it, if at all.
     pub fn judge(&self, diagnostic: &Diagnostic) -> Option<Diagnostic> {
         let mut diagnostic = diagnostic.clone();
         if diagnostic.severity == Severity::Warning {
-            if self.are_silenced || self.shown.get(diagnostic.code) == Some(&false) {
+            if !self.shows(diagnostic.code) {
                 return None;
             }
             if *self.errors.get(diagnostic.code).unwrap_or(&self.are_errors) {
@@ -182,7 +209,9 @@ impl Warnings {
 
 #[derive(Clone, Default)]
 pub struct LinkOptions {
-    /// For the system's compiler: files and options, in the order given.
+    /// The linker to run itself, where ferry stands in for it. Otherwise the system's compiler runs one.
+    pub linker: Option<PathBuf>,
+    /// For that program: files and options, in the order given.
     pub words: Vec<OsString>,
     /// The files among them.
     pub files: Vec<PathBuf>,
@@ -192,16 +221,25 @@ pub struct LinkOptions {
     pub is_verbose: bool,
 }
 
+/// A file's name for a tool's command line. With `./` in front, it cannot be taken for an option or a response file.
+pub fn as_operand(file: &Path) -> OsString {
+    let is_ambiguous = matches!(file.as_os_str().as_bytes(), [b'-' | b'@', ..]);
+    Path::new(if is_ambiguous { "." } else { "" }).join(file).into()
+}
+
 impl LinkOptions {
     pub fn add_file(&mut self, file: &Path) {
-        // With `./` in front, no name can be taken for an option or a response file.
-        let is_ambiguous = matches!(file.as_os_str().as_bytes(), [b'-' | b'@', ..]);
-        self.words.push(Path::new(if is_ambiguous { "." } else { "" }).join(file).into());
+        self.words.push(as_operand(file));
         self.files.push(file.into());
     }
 
     /// `option` is one that may be joined to its value, such as `-l` or `-Wl,`.
     pub fn add_option(&mut self, option: &str, value: &OsStr) {
+        // ferry's runtime and libgomp do the work of these.
+        const OTHER_RUNTIMES: &str = "omp iomp5 omptarget* nvomp acchost accdevaux accdevice";
+        if option == "-l" && is_listed(&value.to_string_lossy(), OTHER_RUNTIMES) {
+            return;
+        }
         const PARTS_OF_LIBC: [&str; 6] = ["c", "dl", "gomp", "m", "pthread", "rt"];
         self.searches |=
             option != "-L" && !(option == "-l" && PARTS_OF_LIBC.iter().any(|name| value == *name));

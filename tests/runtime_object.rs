@@ -29,7 +29,9 @@ fn link(folder: &Path, name: &str, source: &str, flags: &[&str]) {
 fn only_the_entry_points_are_global() {
     let defined = symbols("--defined-only");
     assert!(
-        defined.iter().all(|name| ["__ferry_", "omp_", "GOMP_"].iter().any(|it| name.starts_with(it))),
+        defined
+            .iter()
+            .all(|name| ["__ferry_", "omp_", "GOMP_", "__wrap_GOMP_"].iter().any(|it| name.starts_with(it))),
         "{defined:?}"
     );
     for entry_point in [call::REGISTER, call::TARGET, call::ENTER_DATA, call::EXIT_DATA, call::UPDATE] {

@@ -5,7 +5,7 @@
 //! how large its three kinds of record are. The runtime takes the fields that an earlier object lacks as zero, and
 //! refuses a later object that sets a field which it does not know.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,10 @@ pub const ENTER_DATA: &str = "__ferry_enter_data";
 pub const EXIT_DATA: &str = "__ferry_exit_data";
 /// `void (const Request *)`: `target update`.
 pub const UPDATE: &str = "__ferry_update";
+
+/// Symbols that host code defines, if it has device constructs and was compiled to run them always or never on a device.
+pub const OFFLOAD_IS_MANDATORY: &CStr = c"__ferry_offload_is_mandatory";
+pub const OFFLOAD_IS_DISABLED: &CStr = c"__ferry_offload_is_disabled";
 
 /// [`Request::device`] without a `device` clause.
 pub const DEFAULT_DEVICE: i64 = i64::MIN;

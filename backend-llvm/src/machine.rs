@@ -36,6 +36,16 @@ pub struct Machine(TargetMachine);
 
 impl Machine {
     pub fn new(triple: &str, processor: &str, features: &str, level: OptLevel) -> Result<Self> {
+        Self::with_model(triple, processor, features, level, CodeModel::Default)
+    }
+
+    pub fn with_model(
+        triple: &str,
+        processor: &str,
+        features: &str,
+        level: OptLevel,
+        model: CodeModel,
+    ) -> Result<Self> {
         // Both at once, so that no thread reads LLVM's registry while another adds to it.
         static REGISTER: Once = Once::new();
         REGISTER.call_once(|| {
@@ -51,7 +61,7 @@ impl Machine {
         };
         let triple = TargetTriple::create(triple);
         Target::from_triple(&triple)?
-            .create_target_machine(&triple, processor, features, level, RelocMode::PIC, CodeModel::Default)
+            .create_target_machine(&triple, processor, features, level, RelocMode::PIC, model)
             .map(Self)
             .ok_or_else(|| Error::Bug(format!("LLVM has no code generator for {processor}")))
     }

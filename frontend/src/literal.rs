@@ -53,13 +53,18 @@ pub fn element_of_prefix(prefix: &[u8]) -> Integer {
     }
 }
 
-pub fn character(literal: &[u8], span: Span, warnings: &mut Vec<Diagnostic>) -> Fallible<(i128, Integer)> {
+pub fn character(
+    literal: &[u8],
+    plain_char: Integer,
+    span: Span,
+    warnings: &mut Vec<Diagnostic>,
+) -> Fallible<(i128, Integer)> {
     let (prefix, _) = split_quotes(literal);
     let element = element_of_prefix(prefix);
     let invalid = |message| Err(Diagnostic::error("invalid-character", span, message).into());
     let (bits, ty) = match code_units(literal, element, span, warnings)?[..] {
         [] => return invalid("this character constant is empty"),
-        [byte] if prefix.is_empty() => return Ok(((byte as i8).into(), Integer::Int)),
+        [byte] if prefix.is_empty() => return Ok((plain_char.value_of(byte.into()), Integer::Int)),
         [unit] => (unit, element),
         ref bytes if prefix.is_empty() && bytes.len() <= 4 => {
             let message = "this constant holds several bytes; a string needs double quotes";

@@ -12,6 +12,7 @@ mod split;
 mod testing;
 mod verify;
 
+pub use ferry_frontend::ast::INLINE_ASSEMBLY;
 pub use lower::{debug_info, lower, lower_for_checking};
 pub use resolve::describe_attributes;
 pub use split::{DeviceConstructs, Unit, split};

@@ -36,6 +36,31 @@ pub struct Rules {
     pub fortification: u8,
     /// Kernels use the host's memory in place, as after `requires unified_shared_memory`.
     pub shares_memory: bool,
+    pub offloading: Offloading,
+    pub char_is_unsigned: bool,
+    /// Several units may define one variable, if at most one of them gives it an initializer (C11 J.5.11).
+    pub has_common_variables: bool,
+    pub code_model: CodeModel,
+}
+
+/// Where device constructs may run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Offloading {
+    #[default]
+    Possible,
+    Mandatory,
+    Disabled,
+}
+
+/// What may lie beyond the reach of a 32-bit offset in host code (System V ABI 3.5.1).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CodeModel {
+    #[default]
+    Small,
+    /// Static variables.
+    Medium,
+    /// Functions too.
+    Large,
 }
 
 /// Who can see an external symbol, beyond its own executable or shared library.

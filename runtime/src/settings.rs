@@ -1,6 +1,9 @@
 //! The environment variables that choose the devices.
 
+use std::ffi::CStr;
 use std::time::Duration;
+
+use ferry_abi::call::{OFFLOAD_IS_DISABLED, OFFLOAD_IS_MANDATORY};
 
 use crate::error::{Error, Result};
 
@@ -58,7 +61,11 @@ impl Settings {
         let size = |name| parse(name, "a number of bytes above 0, such as 4096, 64M or 2G", bytes);
         Ok(Self {
             choice: choice.unwrap_or(Choice::Auto),
-            offload: offload.unwrap_or(Offload::Default),
+            offload: match offload {
+                _ if is_defined(OFFLOAD_IS_DISABLED) => Offload::Disabled,
+                None if is_defined(OFFLOAD_IS_MANDATORY) => Offload::Mandatory,
+                _ => offload.unwrap_or(Offload::Default),
+            },
             simulated_devices: simulated_devices.unwrap_or(1),
             seed: parse("FERRY_SIM_SEED", "a whole number", |text| text.parse().ok())?,
             time_limit: parse("FERRY_TIME_LIMIT", "a number of seconds above 0", |text| {
@@ -68,6 +75,12 @@ impl Settings {
             printf_bytes: size("FERRY_PRINTF_BUFFER")?,
         })
     }
+}
+
+/// Whether the program or one of its libraries has this symbol.
+fn is_defined(symbol: &CStr) -> bool {
+    // SAFETY: the name is a C string.
+    !unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) }.is_null()
 }
 
 fn bytes(text: &str) -> Option<u64> {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use ferry_frontend::preprocess::{Listing, MacroOption};
 
 use super::dependencies::Dependencies;
-use super::{in_current_directory, questions};
+use super::{hand_over, in_current_directory, questions};
 use crate::failure::{Failure, Result};
 use crate::kernel_options::KernelOptions;
 use crate::settings::Settings;
@@ -88,6 +88,8 @@ pub struct Invocation {
     pub dependencies: Dependencies,
     /// An option that asks about the compiler, and takes the place of any work.
     pub question: Option<String>,
+    /// The options that bear on a file which is [handed over](super::hand_over).
+    pub for_gcc: Vec<String>,
     /// What `-x` said last.
     language: Option<Language>,
 }
@@ -187,7 +189,12 @@ impl Invocation {
                 link.add_option("-Xlinker", "".as_ref());
                 link.words.push(next()?);
             }
-            "--param" => drop(next()?),
+            // These only tune another compiler's tools.
+            "--param" | "-Xcuda-ptxas" | "-Xcuda-fatbinary" => drop(next()?),
+            "-Xoffload-linker" | "-Xarch_device" => {
+                let option = next()?.to_string_lossy().into_owned();
+                flags::apply(&mut self.settings, &format!("-foffload-options=nvptx-none={option}"))?;
+            }
             "-undef" => flags::apply(&mut self.settings, text)?,
             // clang passes the next word to its device compiler.
             _ if text.starts_with("-Xopenmp-target") => {
@@ -216,7 +223,10 @@ impl Invocation {
                 Some(option) => {
                     self.valued(option, if text == option { next()? } else { after(option).into() })?
                 }
-                None => flags::apply(&mut self.settings, text)?,
+                None => {
+                    flags::apply(&mut self.settings, text)?;
+                    self.for_gcc.extend(hand_over::option_for_gcc(text));
+                }
             },
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! ferry as a stand-in for `cc`.
 
+pub mod as_linker;
 mod dependencies;
+mod hand_over;
 mod invocation;
 mod questions;
 mod response;
@@ -21,7 +23,8 @@ use crate::failure::{Failure, Result};
 use crate::linker::{CALLED_BY_FERRY, run_compiler, system_compiler};
 use crate::output::{self, FileMode};
 use crate::process::temporary_directory;
-use crate::render;
+use crate::reading::Reading;
+use crate::{input, render};
 
 /// Whether a command line is meant for `cc`. A bare first word that names no file is taken as a subcommand, perhaps
 /// a mistyped one.
@@ -77,17 +80,25 @@ fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Resul
     }
 
     let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
+    let source = input::read(path)?;
     let content = if stage <= Stage::Preprocess {
-        compiler.list(path, invocation.listing)?
-    } else if stage == Stage::Check {
-        compiler.compile_separately(path).map(|_| Vec::new())?
+        let (text, diagnostics) = compiler.list(&source, invocation.listing);
+        let handed_over = match language {
+            Language::Assembly { .. } => None,
+            _ => hand_over::attempt(invocation, &mut compiler, &source, &diagnostics, false, stage)?,
+        };
+        handed_over.map_or_else(|| compiler.report(&diagnostics).map(|()| text), Ok)?
     } else {
-        let (host, assembly) = compiler.compile_separately(path)?;
-        let options = HostOptions { assembly, ..compiler.settings.host_options() };
-        compiler.generated(match stage {
-            Stage::Assembly => host_assembly(&host, &compiler.sources, &options).map(String::into_bytes),
-            _ => host_object(&host, &compiler.sources, &options),
-        })?
+        let reading = compiler.read(&source);
+        let handed_over = hand_over::attempt(
+            invocation,
+            &mut compiler,
+            &source,
+            &reading.diagnostics,
+            reading.is_tuned_for_gcc(),
+            stage,
+        )?;
+        handed_over.map_or_else(|| generate(&compiler, reading, stage), Ok)?
     };
     let rules = &invocation.dependencies;
     let default_object = in_current_directory(path, "o");
@@ -107,27 +118,55 @@ fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Resul
         .map_or_else(|| output::print(&content), |path| output::write_file(&path, &content, FileMode::Text))
 }
 
+fn generate(compiler: &Compiler, reading: Reading, stage: Stage) -> Result<Vec<u8>> {
+    let (host, assembly) = compiler.compile_separately(reading)?;
+    let options = HostOptions { assembly, ..compiler.settings.host_options() };
+    compiler.generated(match stage {
+        Stage::Check => Ok(Vec::new()),
+        Stage::Assembly => host_assembly(&host, &compiler.sources, &options).map(String::into_bytes),
+        _ => host_object(&host, &compiler.sources, &options),
+    })
+}
+
 fn link(invocation: &Invocation) -> Result<()> {
     let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
     let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
-    let mut assembled = Vec::new();
-    for Input { path, language } in &invocation.inputs {
-        match language {
-            Language::C => compiler.source_files.push(path.clone()),
-            Language::Assembly { .. } => {
-                let directory = temporary_directory()?;
-                let object = directory.path().join(in_current_directory(path, "o"));
-                assemble(invocation, path, *language, &object)?;
-                compiler.settings.link.words.insert(0, object.clone().into());
-                compiler.settings.link.files.push(object);
-                assembled.push(directory);
+    let (mut modules, mut directories) = (Vec::new(), Vec::new());
+    let mut compile = |Input { path, language }: &Input| {
+        let mut handed_over = None;
+        if *language == Language::C {
+            let source = input::read(path)?;
+            let reading = compiler.read(&source);
+            handed_over = hand_over::attempt(
+                invocation,
+                &mut compiler,
+                &source,
+                &reading.diagnostics,
+                reading.is_tuned_for_gcc(),
+                Stage::Object,
+            )?;
+            if handed_over.is_none() {
+                compiler.source_files.push(path.clone());
+                return compiler.lower_reading(reading).map(|module| modules.push(module));
             }
-            Language::Header | Language::Linker => {}
         }
-    }
-    let units = compiler.split_files()?;
+        let directory = temporary_directory()?;
+        let object = directory.path().join(in_current_directory(path, "o"));
+        match handed_over {
+            Some(content) => output::write_file(&object, &content, FileMode::Text)?,
+            None => assemble(invocation, path, *language, &object)?,
+        }
+        compiler.settings.link.words.insert(directories.len(), object.clone().into());
+        compiler.settings.link.files.push(object);
+        directories.push(directory);
+        Ok(())
+    };
+    let sources =
+        invocation.inputs.iter().filter(|it| !matches!(it.language, Language::Header | Language::Linker));
+    all(sources.map(&mut compile))?;
+    let units = compiler.split(modules)?;
     output::check_is_no_source(destination, &compiler.sources)?;
-    if !units.is_empty() {
+    if invocation.inputs.iter().any(|input| input.language == Language::C) {
         invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
     }
     Executable::link(&mut compiler, units)?.save(destination)
@@ -149,7 +188,8 @@ fn assemble(invocation: &Invocation, source: &Path, language: Language, object: 
     if language == (Language::Assembly { is_preprocessed: false }) {
         let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
         compiler.settings.search.macros.push(MacroOption::Define("__ASSEMBLER__".into()));
-        let text = compiler.list(&source, Default::default())?;
+        let (text, diagnostics) = compiler.list(&input::read(&source)?, Default::default());
+        compiler.report(&diagnostics)?;
         output::check_is_no_source(object, &compiler.sources)?;
         source = directory.path().join("preprocessed.s");
         output::write_file(&source, &text, FileMode::Text)?;
@@ -174,7 +214,7 @@ fn make(cc: &mut Command, destination: &Path) -> Result<()> {
 fn run(cc: &mut Command) -> Result<()> {
     let Output { status, stdout, stderr } = run_compiler(cc)?;
     output::print(&stdout)?;
-    render::to_stderr(&String::from_utf8_lossy(&stderr));
+    render::from_cc(&stderr);
     if status.success() { Ok(()) } else { Err(Failure::Rejected) }
 }
 

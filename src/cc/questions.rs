@@ -18,7 +18,10 @@ pub fn is_question(option: &str) -> bool {
 
 pub fn answer(question: &str) -> Result<()> {
     let answer = match question {
-        "--version" => VERSION,
+        // Meson knows a compiler like GCC by the name of its publisher.
+        "--version" => &format!(
+            "{VERSION}\nIt stands in for GCC {GCC_VERSION}, the Free Software Foundation's C compiler."
+        ),
         "-dumpversion" | "-dumpfullversion" => GCC_VERSION,
         "-dumpmachine" => TARGET,
         // Libraries and tools are those of the compiler that links.

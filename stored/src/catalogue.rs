@@ -14,7 +14,7 @@ use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use rustc_hash::FxHashSet;
 
-use crate::{Header, LINKED, Result, StoredUnit, UNITS, damaged};
+use crate::{HANDED_OVER, Header, LINKED, Result, StoredUnit, UNITS, damaged};
 
 const FOREIGN_LAUNCHES: [&str; 2] = ["GOMP_target_ext", "__tgt_target_kernel"];
 
@@ -37,6 +37,7 @@ struct FoundObject {
     units: Vec<Header>,
     /// Whether it launches kernels through GCC's or LLVM's runtime.
     has_foreign_kernels: bool,
+    is_handed_over: bool,
 }
 
 type Symbols = FxHashSet<Vec<u8>>;
@@ -66,7 +67,7 @@ impl Catalogue {
         let symbols: FxHashSet<_> = symbols.filter_map(|symbol| symbol.name_bytes().ok()).collect();
 
         let mut linked = Vec::new();
-        for FoundObject { origin, is_member, defines, files, units, .. } in
+        for FoundObject { origin, is_member, defines, files, units, is_handed_over, .. } in
             catalogue.objects.take().unwrap_or_default()
         {
             let is_taken = match units.first() {
@@ -74,7 +75,8 @@ impl Catalogue {
                 None => !defines.is_empty() && defines.iter().all(|name| symbols.contains(&name[..])),
             };
             if is_taken || !is_member {
-                let is_whole = files.max(1) <= units.len()
+                let is_whole = !is_handed_over
+                    && files.max(1) <= units.len()
                     && units.iter().all(|it| Format::numbered(it.format).is_some());
                 let units = is_whole.then(|| catalogue.take(|unit, _| units.contains(&unit.header)));
                 linked.push(LinkedObject { origin, units });
@@ -165,6 +167,7 @@ impl Catalogue {
 
     fn add_object<'a>(&mut self, origin: String, file: impl ReadRef<'a>, is_linked: bool) -> Result<()> {
         let is_wanted = self.objects.is_some() && is_relocatable(file);
+        let is_handed_over = section(file, HANDED_OVER).is_some();
         let Some(mut section) = section(file, UNITS).or(is_wanted.then_some(&[])) else { return Ok(()) };
         let object = ElfFile64::<LittleEndian, _>::parse(file).map_err(|_| damaged(&origin))?;
         let defined = object.symbols().filter(|symbol| symbol.is_global() && !symbol.is_undefined());
@@ -180,7 +183,10 @@ impl Catalogue {
                 continue;
             }
             let (origin, defines) = (origin.clone(), Rc::clone(&defines));
-            self.units.push((StoredUnit { origin, header, contents: contents.into(), defines }, is_linked));
+            self.units.push((
+                StoredUnit { origin, is_handed_over, header, contents: contents.into(), defines },
+                is_linked,
+            ));
         }
         if let Some(objects) = &mut self.objects {
             let files = object.symbols().filter(|symbol| symbol.kind() == SymbolKind::File).count();
@@ -193,6 +199,7 @@ impl Catalogue {
                 files,
                 units,
                 has_foreign_kernels,
+                is_handed_over,
             });
         }
         Ok(())
@@ -227,6 +234,28 @@ pub fn is_shared_library(path: &Path) -> bool {
 /// Whether a linked program or library has kernels or device variables, or calls the runtime.
 pub fn offloads(path: &Path) -> bool {
     linked_units(path).iter().any(|unit| unit.offloads)
+}
+
+/// Whether a linked program or library needs one of these symbols from another.
+pub fn imports_any(path: &Path, names: &[&str]) -> bool {
+    has_dynamic_symbol(path, |name, is_defined| !is_defined && names.contains(&name))
+}
+
+/// Whether it is a shared library that ferry has linked.
+pub fn has_runtime(path: &Path) -> bool {
+    has_dynamic_symbol(path, |name, is_defined| is_defined && name == "__ferry_target")
+}
+
+/// Whether it is a shared library from another compiler, with `target` regions.
+pub fn has_foreign_kernels(path: &Path) -> bool {
+    imports_any(path, &FOREIGN_LAUNCHES) && !has_runtime(path)
+}
+
+fn has_dynamic_symbol(path: &Path, is_wanted: impl Fn(&str, bool) -> bool) -> bool {
+    let file = open(path);
+    let elf = file.as_ref().and_then(|file| ElfFile64::<LittleEndian, _>::parse(file).ok());
+    let mut symbols = elf.iter().flat_map(|elf| elf.dynamic_symbols());
+    symbols.any(|symbol| symbol.name().is_ok_and(|name| is_wanted(name, !symbol.is_undefined())))
 }
 
 fn is_relocatable<'a>(file: impl ReadRef<'a>) -> bool {

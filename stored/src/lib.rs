@@ -21,7 +21,8 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::catalogue::{
-    Catalogue, LinkedObject, first_overridden, is_object, is_shared_library, linked_units, offloads,
+    Catalogue, LinkedObject, first_overridden, has_foreign_kernels, has_runtime, imports_any, is_object,
+    is_shared_library, linked_units, offloads,
 };
 use self::snapshot::Snapshot;
 
@@ -39,6 +40,8 @@ pub enum Error {
 
 const UNITS: &str = ".ferry.units";
 const LINKED: &str = ".ferry.linked";
+/// An object has this section if another compiler made its host code.
+const HANDED_OVER: &str = ".ferry.handed_over";
 
 const FASTEST_COMPRESSION: u8 = 1;
 
@@ -126,9 +129,18 @@ impl Packed {
     }
 
     /// Directives that make the two sections.
-    pub fn assembly(self, unit: &DeviceUnit) -> String {
-        let (id, offloads) = (self.id as u64, unit.offloads());
-        let contents = Contents { interface: unit.interface(), ..self.contents }.encoded();
+    pub fn assembly(mut self, unit: &DeviceUnit) -> String {
+        self.contents.interface = unit.interface();
+        self.sections(unit.offloads())
+    }
+
+    /// The same, to go with host code from another compiler.
+    pub fn assembly_for_other_compiler(self) -> String {
+        self.sections(false) + &format!(".pushsection {HANDED_OVER},\"e\",@progbits\n.byte 0\n.popsection\n")
+    }
+
+    fn sections(self, offloads: bool) -> String {
+        let (id, contents) = (self.id as u64, self.contents.encoded());
         let contents = miniz_oxide::deflate::compress_to_vec_zlib(&contents, FASTEST_COMPRESSION);
         let header = |bytes| {
             let header =
@@ -150,6 +162,8 @@ impl Packed {
 pub struct StoredUnit {
     /// The object, as the user would name it.
     pub origin: String,
+    /// Whether another compiler made host code in its object, so that ferry may be able to read only a part of it.
+    pub is_handed_over: bool,
     header: Header,
     contents: Vec<u8>,
     /// The external symbols of the object.

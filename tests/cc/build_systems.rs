@@ -49,7 +49,7 @@ fn two_mpi_ranks_exchange_halos() {
 fn questions_about_the_compiler_are_answered() {
     let folder = Folder::with(&[]);
     assert_has(&folder.run("ferry --version -I. -lm"), concat!("ferry ", env!("CARGO_PKG_VERSION")));
-    assert_has(&folder.expect("ferry -v", 0).stderr, " /usr/include\nEnd of search list.");
+    assert_has(&folder.expect("ferry -v", 0).stderr, "/include\nEnd of search list.");
     assert_eq!(folder.run("ferry -dumpmachine"), "x86_64-linux-gnu\n");
     let macros = folder.run("echo __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ | ferry -E -P -");
     assert_eq!(folder.run("ferry -dumpversion"), macros.replace(' ', "."));

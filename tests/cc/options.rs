@@ -69,7 +69,7 @@ fn other_compilers_options_for_remarks_say_who_runs_each_loop() {
 fn a_wrong_command_line_is_refused_by_name() {
     let folder = Folder::with(&[("a.c", KERNEL), ("b.cpp", ""), ("loop", "@loop")]);
     for (words, said) in [
-        ("-fsanitize=address a.c", "`-fsanitize=address`"),
+        ("-fsanitize=thread a.c", "`-fsanitize=thread`"),
         ("-m32 a.c", "`-m32`"),
         ("-fzero-call-used-regs=all a.c", "`-fzero-call-used-regs=all`"),
         ("-foffload-options=-fshort-enums a.c", "`-fshort-enums`"),
@@ -181,4 +181,76 @@ fn response_files_nest_and_quote() {
         ("inner", r##"-DA="1 + 2" -DB=\"#\" -DC=x\ y"##),
     ]);
     assert_eq!(folder.run("ferry @outer"), "1 + 2 \"#\" x y\n");
+}
+
+#[test]
+fn options_that_tune_other_compilers_are_harmless() {
+    let folder = Folder::with(&[("a.c", KERNEL)]);
+    let clang = "-std=c2x -fopenmp=libiomp5 -fopenmp-nonaliased-maps -Xcuda-ptxas -v -Xoffload-linker -lm \
+                 -fopenmp-assume-no-thread-state --offload-new-driver -lomp -lomptarget";
+    assert_eq!(
+        folder.run(&format!("ferry {clang} -Minline -Kieee -gpu=cc80,maxregcount:64 a.c; ./a.out")),
+        "42\n"
+    );
+}
+
+#[test]
+fn char_can_be_unsigned_on_both_sides() {
+    let program = r#"#include <limits.h>
+        int main(void) {
+          char c = "\xff"[0];
+          int signs = CHAR_MIN < 0;
+        #if '\xff' < 0
+          signs++;
+        #endif
+        #pragma omp target map(signs)
+          signs += (c < 0) + ('\xff' < 0) + ("\xff"[0] < 0);
+          return signs + _Generic(c, unsigned char: 50, signed char: 60, char: 10);
+        }"#;
+    let folder = Folder::with(&[("a.c", program)]);
+    folder.expect("ferry -funsigned-char -Werror -c a.c; ferry a.o; ./a.out", 10);
+    folder.expect("ferry -funsigned-char -fsigned-char a.c; ./a.out", 15);
+}
+
+#[test]
+fn common_variables_are_merged() {
+    let main = "int n, v[1];\nint main(void) {\nv[0] = 1;\n#pragma omp target map(n)\nn++;\nreturn n;\n}";
+    let folder = Folder::with(&[("a.c", main), ("b.c", "int n = 4, v[100];")]);
+    folder.expect("ferry -fcommon -c a.c b.c; ferry a.o b.o; ./a.out", 5);
+    assert_has(&folder.run("nm -S a.out"), "0190 B v\n");
+    assert_has(&folder.expect("ferry a.c b.c", 1).stderr, "multiple definition");
+}
+
+#[test]
+fn static_data_can_be_large() {
+    let main = "static char before[3L << 30], after[8];\nchar *volatile seen;\nint main(void) {\nseen = before;\n\
+                #pragma omp target map(after)\nafter[7] = 9;\nreturn after[7] + before[sizeof before - 1];\n}";
+    let folder = Folder::with(&[("a.c", main)]);
+    assert_has(&folder.expect("ferry a.c", 1).stderr, "-mcmodel=medium");
+    for model in ["medium", "large"] {
+        folder.expect(&format!("ferry -mcmodel={model} -c a.c; ferry a.o; ./a.out"), 9);
+    }
+}
+
+#[test]
+fn offloading_can_be_disabled_or_mandatory() {
+    let main = "#include <omp.h>\n#include <stdlib.h>\nint main(void) {\nint n;\n#pragma omp target map(from: n)\n\
+                n = omp_is_initial_device() + EXTRA;\nreturn n + 10 * omp_get_num_devices();\n}";
+    let folder = Folder::with(&[("a.c", main)]);
+    folder.expect(r#"ferry -foffload=disable '-DEXTRA=atoi("2")' -c a.c; ferry a.o; ./a.out"#, 3);
+    folder.expect("ferry -fopenmp-offload-mandatory -DEXTRA=0 -c a.c; ferry a.o; ./a.out", 10);
+    assert_has(&folder.expect("FERRY_DEVICE=host ./a.out", 1).stderr, "mandatory");
+}
+
+#[test]
+fn sanitizers_watch_host_code() {
+    let main = "#include <stdlib.h>\nint shifted(int);\nint main(int count, char **words) {\nint *v = calloc(2, 4);\n\
+                #pragma omp target map(v[:2])\nv[1] = 7;\nint n = v[count] * shifted(count == 1 ? 0 : 40);\nfree(v);\nreturn n;\n}";
+    let folder = Folder::with(&[("a.c", main), ("b.c", "int shifted(int n) { return 1 << n; }")]);
+    let said = folder.expect("ferry -g -fsanitize=address,undefined a.c b.c", 0).stderr;
+    assert_has(&said, "-fsanitize=undefined has no effect on `a.c`");
+    assert_eq!(folder.expect("./a.out", 7).stderr, "");
+    assert_has(&folder.expect("./a.out beyond", 1).stderr, "heap-buffer-overflow");
+    let said = folder.expect("ferry -fsanitize=undefined a.c b.c; ./a.out beyond || true", 0).stderr;
+    assert_has(&said, "shift exponent 40");
 }

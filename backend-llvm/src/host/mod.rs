@@ -1,6 +1,7 @@
 //! The host side: position-independent code for x86-64 Linux.
 
 mod abi;
+pub mod assembly;
 mod chains;
 mod fortify;
 mod options;
@@ -9,7 +10,7 @@ mod varargs;
 pub use options::{HostOptions, Linking, Processor};
 
 use ferry_diagnostics::Sources;
-use ferry_middle::ir::rules::StackProtector;
+use ferry_middle::ir::rules::{CodeModel, StackProtector};
 use ferry_middle::ir::{self, Intrinsic, Lowered, Name, Operand, Signature};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -32,7 +33,7 @@ pub fn host_object(
 ) -> Result<Vec<u8>> {
     let context = Context::create();
     let (module, machine) = optimise(&context, program, sources, options)?;
-    machine.emit(&module, FileType::Object)
+    assembly::catching_errors(&context, || machine.emit(&module, FileType::Object))
 }
 
 /// The assembly for what [`host_object`] would make.
@@ -43,7 +44,8 @@ pub fn host_assembly(
 ) -> Result<String> {
     let context = Context::create();
     let (module, machine) = optimise(&context, program, sources, options)?;
-    Ok(String::from_utf8_lossy(&machine.emit(&module, FileType::Assembly)?).into_owned())
+    let text = assembly::catching_errors(&context, || machine.emit(&module, FileType::Assembly))?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// The optimised LLVM IR that [`host_object`] would compile.
@@ -62,13 +64,27 @@ fn optimise<'ctx>(
     // Data needs no optimiser, and setting one up takes longer than writing the data.
     let level = if program.functions.is_empty() { OptLevel::O0 } else { options.opt_level };
     let Processor { name, features } = &options.processor;
-    let machine = Machine::new("x86_64-pc-linux-gnu", name, features, level)?;
+    let model = match options.code_model {
+        CodeModel::Small => inkwell::targets::CodeModel::Default,
+        CodeModel::Medium => inkwell::targets::CodeModel::Medium,
+        CodeModel::Large => inkwell::targets::CodeModel::Large,
+    };
+    let machine = Machine::with_model("x86_64-pc-linux-gnu", name, features, level, model)?;
     let fortified = (level > OptLevel::O0).then(|| fortify::fortified(program)).flatten();
     let module =
         translate(context, &machine, &Host(options), fortified.as_ref().unwrap_or(program), sources)?;
     let no_inlining = context.create_enum_attribute(Attribute::get_named_enum_kind_id("noinline"), 0);
     for function in chains::chain_breaks(program).into_iter().filter_map(|name| module.get_function(name)) {
         function.add_attribute(AttributeLoc::Function, no_inlining);
+    }
+    let is_common = |global: &ir::Global| {
+        let is_zero = global.contents.as_ref().is_some_and(Vec::is_empty) && !global.is_constant;
+        is_zero && global.linkage == ir::Linkage::Weak && global.instances == ir::Instances::One
+    };
+    let common =
+        program.globals.iter().filter(|(_, global)| options.has_common_variables && is_common(global));
+    for variable in common.filter_map(|(name, _)| module.get_global(name)) {
+        variable.set_linkage(inkwell::module::Linkage::Common);
     }
     module.set_inline_assembly(&options.assembly);
     let big_pic = context.i32_type().const_int(2, false);
@@ -90,6 +106,9 @@ fn optimise<'ctx>(
     machine.run(&module, level.pipeline(), passes)?;
     if level > OptLevel::O0 {
         cut_long_blocks(context, &module)?;
+    }
+    if options.sanitizes_addresses && !program.functions.is_empty() {
+        machine.run(&module, "asan", PassBuilderOptions::create())?;
     }
     Ok((module, machine))
 }
@@ -137,6 +156,7 @@ impl Target for Host<'_> {
         let flags = [
             ("sspstrong", rules.stack_protector == StackProtector::Exposed),
             ("sspreq", rules.stack_protector == StackProtector::All),
+            ("sanitize_address", self.0.sanitizes_addresses),
             ("optnone", is_left_alone),
             ("noinline", is_left_alone),
         ];

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use ferry_middle::ir::rules::CodeModel;
 use inkwell::targets::TargetMachine;
 
 use crate::{FloatRules, OptLevel};
@@ -15,6 +16,11 @@ pub struct HostOptions {
     /// Whether debuggers and profilers are told each instruction's function and line, and the variables
     /// that the module describes.
     pub has_lines: bool,
+    pub code_model: CodeModel,
+    /// Whether weak variables without a value become common symbols, of which the linker keeps the largest.
+    pub has_common_variables: bool,
+    /// Whether each access is checked by AddressSanitizer.
+    pub sanitizes_addresses: bool,
     /// Assembly to put before the module's own.
     pub assembly: String,
 }
@@ -38,6 +44,9 @@ impl Default for HostOptions {
             processor: Processor::default(),
             linking: Linking::default(),
             has_lines: false,
+            code_model: CodeModel::Small,
+            has_common_variables: false,
+            sanitizes_addresses: false,
             assembly: String::new(),
         }
     }
@@ -66,6 +75,11 @@ impl Processor {
     fn named(name: &str) -> Self {
         // With `cmpxchg16b`, atomics of sixteen bytes need no libatomic.
         Self { name: name.into(), features: "+cx16".into() }
+    }
+
+    /// Adds or takes away an extension of the instruction set, by LLVM's name for it.
+    pub fn set_extension(&mut self, name: &str, is_on: bool) {
+        self.features += &format!(",{}{name}", if is_on { '+' } else { '-' });
     }
 
     /// The levels of the System V ABI name instructions, but no processor to schedule them for.

@@ -6,6 +6,7 @@ use inkwell::types::{BasicMetadataTypeEnum, BasicType, BasicTypeEnum, FunctionTy
 use inkwell::values::PointerValue;
 
 use super::{Body, Unit, Value};
+use crate::host::assembly;
 use crate::{Convention, Part, Result, Route, raw};
 
 /// A [`Convention`] in LLVM's terms.
@@ -82,6 +83,9 @@ impl<'ctx> Unit<'_, 'ctx> {
 
 impl<'ctx> Body<'_, 'ctx> {
     pub fn call(&mut self, call: &Call) -> Result<Option<Value<'ctx>>> {
+        if let Some(statement) = assembly::statement(call) {
+            return assembly::emit(self, call, statement).map(|()| None);
+        }
         let convention = self.unit.target.convention(&call.signature, false);
         let callee = match &call.callee {
             Operand::Function(name) => {

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use ferry_diagnostics::Span;
 use index_vec::{IndexVec, define_index_type};
+use rustc_hash::FxHashMap;
 
 use crate::rules::{Rules, Visibility};
 
@@ -27,6 +28,11 @@ define_index_type! { pub struct FunctionId = u32; }
 define_index_type! { pub struct LabelId = u32; }
 
 pub type Name = Arc<str>;
+
+/// An `asm` statement is a call of an undefined function, so that every pass expects the worst of it. The function's
+/// symbol is this prefix, LLVM's constraints, a newline, and the text in LLVM's form. An output in a register takes two
+/// arguments, its address and a value of its type. Every other operand takes one.
+pub const INLINE_ASSEMBLY: &str = "inline assembly:";
 
 #[derive(Debug, Default)]
 pub struct TranslationUnit {
@@ -41,6 +47,10 @@ pub struct TranslationUnit {
     pub default_mappers: Vec<(RecordId, Arc<Mapper>)>,
     /// Whether an object may be accessed through any type, against C11 6.5p7.
     pub puns_types: bool,
+    /// The call that the `cleanup` attribute asks for, on each way out of a variable's scope.
+    pub cleanups: FxHashMap<VariableId, Expression>,
+    /// Whether it has vectors, assembly or computed jumps, which are there for speed and which GCC compiles better.
+    pub is_tuned_for_gcc: bool,
 }
 
 #[derive(Debug)]

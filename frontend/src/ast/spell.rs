@@ -50,6 +50,9 @@ impl Types {
             TypeKind::Integer(integer) => spell_integer(*integer).to_owned(),
             TypeKind::Float(float) => spell_float(*float).to_owned(),
             TypeKind::Complex(part) => format!("{} _Complex", spell_float(*part)),
+            TypeKind::Record(id) if self.records[*id].is_vector => {
+                self.records[*id].tag.as_deref().unwrap_or_default().to_owned()
+            }
             TypeKind::Record(id) => {
                 let record = &self.records[*id];
                 let keyword = if record.is_union { "union" } else { "struct" };
@@ -72,7 +75,7 @@ fn spell_qualifiers(qualifiers: Qualifiers) -> String {
 fn spell_integer(integer: Integer) -> &'static str {
     match integer {
         Integer::Bool => "_Bool",
-        Integer::Char => "char",
+        Integer::Char | Integer::CharWithoutSign => "char",
         Integer::SignedChar => "signed char",
         Integer::UnsignedChar => "unsigned char",
         Integer::Short => "short",

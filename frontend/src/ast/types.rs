@@ -39,6 +39,8 @@ pub enum TypeKind {
 pub enum Integer {
     Bool,
     Char,
+    /// `char` under `-funsigned-char`, which is still another type than `unsigned char`.
+    CharWithoutSign,
     SignedChar,
     UnsignedChar,
     Short,
@@ -56,7 +58,7 @@ pub enum Integer {
 impl Integer {
     pub fn size(self) -> u64 {
         match self {
-            Self::Bool | Self::Char | Self::SignedChar | Self::UnsignedChar => 1,
+            Self::Bool | Self::Char | Self::CharWithoutSign | Self::SignedChar | Self::UnsignedChar => 1,
             Self::Short | Self::UnsignedShort => 2,
             Self::Int | Self::UnsignedInt => 4,
             Self::Long | Self::UnsignedLong | Self::LongLong | Self::UnsignedLongLong => 8,
@@ -109,6 +111,8 @@ pub struct FunctionType {
 pub struct Record {
     pub tag: Option<Name>,
     pub is_union: bool,
+    /// A GNU vector, whose fields are its lanes.
+    pub is_vector: bool,
     /// `None` while the type is incomplete.
     pub layout: Option<RecordLayout>,
 }
@@ -156,6 +160,13 @@ impl Types {
             TypeKind::Array(..) => None,
             TypeKind::Record(id) => Some(self.records[*id].layout.as_ref()?.size),
         }
+    }
+
+    /// The type and the number of a vector's lanes.
+    pub fn as_vector(&self, ty: &Type) -> Option<(&Type, u64)> {
+        let TypeKind::Record(id) = ty.kind else { return None };
+        let lanes = &self.records[id].layout.as_ref().filter(|_| self.records[id].is_vector)?.fields;
+        Some((&lanes.first()?.ty, lanes.len() as u64))
     }
 
     pub fn align_of(&self, ty: &Type) -> u64 {

@@ -44,9 +44,12 @@ const IGNORED: &[&str] = &[
     "tls_model", "cdecl", "stdcall", "fastcall", "regparm", "sysv_abi", "gcc_struct",
 ];
 
+const STANDARD_HINTS: [&str; 6] =
+    ["deprecated", "fallthrough", "maybe_unused", "nodiscard", "reproducible", "unsequenced"];
+
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "vector_size", "ext_vector_type", "cleanup", "alias", "weakref", "ifunc", "section", "common", "naked",
+    "ext_vector_type", "alias", "weakref", "ifunc", "section", "common", "naked",
     "interrupt", "ms_abi", "ms_struct", "scalar_storage_order", "address_space", "overloadable", "copy", "symver",
 ];
 
@@ -85,6 +88,40 @@ impl<'t> Stream<'t> {
         after
     }
 
+    /// Reads the rest of `[[a, gnu::b(c)]]` (C23 6.7.13) after its first bracket, and returns what follows it.
+    pub fn standard_attributes(&mut self, bracket: &'t Token, rest: &'t [Token]) -> &'t [Token] {
+        let end = find_outside_brackets(rest, "]").filter(|&end| end >= 2 && rest[end - 1].is("]"));
+        let Some(end) = end else {
+            self.diagnostics.push(Diagnostic::error("syntax", bracket.span, "this `[[` has no `]]`"));
+            return &rest[1..];
+        };
+        let mut list = &rest[1..end - 1];
+        while !list.is_empty() {
+            let end = find_outside_brackets(list, ",").unwrap_or(list.len());
+            match &list[..end] {
+                [] => {}
+                [vendor, colon, _, name, arguments @ ..] if colon.is(":") => {
+                    match without_underscores(&vendor.show()) {
+                        "gnu" => self.attribute(name, arguments),
+                        vendor => {
+                            self.refuse(name.span, format!("the attribute `{vendor}::{}`", name.show()))
+                        }
+                    }
+                }
+                [name, ..] => match without_underscores(&name.show()) {
+                    "noreturn" | "_Noreturn" => self.push(Terminal::Flag(Flag::NoReturn), name),
+                    known if STANDARD_HINTS.contains(&known) => {}
+                    unknown => {
+                        let message = format!("the unknown attribute `{unknown}` is ignored");
+                        self.diagnostics.push(Diagnostic::warning("unknown-attribute", name.span, message));
+                    }
+                },
+            }
+            list = list.get(end + 1..).unwrap_or_default();
+        }
+        &rest[end + 1..]
+    }
+
     fn attribute(&mut self, token: &'t Token, arguments: &'t [Token]) {
         let spelt = token.show();
         let name = without_underscores(&spelt);
@@ -93,9 +130,19 @@ impl<'t> Stream<'t> {
         }
         let rule = |rule| Terminal::Flag(Flag::Rule(rule));
         match (name, arguments) {
-            ("aligned", [_, _, _, ..]) if !arguments.iter().any(|it| it.text.starts_with(b"__attribute")) => {
-                self.push(Terminal::Aligned, token);
+            ("aligned" | "vector_size" | "cleanup", [_, _, _, ..])
+                if !arguments.iter().any(|it| it.text.starts_with(b"__attribute")) =>
+            {
+                let terminal = match name {
+                    "aligned" => Terminal::Aligned,
+                    "vector_size" => Terminal::VectorSize,
+                    _ => Terminal::Cleanup,
+                };
+                self.push(terminal, token);
                 self.extend(arguments);
+            }
+            ("vector_size" | "cleanup", _) => {
+                self.refuse(token.span, format!("these arguments to the `{name}` attribute"))
             }
             ("mode", [_, mode, _]) => match integer_mode(without_underscores(&mode.show())) {
                 Some(size) => self.push(Terminal::Flag(Flag::Mode(size)), token),

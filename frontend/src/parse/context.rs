@@ -29,6 +29,8 @@ pub struct Context<'t> {
     names: RefCell<Names>,
     /// The start and the depth of each node that has no parent yet.
     depths: RefCell<Vec<(usize, usize)>>,
+    /// The labels whose addresses the current function has taken so far.
+    addressed_labels: RefCell<Vec<Identifier>>,
     pub too_deep: RefCell<Option<Span>>,
     pub errors: RefCell<Vec<SyntaxError>>,
 }
@@ -53,6 +55,7 @@ impl<'t> Context<'t> {
             stream,
             names: RefCell::new(Names { is_typedef, log: Vec::new() }),
             depths: RefCell::default(),
+            addressed_labels: RefCell::default(),
             too_deep: RefCell::default(),
             errors: RefCell::default(),
         }
@@ -227,10 +230,19 @@ impl<'t> Context<'t> {
             old_style,
             body,
             body_span,
+            addressed_labels: self.addressed_labels.take(),
             visibility: pragmas.visibility_at(start),
             options: pragmas.options_at(start),
             float_rules: pragmas.floats_in(start + 1..end),
         }))
+    }
+
+    pub fn label_address(&self, label: Identifier) -> ExpressionKind {
+        let mut labels = self.addressed_labels.borrow_mut();
+        if labels.iter().all(|known| known.name != label.name) {
+            labels.push(label.clone());
+        }
+        ExpressionKind::LabelAddress(label)
     }
 
     pub fn recovered(&self, recovery: ErrorRecovery<usize, Terminal, Infallible>) {

@@ -52,8 +52,7 @@ impl<'t> Stream<'t> {
                 TokenKind::Character => self.push(Terminal::Character, token),
                 TokenKind::String => self.push(Terminal::String, token),
                 TokenKind::Punctuator if token.is("[") && rest.first().is_some_and(|next| next.is("[")) => {
-                    self.refuse(token.span, "attributes in `[[ ]]`");
-                    tokens = find_outside_brackets(rest, "]").map_or(rest, |end| &rest[end + 1..]);
+                    tokens = self.standard_attributes(token, rest);
                 }
                 TokenKind::Punctuator | TokenKind::Other => self.punctuator(token),
                 TokenKind::PragmaStart => {
@@ -129,28 +128,24 @@ impl<'t> Stream<'t> {
         }
     }
 
-    /// Passes on what may be the label of a declaration, and refuses the rest.
+    /// Passes on a statement, without its qualifiers, or the label of a declaration.
     fn asm(&mut self, keyword: &'t Token, rest: &'t [Token]) -> &'t [Token] {
         use Terminal::*;
         let follows_declarator = matches!(
             self.items.last().map(|item| item.terminal),
             Some(Name | CloseParenthesis | CloseBracket)
         );
-        let qualifiers = rest.iter().take_while(|it| it.kind == TokenKind::Identifier).count();
-        match parenthesized(&rest[qualifiers..]) {
-            Some((inside, after))
-                if !follows_declarator
-                    || qualifiers > 0
-                    || inside.iter().any(|it| it.kind != TokenKind::String) =>
-            {
-                self.refuse(keyword.span, "inline assembly");
-                after
-            }
-            _ => {
-                self.push(Asm, keyword);
-                rest
-            }
+        let (qualifiers, rest) =
+            rest.split_at(rest.iter().take_while(|it| it.kind == TokenKind::Identifier).count());
+        if qualifiers.iter().any(|it| it.is("goto")) {
+            self.refuse(keyword.span, "`asm goto`");
+        } else if self.open_braces == 0 && !follows_declarator {
+            self.refuse(keyword.span, "assembly outside a function");
+        } else {
+            self.push(Asm, keyword);
+            return rest;
         }
+        parenthesized(rest).map_or(rest, |(_, after)| after)
     }
 
     pub fn refuse(&mut self, span: Span, feature: impl std::fmt::Display) {

@@ -16,6 +16,8 @@ pub enum Terminal {
     Qualifier(Qualifier),
     Flag(Flag),
     Aligned,
+    VectorSize,
+    Cleanup,
     /// Precedes the parameter declarations of a definition without a prototype.
     OldStyle,
     /// This and the next four hold an index into `Stream::directives` or `Stream::clauses`.

@@ -4,6 +4,7 @@ use ferry_diagnostics::Span;
 
 use super::expand::Pending;
 use super::{Fallible, MAX_NESTING, Preprocessor, expected, fail};
+use crate::ast::Integer;
 use crate::literal;
 use crate::token::{Token, TokenKind};
 
@@ -16,7 +17,9 @@ impl Preprocessor<'_> {
             }
             Fallible::Ok(tokens)
         })?;
-        let mut parser = Parser { rest: &tokens, previous: directive, depth: 0 };
+        let is_unsigned = self.macros.contains_key(&b"__CHAR_UNSIGNED__"[..]);
+        let plain_char = if is_unsigned { Integer::CharWithoutSign } else { Integer::Char };
+        let mut parser = Parser { rest: &tokens, previous: directive, depth: 0, plain_char };
         let value = parser.expression(0, true)?;
         match parser.rest.first() {
             None => Ok(value.is_true()),
@@ -84,6 +87,7 @@ struct Parser<'a> {
     rest: &'a [Token],
     previous: Span,
     depth: usize,
+    plain_char: Integer,
 }
 
 impl<'a> Parser<'a> {
@@ -152,7 +156,7 @@ impl<'a> Parser<'a> {
             }
             (TokenKind::Identifier, _) => Some(Value::signed(0)),
             (TokenKind::Number, _) => integer(&token.show().to_ascii_lowercase()),
-            (TokenKind::Character, _) => character(token),
+            (TokenKind::Character, _) => character(token, self.plain_char),
             (_, b"(") => {
                 let value = self.expression(0, live)?;
                 return self.expect(")").map(|()| value);
@@ -212,7 +216,7 @@ fn integer(text: &str) -> Option<Value> {
     Some(Value { bits: value as u64, is_unsigned: text.contains('u') || i64::try_from(value).is_err() })
 }
 
-fn character(token: &Token) -> Option<Value> {
-    let (value, ty) = literal::character(&token.text, token.span, &mut Vec::new()).ok()?;
+fn character(token: &Token, plain_char: Integer) -> Option<Value> {
+    let (value, ty) = literal::character(&token.text, plain_char, token.span, &mut Vec::new()).ok()?;
     Some(Value { bits: value as u64, is_unsigned: !ty.is_signed() })
 }

@@ -35,8 +35,25 @@ const BUNDLED: [(&str, &str); 10] = [
     ("stdnoreturn.h", include_str!("../../include/stdnoreturn.h")),
 ];
 
+/// GCC's headers for x86's intrinsics, without `intrin.h`. One bundled text stands for them all.
+const INTRINSICS: [&str; 13] =
+    ["mm", "xmm", "emm", "pmm", "tmm", "smm", "nmm", "wmm", "amm", "imm", "popcnt", "x86", "x86gpr"];
+
+/// Each release of GCC has a folder here, with headers such as `cpuid.h` and `quadmath.h`.
+const GCC_RELEASES: &str = "/usr/lib/gcc/x86_64-linux-gnu";
+
+fn gcc_headers() -> Option<PathBuf> {
+    let releases = Path::new(GCC_RELEASES).read_dir().ok()?.flatten();
+    let numbered = releases
+        .filter_map(|it| Some((it.file_name().to_str()?.parse::<u32>().ok()?, it.path().join("include"))));
+    numbered.filter(|(_, headers)| headers.join("cpuid.h").is_file()).max().map(|(_, headers)| headers)
+}
+
 fn bundled(path: &Path) -> Option<&'static str> {
     let name = path.strip_prefix(BUNDLED_DIRECTORY).ok()?;
+    if name.to_str()?.strip_suffix("intrin.h").is_some_and(|stem| INTRINSICS.contains(&stem)) {
+        return Some(include_str!("../../include/intrinsics.h"));
+    }
     BUNDLED.iter().find(|(known, _)| name == Path::new(known)).map(|(_, text)| *text)
 }
 
@@ -50,7 +67,7 @@ pub fn read_source(path: &Path) -> std::io::Result<Arc<[u8]>> {
 impl Options {
     /// The directories whose headers count as the system's, in the order of the search.
     pub fn system_search_path(&self) -> Vec<PathBuf> {
-        let standard = SYSTEM_DIRECTORIES.map(PathBuf::from);
+        let standard = Vec::from_iter(SYSTEM_DIRECTORIES.map(PathBuf::from).into_iter().chain(gcc_headers()));
         let standard = if self.omits_standard_directories { &[][..] } else { &standard };
         // As in GCC, naming a standard directory does not move it ahead of the bundled headers.
         let named = self.system_directories.iter().filter(|directory| !standard.contains(directory));
@@ -71,6 +88,8 @@ pub struct Headers {
     once: FxHashSet<PathBuf>,
     includes: usize,
     included_bytes: usize,
+    widens_omp_h: bool,
+    skips_missing: bool,
 }
 
 impl Headers {
@@ -88,6 +107,8 @@ impl Headers {
             once: FxHashSet::default(),
             includes: 0,
             included_bytes: 0,
+            widens_omp_h: options.widens_omp_h,
+            skips_missing: options.skips_missing_headers,
         }
     }
 
@@ -207,8 +228,9 @@ impl Preprocessor<'_> {
         if self.headers.includes > MAX_INCLUDES {
             return Err(too_much(name, format!("`#include` is obeyed more than {MAX_INCLUDES} times")));
         }
-        let Found { path, is_system, next_directory } =
-            self.find(name, is_next).ok_or_else(|| not_found(name))?;
+        let Some(Found { path, is_system, next_directory }) = self.find(name, is_next) else {
+            return if self.headers.skips_missing { Ok(()) } else { Err(not_found(name).into()) };
+        };
         let once = &self.headers.once;
         if !once.is_empty() && path.canonicalize().is_ok_and(|path| once.contains(&path)) {
             return Ok(());
@@ -216,8 +238,13 @@ impl Preprocessor<'_> {
         let lexer = match self.headers.loaded.get(&path) {
             Some(lexer) => lexer.clone(),
             None => {
-                let text =
-                    bundled(&path).map_or_else(|| read_source(&path), |text| Ok(text.as_bytes().into()));
+                let text = match bundled(&path) {
+                    Some(text) if self.headers.widens_omp_h && path.ends_with("omp.h") => {
+                        Ok([text, "#include <stdint.h>\n#include <stdlib.h>\n"].concat().into_bytes().into())
+                    }
+                    Some(text) => Ok(text.as_bytes().into()),
+                    None => read_source(&path),
+                };
                 let text = text.map_err(|error| {
                     Diagnostic::error(
                         "missing-header",
@@ -297,9 +324,6 @@ fn too_much(name: &HeaderName, message: String) -> Box<Diagnostic> {
 
 fn not_found(HeaderName { path, span, .. }: &HeaderName) -> Diagnostic {
     let name = path.to_string_lossy();
-    if name.ends_with("intrin.h") || ["cpuid.h", "quadmath.h", "openacc.h"].contains(&&*name) {
-        return Diagnostic::unsupported(*span, format_args!("the header `{name}`"));
-    }
     let help = match &*name {
         "stdio.h" | "stdlib.h" | "math.h" | "string.h" => {
             "install the C library's headers (libc6-dev on Debian)"

@@ -68,6 +68,10 @@ pub struct Options {
     /// `-fmacro-prefix-map`: how a path starts, and what `__FILE__` has in its place.
     pub file_prefixes: Vec<(String, String)>,
     pub has_trigraphs: bool,
+    /// `omp.h` also includes `stdlib.h` and `stdint.h`, as LLVM's does.
+    pub widens_omp_h: bool,
+    /// A header that is not found counts as empty. It is one of another compiler's own.
+    pub skips_missing_headers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -188,7 +188,6 @@ fn mistakes_are_named() {
     reports("#if 1 / 0\n#endif", 1, "division-by-zero", "zero");
     reports("#inclde <a.h>", 1, "unknown-directive", "inclde");
     reports("#include <none.h>", 1, "missing-header", "none.h");
-    reports("#include <immintrin.h>", 1, "unsupported", "immintrin.h");
     reports("caf\\u00e9", 1, "unsupported", "universal character names");
     reports("#error don't go", 1, "error-directive", "#error don't go");
     reports("#define f(a) #b", 1, "bad-macro", "parameter");

@@ -7,6 +7,7 @@ use super::constant::{Constant, fold};
 use super::conversion::{Destination, after, convert, has_side_effects};
 use super::literal::{format_of_suffix, real_literal};
 use super::operator::{choose, comma, common_type, compare, logical, unary};
+use super::overflow::Overflow;
 use super::types::{common, promoted_argument};
 use super::{Checked, Sema};
 use crate::ast::*;
@@ -25,6 +26,7 @@ pub fn va_list_tag() -> Record {
     Record {
         tag: Some("__va_list_tag".into()),
         is_union: false,
+        is_vector: false,
         layout: Some(RecordLayout { fields, passed_bit_fields: Vec::new(), size: 24, align: 8 }),
     }
 }
@@ -98,7 +100,10 @@ impl Sema<'_> {
                 self.compare_quietly(call)
             }
             _ => {
-                if let Some(format) = format_after("fabs") {
+                if let Some(overflow) = Overflow::named(name) {
+                    self.exactly(call)
+                        .and_then(|arguments| self.checked_arithmetic(overflow, arguments, span))
+                } else if let Some(format) = format_after("fabs") {
                     typed(Builtin::AbsoluteValue, &[format.into()], format.into())
                 } else if let Some(format) = format_after("huge_val").or(format_after("inf")) {
                     self.exactly(call).map(|[]| real_literal(Real::infinity(format), span))

@@ -82,6 +82,11 @@ impl Sema<'_> {
                 None => Ok(promote_argument(argument)),
             }
         })?;
+        let named = callee.operands().into_iter().find_map(|operand| match operand.kind {
+            ExpressionKind::Function(id) => Some(id),
+            _ => None,
+        });
+        self.require_known_passing(named, &TypeKind::Function(function.clone()).into(), &arguments, span)?;
         Ok(Expression {
             kind: ExpressionKind::Call { callee: Box::new(callee), arguments },
             ty: function.result.clone(),

@@ -181,11 +181,18 @@ impl Sema<'_> {
         destination: Destination,
     ) -> Checked<Expression> {
         let from = &value.ty;
+        if from.kind != to.kind && self.have_like_lanes(from, to) {
+            return Ok(self.reinterpret(value, to));
+        }
         let doubt = match (&from.kind, &to.kind) {
             _ if from.is_arithmetic() && to.is_arithmetic() => None,
             (TypeKind::Record(from), TypeKind::Record(to)) if from == to => None,
             (TypeKind::Pointer(_), TypeKind::Integer(Integer::Bool)) => None,
             (_, TypeKind::Pointer(_)) if is_null_pointer_constant(&value) => None,
+            // Vectors that differ only in alignment are one type in GCC.
+            (TypeKind::Pointer(from), TypeKind::Pointer(to)) if self.have_like_lanes(from, to) => {
+                pointer_doubt(from, &Type::VOID.qualified(to.qualifiers))
+            }
             (TypeKind::Pointer(from), TypeKind::Pointer(to)) => pointer_doubt(from, to),
             (TypeKind::Pointer(_), TypeKind::Integer(_)) | (TypeKind::Integer(_), TypeKind::Pointer(_)) => {
                 Some(("pointer-and-integer", "one is a pointer and the other is not"))
@@ -220,6 +227,9 @@ impl Sema<'_> {
         let (to, value) = (self.with_lengths(|sema| sema.type_name(name)), self.value(operand));
         let ((to, lengths), value) = (to?, value?);
         let from = &value.ty;
+        if from.kind != to.kind && self.can_reinterpret(from, &to) {
+            return Ok(after(lengths, self.reinterpret(value, &to)));
+        }
         let is_address = |ty: &Type| ty.is_pointer() || ty.is_integer();
         let is_allowed = to.is_void()
             || (from.is_arithmetic() && to.is_arithmetic())

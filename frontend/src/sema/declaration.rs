@@ -2,11 +2,13 @@
 
 use ferry_diagnostics::{Diagnostic, Span};
 
+use super::jump::RegionKind;
 use super::scope::Symbol;
 use super::specifier::{Attributes, Specified};
 use super::types::composite;
 use super::{Checked, Sema};
 use crate::ast::*;
+use crate::rules::CodeModel;
 use crate::syntax::{self, DeclaredItem, Flag, Identifier, SpecifierKind, StorageClass};
 
 /// The most static data that code can address in x86-64's small code model.
@@ -62,17 +64,19 @@ impl Sema<'_> {
         item: &DeclaredItem,
         into: &mut Vec<Statement>,
     ) -> Checked<()> {
-        if specified.is_inferred {
-            return self.inferred_variable(name, specified, item).map(|declaration| into.push(declaration));
-        }
         let mut attributes = self.attributes(specified.attributes.clone(), &item.attributes)?;
+        if specified.is_inferred {
+            let (id, declaration) = self.inferred_variable(name, specified, item)?;
+            into.push(declaration);
+            return self.arrange_cleanup(id, &attributes);
+        }
         attributes.add_from(&item.declarator);
         attributes.align = attributes.align.max(specified.inherited_align(&item.declarator));
         let (ty, lengths) =
-            self.with_lengths(|sema| sema.declarator(specified.ty.clone(), &item.declarator))?;
+            self.with_lengths(|sema| sema.attributed_type(specified, &attributes, &item.declarator))?;
         into.extend(lengths);
         let label = item.label.as_ref().map(|label| self.text_of(label)).transpose()?.map(Name::from);
-        let entity = Entity { name, ty: attributes.resize(ty), specified, attributes, label };
+        let entity = Entity { name, ty, specified, attributes, label };
         if entity.ty.is_variably_modified() {
             self.body.jumps.enter_variable_length(name);
         }
@@ -108,6 +112,10 @@ impl Sema<'_> {
         }
         // Accesses through a pointer to it would assume the usual alignment.
         let is_lowered = attributes.align.is_some_and(|align| align < self.unit.types.align_of(&ty));
+        if let Some(align) = attributes.align.filter(|_| is_lowered && self.is_vector(&ty)) {
+            let ty = self.loosely_aligned(&ty, align);
+            return self.bind(name, Symbol::Typedef(ty, None));
+        }
         if is_lowered && !self.sources.file(name.span.file).is_system {
             return self.refuse(name.span, "a typedef that lowers its type's alignment");
         }
@@ -152,6 +160,18 @@ impl Sema<'_> {
         self.bind(name, Symbol::Variable(id))?;
         let initializer = initializer.map(|initializer| self.initialize(id, initializer)).transpose()?;
         into.push(Statement { kind: StatementKind::Declare(id, initializer), span: name.span });
+        self.arrange_cleanup(id, &attributes)
+    }
+
+    fn arrange_cleanup(&mut self, id: VariableId, attributes: &Attributes) -> Checked<()> {
+        let Some(function) = &attributes.cleanup else { return Ok(()) };
+        let Variable { name, span, .. } = &self.unit.variables[id];
+        let span = *span;
+        self.body.jumps.enter(RegionKind::Cleanup(name.clone()), span);
+        let callee = self.name(function, function.span).and_then(|it| self.read(it))?;
+        let address = self.take_address(self.variable(id, span), span)?;
+        let call = self.call_with_values(callee, vec![address], span)?;
+        self.unit.cleanups.insert(id, call);
         Ok(())
     }
 
@@ -181,7 +201,7 @@ impl Sema<'_> {
         name: &Identifier,
         specified: &Specified,
         item: &DeclaredItem,
-    ) -> Checked<Statement> {
+    ) -> Checked<(VariableId, Statement)> {
         let (Some(syntax::Initializer::Expression(value)), []) =
             (&item.initializer, &item.declarator.derivations[..])
         else {
@@ -200,7 +220,7 @@ impl Sema<'_> {
         let variable = &mut self.unit.variables[id];
         (variable.span, variable.is_hidden, variable.ty.qualifiers) =
             (name.span, false, specified.ty.qualifiers);
-        self.bind(name, Symbol::Variable(id)).map(|()| declaration)
+        self.bind(name, Symbol::Variable(id)).map(|()| (id, declaration))
     }
 
     fn static_variable(&mut self, entity: Entity, initializer: Option<&syntax::Initializer>) -> Checked<()> {
@@ -331,6 +351,17 @@ impl Sema<'_> {
         for id in self.unit.variables.indices() {
             let variable = &mut self.unit.variables[id];
             variable.align = variable.align.max(self.unit.types.align_of(&variable.ty));
+            // The back end makes such weak variables common.
+            if let Storage::Static(storage @ StaticStorage { definition: Some(_), .. }) =
+                &mut variable.storage
+                && self.unit.rules.has_common_variables
+                && storage.linkage == Linkage::External
+                && !storage.is_thread_local
+                && storage.declare_target.is_none()
+                && !self.initialized.contains(&id)
+            {
+                storage.linkage = Linkage::Weak;
+            }
             if let Storage::Static(StaticStorage { definition: Some(_), .. }) = variable.storage {
                 if let TypeKind::Array(_, length @ Length::Unknown) = &mut variable.ty.kind {
                     *length = Length::Fixed(1);
@@ -338,9 +369,11 @@ impl Sema<'_> {
                 let (ty, name, span) = (variable.ty.clone(), variable.name.clone(), variable.span);
                 _ = self.require_complete(&ty, span, format_args!("`{name}`"));
                 static_bytes += self.unit.types.size_of(&ty).unwrap_or(0);
-                if static_bytes > MAX_STATIC_BYTES {
+                if static_bytes > MAX_STATIC_BYTES && self.unit.rules.code_model == CodeModel::Small {
                     let refusal = Diagnostic::unsupported(span, "more than 2 GiB of static variables");
-                    self.diagnostics.push(refusal.with_help(format!("get `{name}` from `malloc`")));
+                    self.diagnostics.push(
+                        refusal.with_help(format!("get `{name}` from `malloc`, or give -mcmodel=medium")),
+                    );
                     static_bytes = 0;
                 }
             }

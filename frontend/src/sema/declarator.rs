@@ -6,7 +6,7 @@ use ferry_diagnostics::{Diagnostic, Span};
 
 use super::conversion::convert;
 use super::scope::{Scope, Symbol};
-use super::specifier::{Specified, qualifiers_in};
+use super::specifier::{Attributes, Specified, qualifiers_in};
 use super::types::without_variable_lengths;
 use super::{Checked, Sema};
 use crate::ast::*;
@@ -69,7 +69,7 @@ impl Sema<'_> {
     pub(super) fn aligned_type_name(&mut self, name: &syntax::TypeName) -> Checked<(Type, Option<u64>)> {
         let specified = self.type_specifiers(&name.specifiers)?;
         let align = specified.inherited_align(&name.declarator);
-        Ok((specified.attributes.resize(self.declarator(specified.ty, &name.declarator)?), align))
+        Ok((self.attributed_type(&specified, &specified.attributes, &name.declarator)?, align))
     }
 
     /// For a type name whose array lengths are never evaluated.
@@ -84,6 +84,20 @@ impl Sema<'_> {
             self.require_complete(&ty, name.span, "this operand")?;
         }
         Ok(specified.inherited_align(&name.declarator).unwrap_or(self.unit.types.align_of(&ty)))
+    }
+
+    /// The type that `declarator` declares, after the attributes that change a type.
+    pub(super) fn attributed_type(
+        &mut self,
+        specified: &Specified,
+        attributes: &Attributes,
+        declarator: &Declarator,
+    ) -> Checked<Type> {
+        let base = match attributes.vector_size {
+            Some((bytes, span)) => self.vector_type(&specified.ty, bytes, span)?,
+            None => specified.ty.clone(),
+        };
+        Ok(attributes.resize(self.declarator(base, declarator)?))
     }
 
     pub(super) fn declarator(&mut self, base: Type, declarator: &Declarator) -> Checked<Type> {
@@ -104,10 +118,16 @@ impl Sema<'_> {
         let span = derivation.span;
         match &derivation.kind {
             DerivationKind::Pointer(modifiers) => {
-                if let Some(aligned) =
-                    modifiers.iter().find(|it| matches!(it.kind, SpecifierKind::Aligned(_)))
-                {
-                    return self.refuse(aligned.span, "the `aligned` attribute directly after `*`");
+                for modifier in modifiers {
+                    match modifier.kind {
+                        SpecifierKind::Aligned(_) => {
+                            self.refuse(modifier.span, "the `aligned` attribute directly after `*`")?
+                        }
+                        SpecifierKind::VectorSize(_) => {
+                            self.refuse(modifier.span, "the `vector_size` attribute directly after `*`")?
+                        }
+                        _ => {}
+                    }
                 }
                 Ok(inner.pointer_to().qualified(qualifiers_in(modifiers)))
             }
@@ -243,7 +263,7 @@ impl Sema<'_> {
             );
         }
         let attributes = self.attributes(specified.attributes.clone(), attributes)?;
-        let ty = attributes.resize(self.declarator(specified.ty.clone(), declarator)?);
+        let ty = self.attributed_type(&specified, &attributes, declarator)?;
         // C11 6.7.6.3p7: arrays and functions are passed as pointers.
         let ty = match (&ty.kind, declarator.derivations.first().map(|it| &it.kind)) {
             (TypeKind::Array(element, _), Some(DerivationKind::Array(modifiers, _))) => {

@@ -3,7 +3,7 @@
 use ferry_diagnostics::{Diagnostic, Span};
 
 use super::conversion::{after, bits_of, convert};
-use super::literal::string_literal;
+
 use super::scope::Symbol;
 use super::types::{are_compatible, bare};
 use super::{Checked, Reported, Sema};
@@ -57,7 +57,7 @@ impl Sema<'_> {
                 self.conditional(condition, then.as_ref(), otherwise, span)
             }
             Syntax::Assign(target, operator, value) => self.assignment(target, *operator, value, span),
-            Syntax::Refused(feature) => self.refuse(span, feature),
+            Syntax::LabelAddress(label) => self.label_address(label, span),
             Syntax::Invalid => Err(Reported),
         }
     }
@@ -69,8 +69,8 @@ impl Sema<'_> {
             Some(&Symbol::Enumerator(value, ty)) => Ok(Expression::integer(value, ty, span)),
             Some(Symbol::Invalid) => Err(Reported),
             None if matches!(&*name.name, "__func__" | "__FUNCTION__" | "__PRETTY_FUNCTION__") => {
-                let literal =
-                    string_literal(self.body.function.map_or("", |id| &self.unit.functions[id].name), span);
+                let literal = self
+                    .string_literal(self.body.function.map_or("", |id| &self.unit.functions[id].name), span);
                 Ok(Expression { ty: literal.ty.qualified(Qualifiers::CONST), ..literal })
             }
             None if ["__builtin_", "__sync_", "__atomic_"]
@@ -180,7 +180,8 @@ impl Sema<'_> {
         index: &syntax::Expression,
         span: Span,
     ) -> Checked<Expression> {
-        let (array, index) = (self.value(array), self.value(index));
+        let array = self.expression(array).and_then(|array| self.read(self.lanes_as_array(array)));
+        let index = self.value(index);
         self.element(array?, index?, span)
     }
 

@@ -22,6 +22,8 @@ pub(super) struct FunctionState {
     pub jumps: Jumps,
     /// The names that have been reported as undeclared, so that each is reported once.
     pub undeclared: FxHashSet<Name>,
+    /// Those that `&&label` names.
+    pub addressed_labels: Vec<Identifier>,
     pub open_prototypes: usize,
 }
 
@@ -125,11 +127,17 @@ impl Sema<'_> {
         {
             return Ok(());
         }
+        self.require_known_passing(Some(id), &self.unit.functions[id].ty.clone(), &[], name.span)?;
         let Parameters { variables, lengths: mut statements, scope } = parameters;
         let rules = self.rules_of(id, function);
         let outer = std::mem::replace(
             &mut self.body,
-            FunctionState { function: Some(id), rules, ..FunctionState::default() },
+            FunctionState {
+                function: Some(id),
+                rules,
+                addressed_labels: function.addressed_labels.clone(),
+                ..FunctionState::default()
+            },
         );
         let scope = Scope { block: Some(function.body_span), ..scope };
         self.reenter_scope(scope, |sema| sema.block_items(items, &mut statements));

@@ -355,7 +355,9 @@ impl Sema<'_> {
         }
         while let Some(object) = self.next_subobject(cursor, span, stores)? {
             let fills = |value: &Expression| {
-                is_string_for(&object.ty, value) || (!object.ty.is_array() && object.ty.kind == value.ty.kind)
+                is_string_for(&object.ty, value)
+                    || self.have_like_lanes(&object.ty, &value.ty)
+                    || (!object.ty.is_array() && object.ty.kind == value.ty.kind)
             };
             match (initializer, value.as_ref()) {
                 (syntax::Initializer::List(list), _) => _ = self.braced_list(object, list, stores)?,

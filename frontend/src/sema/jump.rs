@@ -6,10 +6,12 @@
 use ferry_diagnostics::{Diagnostic, Span};
 use rustc_hash::FxHashMap;
 
+use super::conversion::convert;
+use super::statement::block;
 use super::{Checked, Sema};
 use crate::ast::*;
 use crate::suggest::with_suggestion;
-use crate::syntax::Identifier;
+use crate::syntax::{self, Identifier};
 use crate::vocabulary::DirectiveName;
 
 /// An index into `Jumps::regions`, or `None` for the function's body.
@@ -19,6 +21,8 @@ pub type RegionId = Option<usize>;
 pub enum RegionKind {
     /// From the declaration of a variably modified name to the end of its block.
     VariableLength(Name),
+    /// Likewise for a variable with the `cleanup` attribute.
+    Cleanup(Name),
     StatementExpression,
     Construct(DirectiveName),
 }
@@ -95,6 +99,7 @@ impl Jumps {
             RegionKind::VariableLength(name) => {
                 format!("the scope of `{name}`, whose type has a variable length")
             }
+            RegionKind::Cleanup(name) => format!("the scope of `{name}`, which has a `cleanup` function"),
             RegionKind::StatementExpression => "a statement expression".to_owned(),
             RegionKind::Construct(name) => format!("the `{name}` construct"),
         };
@@ -151,6 +156,44 @@ impl Sema<'_> {
         let region = self.body.jumps.region();
         self.body.jumps.gotos.push((name.clone(), region));
         self.named_label(name).id
+    }
+
+    /// GNU's `&&label` is the label's number among those whose address the function takes, from one. So it means the
+    /// same on the device.
+    pub(super) fn label_address(&mut self, label: &Identifier, span: Span) -> Checked<Expression> {
+        let Some(index) = self.body.addressed_labels.iter().position(|it| it.name == label.name) else {
+            return self.error(
+                "undeclared-label",
+                span,
+                "a label's address can only be taken in its function",
+            );
+        };
+        Ok(convert(Expression::integer(index as i128 + 1, Integer::Long, span), &Type::VOID.pointer_to()))
+    }
+
+    /// `goto *target` is a `switch` with a plain `goto` for each such label.
+    pub(super) fn computed_goto(
+        &mut self,
+        target: &syntax::Expression,
+        span: Span,
+    ) -> Checked<StatementKind> {
+        self.unit.is_tuned_for_gcc = true;
+        let target = self.value(target)?;
+        if !target.ty.is_pointer() {
+            return self.wrong_type(&target, "the target of `goto *`", "a pointer");
+        }
+        let trap =
+            Expression { kind: ExpressionKind::Builtin(Builtin::Trap, Vec::new()), ty: Type::VOID, span };
+        let default = self.new_label();
+        let (mut cases, mut kinds) =
+            (Vec::new(), vec![StatementKind::Label(default), StatementKind::Expression(trap)]);
+        for (number, name) in (1..).zip(self.body.addressed_labels.clone()) {
+            let label = self.new_label();
+            cases.push(Case { low: number, high: number, label });
+            kinds.extend([StatementKind::Label(label), StatementKind::Goto(self.goto(&name))]);
+        }
+        let body = Box::new(block(kinds.into_iter().map(|kind| Statement { kind, span }).collect(), span));
+        Ok(StatementKind::Switch { value: convert(target, &Type::LONG), cases, default: Some(default), body })
     }
 
     pub(super) fn resolve_gotos(&mut self) {

@@ -12,12 +12,6 @@ pub fn real_literal(real: Real, span: Span) -> Expression {
     Expression { kind: ExpressionKind::Float(real.bits), ty: real.format.into(), span }
 }
 
-/// A string of `char`.
-pub fn string_literal(text: &str, span: Span) -> Expression {
-    let ty = Type::CHAR.array_of(Length::Fixed(text.len() as u64 + 1));
-    Expression { kind: ExpressionKind::String([text.as_bytes(), b"\0"].concat().into()), ty, span }
-}
-
 /// The format that the suffix of a constant or of a builtin's name asks for.
 pub fn format_of_suffix(suffix: &str) -> Option<Float> {
     match suffix {
@@ -30,6 +24,16 @@ pub fn format_of_suffix(suffix: &str) -> Option<Float> {
 }
 
 impl Sema<'_> {
+    pub(super) fn plain_char(&self) -> Integer {
+        if self.unit.rules.char_is_unsigned { Integer::CharWithoutSign } else { Integer::Char }
+    }
+
+    /// A string of `char`.
+    pub(super) fn string_literal(&self, text: &str, span: Span) -> Expression {
+        let ty = Type::from(self.plain_char()).array_of(Length::Fixed(text.len() as u64 + 1));
+        Expression { kind: ExpressionKind::String([text.as_bytes(), b"\0"].concat().into()), ty, span }
+    }
+
     pub(super) fn number(&mut self, literal: &Literal) -> Checked<Expression> {
         let text = String::from_utf8_lossy(&literal.text).to_ascii_lowercase();
         let is_hexadecimal = text.starts_with("0x");
@@ -48,7 +52,8 @@ impl Sema<'_> {
     }
 
     pub(super) fn character(&mut self, Literal { text, span }: &Literal) -> Checked<Expression> {
-        let (value, ty) = character(text, *span, self.diagnostics).or_else(|error| self.report(*error))?;
+        let (value, ty) = character(text, self.plain_char(), *span, self.diagnostics)
+            .or_else(|error| self.report(*error))?;
         Ok(Expression::integer(value, ty, *span))
     }
 
@@ -68,8 +73,9 @@ impl Sema<'_> {
         let element = element_of_prefix(prefix);
         let mut units = self.joined_units(pieces, element)?;
         units.push(0);
-        let bytes =
-            units.iter().flat_map(|unit| unit.to_le_bytes().into_iter().take(element.size() as usize));
+        let width = element.size() as usize;
+        let bytes = units.iter().flat_map(|unit| unit.to_le_bytes().into_iter().take(width));
+        let element = if element == Integer::Char { self.plain_char() } else { element };
         let ty = Type::from(element).array_of(Length::Fixed(units.len() as u64));
         Ok(Expression { kind: ExpressionKind::String(bytes.collect()), ty, span })
     }

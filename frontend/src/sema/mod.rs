@@ -4,6 +4,7 @@
 //! statement or declarator. A name whose declaration failed is bound to `Symbol::Invalid`, and its uses
 //! fail in silence, so one mistake gives one message.
 
+mod assembly;
 mod atomic;
 mod builtin;
 mod call;
@@ -19,12 +20,14 @@ mod library;
 mod literal;
 mod openmp;
 mod operator;
+mod overflow;
 mod record;
 mod scope;
 mod specifier;
 mod statement;
 mod static_value;
 mod types;
+mod vector;
 
 use ferry_diagnostics::{Diagnostic, Sources, Span};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -64,6 +67,8 @@ struct Sema<'s> {
     /// Set in the initializer of a static variable, where compound literals are static too.
     in_static_initializer: bool,
     va_list_tag: RecordId,
+    /// The vector types so far.
+    vectors: Vec<RecordId>,
     label_count: usize,
     /// Describes the function that is being checked. It is unused at file scope.
     body: function::FunctionState,
@@ -93,6 +98,7 @@ pub fn check(
         lengths: Vec::new(),
         in_static_initializer: false,
         va_list_tag,
+        vectors: Vec::new(),
         label_count: 0,
         body: function::FunctionState::default(),
         openmp: openmp::OpenMpState::default(),

@@ -56,6 +56,19 @@ impl Sema<'_> {
             _ => {}
         }
         let value = self.read(operand)?;
+        if self.is_vector(&value.ty) && matches!(operator, Prefix::Plus | Prefix::Minus | Prefix::Complement)
+        {
+            return self.prefix_on_lanes(operator, value, span);
+        }
+        self.prefix_on_value(operator, value, span)
+    }
+
+    pub(super) fn prefix_on_value(
+        &mut self,
+        operator: Prefix,
+        value: Expression,
+        span: Span,
+    ) -> Checked<Expression> {
         let is_complex = matches!(value.ty.kind, TypeKind::Complex(_));
         match operator {
             Prefix::Dereference => self.dereference(value, span),
@@ -129,7 +142,7 @@ impl Sema<'_> {
         }
     }
 
-    fn invalid_operands<T>(
+    pub(super) fn invalid_operands<T>(
         &mut self,
         symbol: &str,
         left: &Expression,
@@ -183,6 +196,9 @@ impl Sema<'_> {
             TypeKind::{Integer, Pointer},
         };
         match (&left.ty.kind, operator, &right.ty.kind) {
+            _ if self.is_vector(&left.ty) || self.is_vector(&right.ty) => {
+                self.infix_on_lanes(Infix::Arithmetic(operator), left, right, span)
+            }
             (Pointer(_), Add | Subtract, Integer(_)) => self.offset(left, right, operator == Subtract, span),
             (Integer(_), Add, Pointer(_)) => self.offset(right, left, false, span),
             (Pointer(a), Subtract, Pointer(b)) if composite(&bare(a), &bare(b)).is_some() => {
@@ -246,6 +262,9 @@ impl Sema<'_> {
         right: Expression,
         span: Span,
     ) -> Checked<Expression> {
+        if self.is_vector(&left.ty) || self.is_vector(&right.ty) {
+            return self.infix_on_lanes(Infix::Compare(comparison), left, right, span);
+        }
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
         let accepts = if is_equality { Type::is_arithmetic } else { Type::is_real };
         let ty = if accepts(&left.ty) && accepts(&right.ty) {
@@ -324,7 +343,7 @@ impl Sema<'_> {
         value
     }
 
-    fn modifiable(&mut self, target: &syntax::Expression) -> Checked<Expression> {
+    pub(super) fn modifiable(&mut self, target: &syntax::Expression) -> Checked<Expression> {
         let target = self.expression(target)?;
         let span = target.span;
         if !is_lvalue(&target) || target.ty.as_function().is_some() {
@@ -398,6 +417,9 @@ impl Sema<'_> {
         yields_old_value: bool,
         span: Span,
     ) -> Checked<Expression> {
+        if self.is_vector(&target.ty) {
+            return self.update_lanes(target, operator, operand, span);
+        }
         let ty = target.ty.unqualified();
         let moves_pointer = ty.is_pointer()
             && operand.ty.is_integer()

@@ -51,7 +51,12 @@ impl Sema<'_> {
             return Ok(id);
         }
         let name = record.tag.as_ref().map(|tag| tag.name.clone());
-        let id = self.unit.types.records.push(Record { tag: name, is_union: record.is_union, layout: None });
+        let id = self.unit.types.records.push(Record {
+            tag: name,
+            is_union: record.is_union,
+            is_vector: false,
+            layout: None,
+        });
         if let Some(tag) = &record.tag {
             self.scope().tags.insert(tag.name.clone(), (Tag::Record(id), tag.span));
         }
@@ -131,7 +136,7 @@ impl Sema<'_> {
 
     fn member(&mut self, specified: &Specified, field: &syntax::Field, start: Span) -> Checked<Member> {
         let attributes = self.attributes(specified.attributes.clone(), &field.attributes)?;
-        let ty = attributes.resize(self.declarator(specified.ty.clone(), &field.declarator)?);
+        let ty = self.attributed_type(specified, &attributes, &field.declarator)?;
         let name = field.declarator.name.as_ref();
         let span = name.map_or(start, |name| name.span);
         if ty.is_variably_modified() {

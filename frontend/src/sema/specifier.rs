@@ -28,6 +28,9 @@ pub(super) struct Specified {
 pub(super) struct Attributes {
     flags: Vec<Flag>,
     pub align: Option<u64>,
+    /// In bytes.
+    pub vector_size: Option<(i128, Span)>,
+    pub cleanup: Option<syntax::Identifier>,
 }
 
 impl Attributes {
@@ -46,6 +49,7 @@ impl Attributes {
         });
         for modifier in declarator.pointer_modifiers() {
             match modifier.kind {
+                SpecifierKind::Cleanup(ref function) => self.cleanup = Some(function.clone()),
                 SpecifierKind::Flag(Flag::Mode(_) | Flag::MostAligned | Flag::Packed | Flag::NoReturn) => {}
                 SpecifierKind::Flag(flag @ (Flag::Weak | Flag::Visibility(_))) => self.add(flag),
                 SpecifierKind::Flag(flag) if declares_function => self.add(flag),
@@ -184,6 +188,9 @@ impl Sema<'_> {
         if !basic.is_empty() {
             specified.ty = self.basic_type(basic, span)?;
         }
+        if let Some((bytes, span)) = specified.attributes.vector_size.take() {
+            specified.ty = self.vector_type(&specified.ty, bytes, span)?;
+        }
         specified.ty = self.qualify(specified.ty, qualifiers_in(specifiers), span)?;
         Ok(specified)
     }
@@ -233,6 +240,15 @@ impl Sema<'_> {
                     }
                     (align > 0).then_some(align as u64)
                 }
+                SpecifierKind::VectorSize(bytes) => {
+                    attributes.vector_size =
+                        Some((self.integer_constant(bytes, "a vector's size")?, specifier.span));
+                    None
+                }
+                SpecifierKind::Cleanup(function) => {
+                    attributes.cleanup = Some(function.clone());
+                    None
+                }
                 SpecifierKind::Alignas(Operand::Type(name)) => Some(self.align_of_type_name(name)?),
                 _ => None,
             };
@@ -247,7 +263,7 @@ impl Sema<'_> {
         let ty = match &words[..] {
             [Void] => Some(Type::VOID),
             [Bool] => Some(Integer::Bool.into()),
-            [Char] => Some(Type::CHAR),
+            [Char] => Some(self.plain_char().into()),
             [Complex] => Some(TypeKind::Complex(crate::ast::Float::Double).into()),
             [Complex, Signed | Unsigned | Short | Char, ..] | [Complex, .., Int | Long] => {
                 return self.refuse(span, "complex integers");

@@ -76,7 +76,8 @@ impl Sema<'_> {
             Syntax::Directive(directive, body) => {
                 return self.directive(directive, body.as_ref(), span, into);
             }
-            Syntax::Refused(feature) => return self.refuse(span, feature),
+            Syntax::ComputedGoto(target) => self.computed_goto(target, span)?,
+            Syntax::Assembly(text, sections) => self.assembly(text, sections, span)?,
         };
         into.push(Statement { kind, span });
         Ok(())

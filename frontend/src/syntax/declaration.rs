@@ -21,6 +21,8 @@ pub struct FunctionDefinition {
     /// `None` if it holds a syntax error.
     pub body: Option<Vec<Statement>>,
     pub body_span: Span,
+    /// Those that `&&label` names.
+    pub addressed_labels: Vec<Identifier>,
     /// This and the next two come from pragmas. `float_rules` has one list for each part of the body that a pragma governs.
     pub visibility: Option<Visibility>,
     pub options: Vec<Rule>,
@@ -74,6 +76,8 @@ pub enum SpecifierKind {
     Flag(Flag),
     /// The attribute, which unlike `_Alignas` may also apply to a type.
     Aligned(Expression),
+    VectorSize(Expression),
+    Cleanup(Identifier),
     Alignas(Operand),
     Basic(BasicType),
     Typedef(Identifier),

@@ -68,8 +68,7 @@ pub enum ExpressionKind {
     Infix(Infix, Expression, Expression),
     Conditional(Expression, Option<Expression>, Expression),
     Assign(Expression, Option<BinaryOperator>, Expression),
-    /// The name of a feature that ferry lacks.
-    Refused(&'static str),
+    LabelAddress(Identifier),
     /// Stands for a syntax error that has been reported.
     Invalid,
 }
@@ -128,8 +127,16 @@ pub enum StatementKind {
     Break,
     Return(Option<Expression>),
     Directive(Box<Directive>, Option<Statement>),
-    /// The name of a feature that ferry lacks.
-    Refused(&'static str),
+    ComputedGoto(Expression),
+    /// The text, and what follows each colon: outputs, inputs, and clobbers.
+    Assembly(Vec<Literal>, Vec<Vec<AssemblyOperand>>),
+}
+
+/// `[name] "constraint" (value)`. A clobber has only the string.
+pub struct AssemblyOperand {
+    pub name: Option<Identifier>,
+    pub constraint: Vec<Literal>,
+    pub value: Option<Expression>,
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 
 use std::mem::offset_of;
 
-use ferry_abi::call::KernelHandle;
+use ferry_abi::call::{KernelHandle, OFFLOAD_IS_DISABLED, OFFLOAD_IS_MANDATORY};
 use indexmap::IndexSet;
 
 use super::link::{DeviceUnit, declare_target_variables};
@@ -31,6 +31,22 @@ impl DeviceUnit {
             handle.contents = Some(vec![Piece { offset: offset_of!(KernelHandle, image) as u64, value }]);
             handle.linkage = Linkage::Weak;
             host.globals.insert(ANCHOR.into(), anchor(None));
+        }
+    }
+
+    /// Tells the runtime what the command line says about offloading. Without it, the kernels are never
+    /// launched, and need not be fit for a device.
+    pub fn follow(&mut self, offloading: rules::Offloading, host: &mut Module<Lowered>) {
+        let symbol = match offloading {
+            rules::Offloading::Mandatory if self.offloads() => OFFLOAD_IS_MANDATORY,
+            rules::Offloading::Disabled if self.offloads() => OFFLOAD_IS_DISABLED,
+            _ => return,
+        };
+        let mark = Global { linkage: Linkage::Weak, ..Global::constant(1, 1, Vec::new()) };
+        host.globals.insert((*symbol.to_string_lossy()).into(), mark);
+        for kernel in self.kernels.iter_mut().filter(|_| offloading == rules::Offloading::Disabled) {
+            kernel.body = Builder::new(Locals::default(), kernel.span)
+                .nested(|builder| builder.effect(Operation::Intrinsic(Intrinsic::Trap, Vec::new())));
         }
     }
 

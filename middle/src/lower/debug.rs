@@ -69,7 +69,9 @@ fn describe(types: &ast::Types, ty: &ast::Type) -> Type {
         TypeKind::Void => Type::Void,
         TypeKind::Integer(Integer::Bool) => number(Encoding::Boolean),
         TypeKind::Integer(Integer::Char | Integer::SignedChar) => number(Encoding::SignedCharacter),
-        TypeKind::Integer(Integer::UnsignedChar) => number(Encoding::UnsignedCharacter),
+        TypeKind::Integer(Integer::UnsignedChar | Integer::CharWithoutSign) => {
+            number(Encoding::UnsignedCharacter)
+        }
         TypeKind::Integer(integer) if integer.is_signed() => number(Encoding::Signed),
         TypeKind::Integer(_) => number(Encoding::Unsigned),
         TypeKind::Float(_) => number(Encoding::Real),

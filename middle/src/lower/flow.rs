@@ -1,8 +1,8 @@
 //! Scopes and jumps. Their one difficulty is that every way out of the scope of a variable-length
-//! array must release it.
+//! array must release it, and out of that of a variable with `cleanup` must call its function.
 
 use ferry_diagnostics::Span;
-use ferry_frontend::ast::LabelId;
+use ferry_frontend::ast::{self, LabelId};
 use rustc_hash::FxHashMap;
 
 use super::Lowerer;
@@ -14,15 +14,15 @@ pub(super) struct Flow {
     pub on_break: Option<JumpTarget>,
     pub on_continue: Option<JumpTarget>,
     scopes: Vec<Scope>,
-    /// The variable-length arrays in scope, oldest first.
-    allocated: Vec<VariableId>,
+    /// Those of the variable-length arrays and cleanups in scope, oldest first.
+    allocated: Vec<Ending>,
     labels: FxHashMap<LabelId, Label>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct JumpTarget {
     pub block: BlockId,
-    /// How many variable-length arrays are in scope there. Since no jump enters the scope of one
+    /// How many variable-length arrays and cleanups are in scope there. Since no jump enters the scope of one
     /// (C11 6.8.6.1), they are the oldest of those in scope at the jump.
     allocated: usize,
 }
@@ -34,9 +34,16 @@ pub(super) enum ScopeKind {
     Expression,
 }
 
+/// What leaving a scope does for one of its variables.
+#[derive(Clone, Copy)]
+enum Ending {
+    Release(VariableId),
+    Cleanup(ast::VariableId),
+}
+
 struct Scope {
     kind: ScopeKind,
-    variables: Vec<VariableId>,
+    variables: Vec<Ending>,
 }
 
 enum Label {
@@ -47,7 +54,7 @@ enum Label {
 /// A forward `goto` passes through a block that releases what turns out to be out of scope at the label.
 struct Detour {
     block: BlockId,
-    allocated: Vec<VariableId>,
+    allocated: Vec<Ending>,
     span: Span,
 }
 
@@ -61,9 +68,14 @@ impl Flow {
         JumpTarget { block, allocated: self.allocated.len() }
     }
 
+    fn end_with_scope(&mut self, ending: Ending, also_on_jumps: bool) {
+        self.scopes.last_mut().expect("every statement is in a scope").variables.push(ending);
+        self.allocated.extend(also_on_jumps.then_some(ending));
+    }
+
     pub fn keep_until_end_of_block(&mut self, variable: VariableId) {
         if let Some(block) = self.scopes.iter_mut().rfind(|scope| scope.kind == ScopeKind::Block) {
-            block.variables.push(variable);
+            block.variables.push(Ending::Release(variable));
         }
     }
 }
@@ -83,19 +95,32 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn release_with_scope(&mut self, variable: VariableId) {
-        self.flow.scopes.last_mut().expect("every statement is in a scope").variables.push(variable);
-        if let Size::Dynamic(_) = self.builder.locals.variables[variable].size {
-            self.flow.allocated.push(variable);
+        let is_dynamic = matches!(self.builder.locals.variables[variable].size, Size::Dynamic(_));
+        self.flow.end_with_scope(Ending::Release(variable), is_dynamic);
+    }
+
+    pub(super) fn clean_up_with_scope(&mut self, variable: ast::VariableId) {
+        if self.unit.cleanups.contains_key(&variable) {
+            self.flow.end_with_scope(Ending::Cleanup(variable), true);
         }
     }
 
-    fn release(&mut self, oldest_first: &[VariableId]) {
-        for &variable in oldest_first.iter().rev() {
-            self.builder.effect(Operation::Release(variable));
+    fn release(&mut self, oldest_first: &[Ending]) {
+        let unit = self.unit;
+        for &ending in oldest_first.iter().rev() {
+            match ending {
+                Ending::Release(variable) => self.builder.effect(Operation::Release(variable)),
+                // The call may declare a variable for its result, so it needs a scope.
+                Ending::Cleanup(variable) => {
+                    self.flow.scopes.push(Scope { kind: ScopeKind::Block, variables: Vec::new() });
+                    self.discard(&unit.cleanups[&variable]);
+                    self.flow.scopes.pop();
+                }
+            }
         }
     }
 
-    /// Ends the block with a jump to where only `kept` variable-length arrays are in scope.
+    /// Ends the block with a jump to where only `kept` variable-length arrays and cleanups are in scope.
     fn leave(&mut self, kept: usize, terminator: Terminator) {
         let left: Vec<_> = self.flow.allocated.iter().skip(kept).copied().collect();
         self.release(&left);

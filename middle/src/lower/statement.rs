@@ -23,7 +23,10 @@ impl Lowerer<'_> {
     fn statement_kind(&mut self, kind: &StatementKind) {
         match kind {
             StatementKind::Expression(expression) => self.discard(expression),
-            StatementKind::Declare(variable, initializer) => self.define(*variable, initializer.as_ref()),
+            StatementKind::Declare(variable, initializer) => {
+                self.define(*variable, initializer.as_ref());
+                self.clean_up_with_scope(*variable);
+            }
             StatementKind::Block(statements) => self.scoped(ScopeKind::Block, |this| {
                 statements.iter().for_each(|statement| this.statement(statement));
             }),

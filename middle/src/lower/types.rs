@@ -112,6 +112,10 @@ impl Lowerer<'_> {
                 Contents::Array { element: Contents::Scalar(float_scalar(*part)).into(), size }
             }
             TypeKind::Array(element, _) => Contents::Array { element: self.contents(element).into(), size },
+            // System V ABI 3.2.3: a vector has the classes of the floating type of its size.
+            TypeKind::Record(id) if self.unit.types.records[*id].is_vector && [8, 16].contains(&size) => {
+                Contents::Scalar(if size == 8 { Scalar::F64 } else { Scalar::F128 })
+            }
             TypeKind::Record(id) => {
                 let fields = self.unit.types.records[*id].layout.iter().flat_map(|layout| {
                     layout.fields.iter().filter(|field| field.bits.is_none()).chain(&layout.passed_bit_fields)

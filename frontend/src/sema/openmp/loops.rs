@@ -55,25 +55,23 @@ impl Sema<'_> {
         let name = directive.head.name;
         let depth =
             directive.clause(ClauseName::Collapse).map_or(Ok(1), |clause| self.constant_count(clause, 1))?;
+        if matches!(statement.kind, syntax::StatementKind::Block(_)) && is_loop(statement) {
+            let message =
+                format!("OpenMP allows no braces between `{name}` and its loop, and GCC refuses them");
+            let warning = Diagnostic::warning("not-portable", statement.span, message);
+            self.diagnostics.push(warning.with_help("take away the braces round the loop"));
+        }
         let (mut statement, mut loops) = (statement, Vec::new());
         while (loops.len() as i128) < depth {
-            let candidate = if loops.is_empty() { statement } else { unbraced(statement) };
+            let candidate = unbraced(statement);
             match &candidate.kind {
                 syntax::StatementKind::For(header, body) => {
                     loops.push(self.canonical_loop(header, candidate.span));
                     statement = body;
                 }
                 _ if loops.is_empty() => {
-                    let error = Diagnostic::error(
-                        "invalid-loop",
-                        candidate.span,
-                        format!("`{name}` must be followed by a `for` loop"),
-                    );
-                    return self.report(if is_loop(candidate) {
-                        error.with_help("take away the braces round the loop")
-                    } else {
-                        error
-                    });
+                    let message = format!("`{name}` must be followed by a `for` loop");
+                    return self.error("invalid-loop", candidate.span, message);
                 }
                 syntax::StatementKind::Block(items) if items.iter().any(is_loop) => {
                     return self.refuse(candidate.span, "code between the loops that `collapse` joins");

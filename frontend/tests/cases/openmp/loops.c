@@ -3,7 +3,7 @@ void loops(int n, double x) {
 #pragma omp for
   while (n) ; // ERROR: must be followed by a `for` loop
 #pragma omp for
-  { for (i = 0; i < n; i++) ; } // ERROR: take away the braces
+  { for (i = 0; i < n; i++) ; } // WARNING: no braces between
 #pragma omp for
   for (i = 0, j = 0; i < n; i++) ; // ERROR: setting one variable
 #pragma omp for

@@ -165,6 +165,9 @@ impl Specialiser<'_, '_> {
 
     pub(super) fn undefined(&mut self, name: &str) {
         let span = self.builder().span;
+        if name.starts_with(crate::INLINE_ASSEMBLY) {
+            return self.report(Diagnostic::unsupported(span, "inline assembly on the device"));
+        }
         if name.starts_with("omp_") {
             return self.report(Diagnostic::unsupported(span, format!("`{name}` on the device")));
         }

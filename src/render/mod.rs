@@ -2,6 +2,8 @@
 //!
 //! The first line has the form that editors read, `file:line:column: error: message`. ariadne draws the rest.
 
+pub mod json;
+
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
 use std::io::{IsTerminal, Write, stderr};
@@ -20,6 +22,9 @@ const DEEPEST_SHOWN_MACRO: usize = 4;
 const MOST_SHOWN: usize = 100;
 
 pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
+    if json::collect(diagnostics.iter().map(|it| json::entry(it, sources))) {
+        return;
+    }
     let mut renderer = Renderer::new(sources, wants_colour(stderr()));
     let (mut errors, mut warnings) = (0, 0);
     for diagnostic in diagnostics {
@@ -44,9 +49,25 @@ pub fn point_to_explanation(code: &str) {
 
 /// A message that has no place in the source.
 pub fn message(kind: &str, text: impl Display) {
-    let colour = if kind == "warning" { Color::Yellow } else { Color::Red };
+    // Whatever is worse than an error may end ferry at once.
+    if kind != "internal error"
+        && json::collect(std::iter::once_with(|| json::without_place(kind, &text.to_string())))
+    {
+        return;
+    }
+    let colour = if kind.ends_with("error") { Color::Red } else { Color::Yellow };
     let kind = kind.fg(wants_colour(stderr()).then_some(colour));
     to_stderr(&format!("ferry: {kind}: {}\n", readable(text.to_string().as_bytes())));
+}
+
+/// Passes on what the system's compiler said.
+pub fn from_cc(said: &[u8]) {
+    let said = String::from_utf8_lossy(said);
+    let entries =
+        |line| serde_json::from_str(line).unwrap_or_else(|_| vec![json::without_place("note", line)]);
+    if !json::collect(said.lines().flat_map(entries)) {
+        to_stderr(&said);
+    }
 }
 
 /// If standard error is closed there is nobody left to tell.

@@ -1,0 +1,45 @@
+//! A local variable that nothing names. The tokens are searched, since the tree forgets names in `sizeof` and `typeof`.
+
+use ferry_diagnostics::Diagnostic;
+use rustc_hash::FxHashMap;
+
+use crate::ast::*;
+use crate::token::{Token, TokenKind};
+
+/// With these attributes a variable needs no use.
+const EXCUSES: [&str; 4] = ["unused", "maybe_unused", "used", "cleanup"];
+
+pub fn variables(unit: &TranslationUnit, tokens: &[Token]) -> Vec<Diagnostic> {
+    let mut locals: FxHashMap<_, _> = (unit.variables.iter_enumerated())
+        .filter(|(_, it)| it.scope.is_some() && !it.is_hidden && it.span.expansion.is_none())
+        .map(|(id, it)| (it.span, id))
+        .collect();
+    for parameter in unit.functions.iter().flat_map(|it| &it.definition).flat_map(|it| &it.parameters) {
+        locals.remove(&unit.variables[*parameter].span);
+    }
+    let declarations = tokens
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.kind == TokenKind::Identifier && locals.contains_key(&it.span));
+    let unused = declarations.filter(|(at, _)| !is_named_later(tokens, *at) && !is_excused(tokens, *at));
+    unused
+        .map(|(_, name)| {
+            Diagnostic::warning("unused-variable", name.span, format!("`{}` is never used", name.show()))
+        })
+        .collect()
+}
+
+fn is_named_later(tokens: &[Token], at: usize) -> bool {
+    let mut depth = 0;
+    let mut block = tokens[at + 1..].iter().take_while(|token| {
+        depth += i32::from(token.is("{")) - i32::from(token.is("}"));
+        depth >= 0
+    });
+    block.any(|token| token.text == tokens[at].text)
+}
+
+fn is_excused(tokens: &[Token], at: usize) -> bool {
+    let before = tokens[..at].iter().rev().take_while(|token| !token.is(";"));
+    let after = tokens[at + 1..].iter().take_while(|token| !token.is(";"));
+    before.chain(after).any(|token| EXCUSES.contains(&token.show().trim_matches('_')))
+}

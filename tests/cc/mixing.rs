@@ -1,0 +1,63 @@
+//! Programs that are partly C++ or Fortran, and Meson.
+
+use crate::support::folder::{Folder, assert_has};
+
+const CPP_PRINTS: &str = "1 3 2 6 4 7 5 0\n";
+
+fn project() -> Folder {
+    let folder = Folder::with(&[]);
+    folder.run(r#"cp -R "$REPOSITORY"/tests/cc/mixed/. ."#);
+    folder
+}
+
+#[test]
+fn meson_finds_openmp() {
+    let folder = project();
+    assert_has(&folder.run("CC=ferry meson setup out"), "OpenMP found: YES 4.5");
+    folder.run("ninja -C out");
+    assert_eq!(folder.run("out/from_c"), "1 4\n");
+}
+
+#[test]
+fn cmake_links_kernels_with_other_languages() {
+    let folder = project();
+    folder.run("cmake -S . -B 'out here' -DCMAKE_C_COMPILER=ferry; cmake --build 'out here'");
+    assert_eq!(folder.run("'out here'/from_cpp"), CPP_PRINTS);
+    assert_eq!(folder.run("'out here'/from_fortran"), "1 3 6 12\n");
+}
+
+#[test]
+fn another_compiler_links_through_ferry() {
+    let folder = project();
+    folder.run(
+        "mkdir links; ln -s $(command -v ferry) links/ld; ferry -c kernels.c; g++ -fopenmp -fPIC -c main.cpp",
+    );
+    for link in [
+        "ferry main.o kernels.o -lstdc++",
+        "g++ -Blinks main.o kernels.o",
+        "g++ -Blinks -shared kernels.o -o libkernels.so; g++ -Blinks -fopenmp main.o ./libkernels.so",
+    ] {
+        assert_eq!(folder.run(&format!("rm -f a.out; {link}; ./a.out")), CPP_PRINTS, "{link}");
+    }
+    folder.write("plain.cpp", "int main() {}");
+    folder.run("g++ -Blinks plain.cpp -o through; g++ plain.cpp -o direct; cmp through direct");
+}
+
+#[test]
+fn data_stays_on_the_host_beside_another_compilers_kernel() {
+    let folder = project();
+    let main = r#"extern "C" void twice(int, double *);
+        int main() {
+          double v[1] = {3};
+          #pragma omp target data map(v)
+          {
+            #pragma omp target
+            v[0]++;
+            twice(1, v);
+          }
+          return v[0];
+        }"#;
+    folder.write("main.cpp", main);
+    let said = folder.expect("g++ -fopenmp -c main.cpp; ferry main.o kernels.c -lstdc++; ./a.out", 8).stderr;
+    assert_has(&said, "`main.o` has `target` regions from another compiler");
+}
