@@ -197,8 +197,8 @@ fn divide(tokens: &[Token]) -> (Vec<Piece>, Vec<Range<usize>>) {
             // A definition in the old style: the pieces since its head are its parameters.
             (b"{", 0) if index == start => {
                 let is_head = |piece: &Piece| {
-                    let pairs = tokens[piece.range.clone()].windows(2);
-                    pairs.into_iter().any(|it| it[0].is(")") && it[1].kind == TokenKind::Identifier)
+                    let mut pairs = tokens[piece.range.clone()].windows(2);
+                    pairs.any(|it| it[0].is(")") && it[1].kind == TokenKind::Identifier)
                 };
                 if let Some(head) = pieces.iter().rposition(is_head) {
                     start = pieces[head].range.start;

@@ -132,7 +132,7 @@ fn link(invocation: &Invocation) -> Result<()> {
     let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
     let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
     let (mut modules, mut directories) = (Vec::new(), Vec::new());
-    let mut compile = |Input { path, language }: &Input| {
+    let compile = |Input { path, language }: &Input| {
         let mut handed_over = None;
         if *language == Language::C {
             let source = input::read(path)?;
@@ -163,7 +163,7 @@ fn link(invocation: &Invocation) -> Result<()> {
     };
     let sources =
         invocation.inputs.iter().filter(|it| !matches!(it.language, Language::Header | Language::Linker));
-    all(sources.map(&mut compile))?;
+    all(sources.map(compile))?;
     let units = compiler.split(modules)?;
     output::check_is_no_source(destination, &compiler.sources)?;
     if invocation.inputs.iter().any(|input| input.language == Language::C) {
