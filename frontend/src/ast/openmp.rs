@@ -89,8 +89,8 @@ pub struct LoopNest {
     pub loops: Vec<CanonicalLoop>,
     /// `Continue` here ends the iteration.
     pub body: Statement,
-    /// The variables of the further loops that `ordered(n)` takes in, unless those declare them. The loops
-    /// themselves are statements of `body`.
+    /// The variables of the further loops that `ordered(n)` or a transformation takes in, unless those declare
+    /// them. The loops themselves are statements of `body`.
     pub ordered_variables: Vec<VariableId>,
     /// With a `scan` directive, `body` is a block of two: the statements before the directive, and those after it.
     pub scan: Option<ScanKind>,
@@ -246,6 +246,7 @@ pub enum ClauseKind {
     Final(Expression),
     Filter(Expression),
     Grainsize(Expression),
+    StrictGrainsize(Expression),
     NumTasks(Expression),
     Nogroup,
     Bind(Binding),

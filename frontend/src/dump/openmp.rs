@@ -169,6 +169,7 @@ impl Printer<'_> {
             Final(condition) => ("final", value(condition)),
             Filter(thread) => ("filter", value(thread)),
             Grainsize(size) => ("grainsize", value(size)),
+            StrictGrainsize(size) => ("grainsize", format!("strict: {}", value(size))),
             NumTasks(count) => ("num_tasks", value(count)),
             Bind(binding) => ("bind", words(binding)),
             ProcBind(affinity) => ("proc_bind", words(affinity)),

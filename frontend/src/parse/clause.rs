@@ -25,9 +25,6 @@ impl<'t> Stream<'t> {
         // On `depobj`, it names a kind of dependence.
         let shape = if name == ClauseName::Update && !group.is_empty() { Shape::Words } else { shape };
         let complaint = match shape {
-            Shape::Bare if !group.is_empty() && name == ClauseName::Nowait => {
-                return self.refuse(span, "a condition in `nowait`");
-            }
             Shape::Bare if !group.is_empty() => Some("takes no arguments"),
             Shape::Bare => None,
             Shape::Optional if group.is_empty() => None,

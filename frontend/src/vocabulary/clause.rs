@@ -47,6 +47,10 @@ pub enum ClauseName {
     Schedule,
     DistSchedule,
     Collapse,
+    Sizes,
+    Full,
+    Partial,
+    Permutation,
     Ordered,
     Order,
     Bind,
@@ -121,7 +125,7 @@ pub enum ClauseName {
 
 #[rustfmt::skip]
 pub const REFUSED_CLAUSES: &[&str] = &[
-    "indirect", "reverse_offload", "threadset", "transparent", "replayable", "memscope", "induction",
+    "indirect", "reverse_offload", "threadset", "transparent", "replayable", "memscope", "induction", "apply",
 ];
 
 /// What stands between a clause's parentheses.
@@ -192,10 +196,14 @@ impl ClauseName {
             Self::Schedule => once(Schedule, &[For]),
             Self::DistSchedule => once(Schedule, &[Distribute]),
             Self::Collapse => once(Expressions, &[Distribute, For, Simd, Loop, Taskloop]),
+            Self::Sizes => once(Expressions, &[Tile]),
+            Self::Full => once(Bare, &[Unroll]),
+            Self::Partial => once(Optional, &[Unroll]),
+            Self::Permutation => once(Expressions, &[Interchange]),
             Self::Ordered => once(Optional, &[For]),
             Self::Order => once(Words, &[Distribute, For, Simd, Loop]),
             Self::Bind => once(Words, &[Loop]),
-            Self::Nowait => once(Bare, &[Target, TargetEnterData, TargetExitData, TargetUpdate, For, Sections, Single, Scope, Taskwait, Interop, Dispatch]),
+            Self::Nowait => once(Optional, &[Target, TargetEnterData, TargetExitData, TargetUpdate, For, Sections, Single, Scope, Taskwait, Interop, Dispatch]),
             Self::Depend => many(Modified, &[Target, TargetEnterData, TargetExitData, TargetUpdate, Task, Taskwait, Depobj, Interop, Dispatch, OrderedDependence]),
             Self::Init => many(Modified, &[Interop]),
             Self::Use => many(Expressions, &[Interop]),

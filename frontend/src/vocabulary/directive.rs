@@ -19,6 +19,10 @@ pub enum DirectiveKind {
     For,
     Simd,
     Loop,
+    Tile,
+    Unroll,
+    Interchange,
+    Reverse,
     Sections,
     Section,
     Scan,
@@ -95,6 +99,10 @@ impl DirectiveKind {
             For => ("for", Loops),
             Simd => ("simd", Loops),
             Loop => ("loop", Loops),
+            Tile => ("tile", Loops),
+            Unroll => ("unroll", Loops),
+            Interchange => ("interchange", Loops),
+            Reverse => ("reverse", Loops),
             Sections => ("sections", SectionList),
             Section => ("section", Block),
             Scan => ("scan", StandAlone),
@@ -168,8 +176,8 @@ const COMPOUND_NAMES: &[&[DirectiveKind]] = &[
 
 #[rustfmt::skip]
 pub const REFUSED_DIRECTIVES: &[&str] = &[
-    "declare induction", "begin metadirective", "end metadirective", "tile", "unroll", "allocators", "taskgraph",
-    "interchange", "reverse", "fuse", "split", "stripe", "task_iteration",
+    "declare induction", "begin metadirective", "end metadirective", "allocators", "taskgraph",
+    "fuse", "split", "stripe", "task_iteration",
 ];
 
 /// A directive's whole name, such as `target teams loop` or `cancel for`.

@@ -122,7 +122,7 @@ impl Iterations {
         let share = Share { first: Operand::i32(0), end, step: Operand::i32(1) };
         let mut iterations = Self { dimensions, share, is_short, open: Vec::new(), digits: Vec::new() };
         if let Some([index, count]) = nest.among_tasks.clone() {
-            iterations.divide(builder, Worker { index, count }, None);
+            iterations.divide(builder, Worker { index, count }, nest.grain.clone());
         }
         iterations
     }

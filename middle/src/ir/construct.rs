@@ -178,6 +178,8 @@ pub struct Loop {
     pub dimensions: Vec<Dimension>,
     /// A task's number and the number of tasks, as `I32`s.
     pub among_tasks: Option<[Operand; 2]>,
+    /// The iterations of each task but the last, as an `I64`, if the tasks do not share them evenly.
+    pub grain: Option<Operand>,
     pub among_teams: Option<Schedule>,
     /// Divides each team's part further.
     pub among_threads: Option<Schedule>,
@@ -288,9 +290,9 @@ macro_rules! operands {
                 None
             }
             ConstructKind::Loop(Loop {
-                dimensions, among_tasks, among_teams, among_threads, among_workers, scan, ..
+                dimensions, among_tasks, grain, among_teams, among_threads, among_workers, scan, ..
             }) => {
-                found.extend([among_tasks, among_workers].into_iter().flatten().flatten());
+                found.extend([among_tasks, among_workers].into_iter().flatten().flatten().chain(grain));
                 reductions = scan.into_iter().map(|Scan { items, .. }| items).next();
                 found.extend(dimensions.into_iter().map(|Dimension { trips, .. }| trips));
                 let schedules = [among_teams, among_threads].into_iter().flatten();

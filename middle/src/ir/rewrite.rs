@@ -72,7 +72,8 @@ impl<'a, D> Rewriter<'a, D> {
             is_input: self.variable(scan.is_input),
             ..*scan
         });
-        Loop { dimensions, among_tasks, among_teams, among_threads, among_workers, scan, ..*old }
+        let grain = old.grain.as_ref().map(|grain| self.operand(grain));
+        Loop { dimensions, among_tasks, grain, among_teams, among_threads, among_workers, scan, ..*old }
     }
 
     pub fn reduction(&mut self, old: &Reduction) -> Reduction {

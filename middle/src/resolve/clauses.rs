@@ -96,6 +96,7 @@ sorted_clauses! {
     pub priority: Option<&'d Expression>,
     pub event: Option<VariableId>,
     pub grainsize: Option<&'d Expression>,
+    pub strict_grainsize: Option<&'d Expression>,
     pub num_tasks: Option<&'d Expression>,
     pub nogroup: bool,
 
@@ -223,6 +224,7 @@ impl<'d> Sorter<'d> {
             ClauseKind::Priority(priority) => self.priority = Some(priority),
             ClauseKind::Detach(event) => self.event = Some(event.variable),
             ClauseKind::Grainsize(size) => self.grainsize = Some(size),
+            ClauseKind::StrictGrainsize(size) => self.strict_grainsize = Some(size),
             ClauseKind::NumTasks(count) => self.num_tasks = Some(count),
             ClauseKind::Nogroup => self.nogroup = true,
 

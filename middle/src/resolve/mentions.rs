@@ -96,6 +96,7 @@ impl Mentions<'_> {
             | DependObject(value)
             | Interop(_, value)
             | Grainsize(value)
+            | StrictGrainsize(value)
             | NumTasks(value)
             | Priority(value) => self.expressions([value]),
             DependOnObjects(objects) => self.expressions(objects),

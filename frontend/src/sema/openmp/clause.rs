@@ -30,7 +30,7 @@ impl Sema<'_> {
         let groups = clause.modifiers.iter().filter(|it| !matches!(it.form, ModifierForm::Word));
         let known: &[&str] = match name {
             Map | To | From => &["mapper", "iterator"],
-            Affinity => &["iterator"],
+            Affinity | Depend => &["iterator"],
             Init => &["prefer_type"],
             Allocate => &["allocator"],
             _ => &[],

@@ -20,6 +20,7 @@ const EXCLUSIVE: &[&[ClauseName]] = &[
     &[Detach, Mergeable],
     &[Reduction, Nogroup],
     &[Copyprivate, Nowait],
+    &[Full, Partial],
     &[Inbranch, Notinbranch],
     &[Ordered, Order],
     &[Inclusive, Exclusive],

@@ -57,11 +57,11 @@ impl Sema<'_> {
             DeclareSimd | Nothing => {}
             DeclareReduction | DeclareMapper => unreachable!("the grammar gives `{name}` what it declares"),
             DeclareVariant | Error => unreachable!("`{name}` has been dealt with"),
-            Scope | Metadirective | Dispatch | Assume | Target | TargetData | TargetEnterData
-            | TargetExitData | TargetUpdate | Teams | Distribute | Parallel | For | Simd | Loop
-            | Sections | Section | Scan | Single | Master | Masked | Critical | Atomic | Ordered
-            | OrderedDependence | Task | Taskloop | Taskgroup | Barrier | Flush | Taskwait | Taskyield
-            | Depobj | Interop | Cancel | CancellationPoint => {
+            Tile | Unroll | Interchange | Reverse | Scope | Metadirective | Dispatch | Assume | Target
+            | TargetData | TargetEnterData | TargetExitData | TargetUpdate | Teams | Distribute
+            | Parallel | For | Simd | Loop | Sections | Section | Scan | Single | Master | Masked
+            | Critical | Atomic | Ordered | OrderedDependence | Task | Taskloop | Taskgroup | Barrier
+            | Flush | Taskwait | Taskyield | Depobj | Interop | Cancel | CancellationPoint => {
                 unreachable!("`{name}` is not declarative")
             }
         }

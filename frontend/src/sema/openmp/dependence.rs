@@ -11,12 +11,23 @@ use crate::vocabulary::ClauseName;
 const OBJECT_TAG: &str = "omp_depend_t";
 const ALL_MEMORY: &str = "omp_all_memory";
 
+fn has_iterators(clause: &syntax::Clause) -> bool {
+    clause.modifiers.iter().any(|it| matches!(it.form, syntax::ModifierForm::Iterators(_)))
+}
+
 impl Sema<'_> {
     pub(super) fn depend(
         &mut self,
         clause: &syntax::Clause,
         words: &[Identifier],
     ) -> Checked<Vec<ClauseKind>> {
+        if has_iterators(clause) && !clause.has_word("depobj") {
+            // One on all memory orders the task with every sibling that these would, and more.
+            self.keyword(clause, words, DEPENDENCES)?;
+            self.iterated_items(clause, |sema, argument| sema.locator(argument, clause.name))?;
+            return Ok(vec![ClauseKind::DependOnAllMemory]);
+        }
+        self.refuse_iterators(clause)?;
         if matches!(words, [word] if &*word.name == "depobj") {
             return Ok(vec![ClauseKind::DependOnObjects(self.each(&clause.arguments, Self::depend_object)?)]);
         }
@@ -33,6 +44,14 @@ impl Sema<'_> {
         Ok(listed.into_iter().chain(all_memory.first().map(|_| ClauseKind::DependOnAllMemory)).collect())
     }
 
+    fn refuse_iterators(&mut self, clause: &syntax::Clause) -> Checked<()> {
+        if has_iterators(clause) {
+            self.refuse(clause.span, "`iterator` with depend objects")
+        } else {
+            Ok(())
+        }
+    }
+
     /// One clause of `depobj`, or the parentheses after its name.
     pub(super) fn depobj_clause(
         &mut self,
@@ -40,6 +59,7 @@ impl Sema<'_> {
         words: &[Identifier],
         directive: &Directive,
     ) -> Checked<ClauseKind> {
+        self.refuse_iterators(clause)?;
         let texts =
             |clause: &syntax::Clause| Vec::from_iter(clause.arguments.iter().map(|it| it.text.clone()));
         let is_first = directive.clause(clause.name).is_some_and(|first| std::ptr::eq(first, clause));

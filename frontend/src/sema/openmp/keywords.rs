@@ -120,9 +120,8 @@ pub fn modifiers_of(clause: ClauseName) -> Modifiers {
         ClauseName::Device => (&["device_num"], &["ancestor"]),
         ClauseName::Schedule => (&["monotonic", "nonmonotonic", "simd"], &[]),
         ClauseName::Order => (&["reproducible", "unconstrained"], &[]),
-        // A `taskloop` makes exactly that many tasks anyway.
-        ClauseName::NumTasks => (&["strict"], &[]),
-        ClauseName::Grainsize | ClauseName::NumThreads => (&[], &["strict"]),
+        ClauseName::Grainsize | ClauseName::NumTasks => (&["strict"], &[]),
+        ClauseName::NumThreads => (&[], &["strict"]),
         _ => (&[], &[]),
     };
     Modifiers { optional, refused }

@@ -55,7 +55,8 @@ impl Sema<'_> {
             Name::NumThreads => NumThreads(self.no_words(clause, words).and(self.count(clause, 1))?),
             Name::ProcBind => ProcBind(self.keyword(clause, words, AFFINITIES)?),
             Name::Filter => Filter(self.count(clause, i128::MIN)?),
-            Name::Nowait => Nowait,
+            Name::Nowait if clause.arguments.is_empty() => Nowait,
+            Name::Nowait => self.only_condition(clause).and(Ok(Nowait))?,
 
             Name::Schedule => self.schedule(clause, words)?,
             Name::DistSchedule => {
@@ -79,7 +80,11 @@ impl Sema<'_> {
             Name::Final => Final(self.only_condition(clause)?),
             Name::Priority if self.unit.format >= Format::Two => Priority(self.count(clause, 0)?),
             Name::Detach => return self.event(clause).map(|it| vec![Firstprivate(vec![it]), Detach(it)]),
-            Name::Grainsize => Grainsize(self.no_words(clause, words).and(self.count(clause, 1))?),
+            Name::Grainsize => {
+                let size = self.no_words(clause, words).and(self.count(clause, 1))?;
+                if clause.has_word("strict") { StrictGrainsize(size) } else { Grainsize(size) }
+            }
+            // A `taskloop` makes exactly that many tasks, with or without `strict`.
             Name::NumTasks => NumTasks(self.no_words(clause, words).and(self.count(clause, 1))?),
             Name::Nogroup => Nogroup,
 
@@ -123,7 +128,11 @@ impl Sema<'_> {
             Name::OwnList => return self.variables(clause).map(|_| Vec::new()),
 
             Name::Inclusive | Name::Exclusive => unreachable!("the loop around `scan` reads its clause"),
-            Name::When
+            Name::Sizes
+            | Name::Full
+            | Name::Partial
+            | Name::Permutation
+            | Name::When
             | Name::Otherwise
             | Name::Absent
             | Name::Contains

@@ -17,10 +17,12 @@ mod locator;
 mod loops;
 mod meaning;
 mod metadirective;
+mod nest;
 mod nesting;
 mod scan;
 mod selector;
 mod task_reduction;
+mod transformation;
 mod variant;
 
 pub(super) use custom::Overload;
@@ -97,7 +99,7 @@ fn leaf_of(kind: DirectiveKind, directive: &Directive) -> Option<Leaf> {
         // The construct that these divide reads them.
         Section | Scan => return None,
         // These become plain C.
-        Metadirective | Dispatch | Assume | Error => return None,
+        Metadirective | Dispatch | Assume | Error | Tile | Unroll | Interchange | Reverse => return None,
         Allocate | Threadprivate | Groupprivate | DeclareTarget | BeginDeclareTarget | EndDeclareTarget
         | DeclareSimd | DeclareReduction | DeclareMapper | DeclareVariant | BeginDeclareVariant
         | EndDeclareVariant | Requires | Assumes | BeginAssumes | EndAssumes | Nothing => return None,
@@ -153,9 +155,19 @@ impl Sema<'_> {
                 let body = self.substatement(body);
                 checked.and(Ok(Some(body)))?
             }
+            (
+                DirectiveKind::Tile
+                | DirectiveKind::Unroll
+                | DirectiveKind::Interchange
+                | DirectiveKind::Reverse,
+                Some(body),
+            ) => Some(self.transformation(directive, body)?),
             (DirectiveKind::Error, _) => self.error_directive(directive)?,
             _ if leaves.is_empty() => self.declarative(directive)?.map(statement),
-            _ => Some(statement(self.construct(directive, leaves, body)?)),
+            _ => {
+                let construct = self.construct(directive, leaves, body)?;
+                Some(self.with_nowait_condition(directive, construct, span)?)
+            }
         });
         Ok(())
     }
@@ -223,10 +235,27 @@ impl Sema<'_> {
         nesting.and_then(|()| self.with_participation(directive, construct))
     }
 
+    /// OpenMP 6.0's `nowait(condition)` chooses between the construct with the clause and without it.
+    fn with_nowait_condition(
+        &mut self,
+        directive: &Directive,
+        construct: Construct,
+        span: Span,
+    ) -> Checked<Statement> {
+        let statement = |construct| Statement { kind: StatementKind::OpenMp(Box::new(construct)), span };
+        let Some(clause) = directive.clause(ClauseName::Nowait).filter(|it| !it.arguments.is_empty()) else {
+            return Ok(statement(construct));
+        };
+        let (condition, mut waiting) = (self.only_condition(clause)?, construct.clone());
+        waiting.clauses.retain(|it| !matches!(it.kind, ClauseKind::Nowait));
+        let [then, otherwise] = [construct, waiting].map(|it| Box::new(statement(it)));
+        Ok(Statement { kind: StatementKind::If { condition, then, otherwise: Some(otherwise) }, span })
+    }
+
     fn construct_body(&mut self, directive: &Directive, body: &syntax::Statement) -> Checked<Body> {
         match directive.head.name.association() {
             Association::Block => Ok(Body::Block(self.substatement(body))),
-            Association::Loops => self.loop_nest(directive, body).map(Body::Loops),
+            Association::Loops => self.divided_nest(directive, body).map(Body::Loops),
             Association::SectionList => self.sections(body).map(Body::Sections),
             Association::AtomicStatement => self.atomic(directive, body).map(Body::Atomic),
             Association::StandAlone | Association::Declarative => Ok(Body::None),

@@ -12,7 +12,7 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
 #pragma omp target enter data map(to: p[0:n:2]) // UNSUPPORTED: with a stride
 #pragma omp task depend(in: grid[0:2][0:2]) // UNSUPPORTED: not contiguous
   ;
-#pragma omp task depend(iterator(i = 0:n), in: p[i]) // UNSUPPORTED: `iterator(...)`
+#pragma omp task depend(iterator(i = 0:n), depobj: p[i]) // UNSUPPORTED: `iterator` with depend objects
   ;
 #pragma omp parallel private(n) allocate(own: n) // UNSUPPORTED: other than the predefined
   ;

@@ -6,7 +6,7 @@ use ferry_frontend::ast::Leaf;
 
 use super::copies::Copies;
 use super::{DirectiveLowerer, NestedBody, Saved};
-use crate::expand::iterations::unsigned_min;
+use crate::expand::iterations::{count_trips, unsigned_min};
 use crate::ir::*;
 use crate::resolve::Constituent;
 
@@ -32,7 +32,19 @@ impl DirectiveLowerer<'_, '_> {
         let snapshots = self.privatize(&written_back);
         bounds.snapshots = snapshots.replacements.clone();
         let total = bounds.total(&mut self.c.builder);
-        let asked = self.tasks_asked_for(&total);
+        let asked = match self.directive.clauses.strict_grainsize.map(|size| self.c.scalar(size)) {
+            Some(size) => {
+                let size = self.positive(size);
+                bounds.grain = Some(Saved::new(&mut self.c.builder, size.clone()));
+                count_trips(
+                    &mut self.c.builder,
+                    Predicate::UnsignedLess,
+                    [Operand::i64(0), total.clone()],
+                    size,
+                )
+            }
+            None => self.tasks_asked_for(&total),
+        };
         let count = unsigned_min(&mut self.c.builder, asked, total);
         let saved_count = Saved::new(&mut self.c.builder, count.clone());
         self.for_each_index(count, |this, index| {

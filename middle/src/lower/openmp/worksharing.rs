@@ -35,6 +35,8 @@ pub(super) struct Bounds {
     linear: Vec<Progression>,
     /// What firstprivate copies start from, where that is not their original.
     pub snapshots: IndexMap<Symbol, VariableId>,
+    /// `grainsize(strict: ...)`.
+    pub grain: Option<Saved>,
 }
 
 impl Bounds {
@@ -213,6 +215,7 @@ impl DirectiveLowerer<'_, '_> {
         Loop {
             dimensions,
             among_tasks,
+            grain: bounds.grain.as_ref().map(|grain| grain.get(&mut self.c.builder)),
             among_teams,
             among_threads,
             is_ordered,
