@@ -263,7 +263,7 @@ impl Sema<'_> {
             );
         }
         let attributes = self.attributes(specified.attributes.clone(), attributes)?;
-        let ty = self.attributed_type(&specified, &attributes, declarator)?;
+        let ty = self.attributed_type(specified, &attributes, declarator)?;
         // C11 6.7.6.3p7: arrays and functions are passed as pointers.
         let ty = match (&ty.kind, declarator.derivations.first().map(|it| &it.kind)) {
             (TypeKind::Array(element, _), Some(DerivationKind::Array(modifiers, _))) => {
