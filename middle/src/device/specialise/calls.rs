@@ -8,6 +8,7 @@ use super::{Instance, Specialiser};
 use crate::device::SystemFunction;
 use crate::device::failure::fail;
 use crate::device::ids::FunctionId;
+use crate::device::streams::FPRINTF;
 use crate::device::survey::SET_NUM_THREADS;
 use crate::expand::emit::Emit;
 use crate::ir::*;
@@ -168,12 +169,16 @@ impl Specialiser<'_, '_> {
         if name.starts_with(crate::INLINE_ASSEMBLY) {
             return self.report(Diagnostic::unsupported(span, "inline assembly on the device"));
         }
+        if name == FPRINTF {
+            return self
+                .report(Diagnostic::unsupported(span, "using the result of `fprintf` in device code"));
+        }
         if name.starts_with("omp_") {
             return self.report(Diagnostic::unsupported(span, format!("`{name}` on the device")));
         }
         let error = Diagnostic::error("not-on-device", span, format!("the device cannot call `{name}`"));
         self.report(error.with_help(
-            "device code can call the functions that the program defines, `printf`, `malloc`, `free`, \
+            "device code can call the functions that the program defines, `printf`, `fprintf`, `exit`, `malloc`, `free`, \
              and those of <math.h> and the simple ones of <string.h>",
         ));
     }
