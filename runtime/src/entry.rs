@@ -59,7 +59,11 @@ unsafe fn target(request: &Received, launch: &Launch, turn: &Turn) {
         )
     };
     let on_device = |device: &'static Device, construct: &Construct| {
-        launch::run(device, device.kernel(program()?, handle.index as usize)?, construct, wishes, turn)
+        let kernel = device.kernel(program()?, handle.index as usize)?;
+        let run = || launch::run(device, kernel, construct, wishes, turn);
+        let may_hold_up_the_host =
+            request.is_deferred && crate::observe::wants_one_at_a_time() && crate::unified::is_on();
+        if may_hold_up_the_host { crate::watchdog::explain_if_long(site, run) } else { run() }
     };
     if offload_completed(request, Directive::Target, complete, on_device).is_none() {
         turn.wait();
@@ -68,7 +72,9 @@ unsafe fn target(request: &Received, launch: &Launch, turn: &Turn) {
         let arguments = request.own_items().filter(|item| item.flags.contains(MapFlags::ARGUMENT));
         let mut bases: Vec<u64> = arguments.map(|item| item.base as u64).collect();
         // SAFETY: the host's version takes the base of each argument.
-        unsafe { libgomp::run_region(launch.host_version, &mut bases, wishes.thread_limit) };
+        deferred::as_initial_thread(|| unsafe {
+            libgomp::run_region(launch.host_version, &mut bases, wishes.thread_limit)
+        });
     }
 }
 

@@ -20,6 +20,8 @@ const NOWAIT: c_uint = 1;
 const BY_VALUE: u16 = 13;
 
 pub const TASK_HAS_DEPENDENCES: c_uint = 1 << 3;
+pub const TASK_MAY_DEFER: c_uint = 1 << 10;
+pub const TASK_HAS_NO_GROUP: c_uint = 1 << 11;
 pub const TASK_IS_DETACHED: c_uint = 1 << 13;
 
 pub type TaskBody = unsafe extern "C" fn(*mut c_void);
@@ -160,6 +162,8 @@ pub struct Originals {
     pub taskgroup_start: extern "C" fn(),
     pub taskgroup_end: extern "C" fn(),
     pub task: CreateTask,
+    pub taskloop: CreateTaskloop,
+    pub taskloop_ull: CreateTaskloop,
     library: Library,
 }
 
@@ -174,6 +178,21 @@ type CreateTask = unsafe extern "C" fn(
     *const usize,
     c_int,
     *mut c_void,
+);
+
+/// The last three are the loop's start, end and step, with or without a sign.
+type CreateTaskloop = unsafe extern "C" fn(
+    TaskBody,
+    *mut c_void,
+    *const c_void,
+    c_long,
+    c_long,
+    c_uint,
+    u64,
+    c_int,
+    u64,
+    u64,
+    u64,
 );
 
 pub static ORIGINALS: LazyLock<Originals> = LazyLock::new(|| {
@@ -191,6 +210,8 @@ pub static ORIGINALS: LazyLock<Originals> = LazyLock::new(|| {
             taskgroup_start: *library.get(b"GOMP_taskgroup_start")?,
             taskgroup_end: *library.get(b"GOMP_taskgroup_end")?,
             task: *library.get(b"GOMP_task")?,
+            taskloop: *library.get(b"GOMP_taskloop")?,
+            taskloop_ull: *library.get(b"GOMP_taskloop_ull")?,
             library,
         })
     };

@@ -139,6 +139,130 @@ fn the_waits_of_other_compilers_hold() {
 }
 
 #[test]
+fn the_taskloops_and_task_reductions_of_gcc_keep_their_order() {
+    let main = "#include <assert.h>
+        #include <unistd.h>
+        void start(int *);
+        int v[2][200000], sum;
+        int main(int argc, char **argv) {
+        #pragma omp taskloop
+          for (int i = 0; i < 2; i++) start(v[i]);
+          assert(v[1][199999] == 1);
+        #pragma omp taskloop
+          for (unsigned long long i = 0; i <= argc; i++) start(v[i]);
+          assert(v[1][199999] == 2);
+        #pragma omp taskloop reduction(+: sum)
+          for (int i = 0; i < 4; i++) sum += i;
+        #pragma omp task depend(out: v[0][0])
+          v[0][0] = sum;
+          start(v[0]);
+          usleep(200000);
+        #pragma omp taskwait
+          assert(v[0][0] == 7);
+        }";
+    Folder::with(&[("main.c", main), ("start.c", STARTER)])
+        .run("gcc -fopenmp -c main.c; ferry main.o start.c; FERRY_DEVICE=sim ./a.out");
+}
+
+/// Builds `a.out`, which must print the same on the simulator and on a GPU.
+fn assert_prints(files: &[(&str, &str)], build: &str, expected: &str) {
+    let script = format!("{build}; FERRY_DEVICE=sim timeout 60 ./a.out; {ON_GPU} timeout 60 ./a.out");
+    assert_eq!(with_driver(files).run(&script), expected.repeat(2));
+}
+
+#[test]
+fn a_constructor_may_wait_inside_dlopen() {
+    let library = r#"#include <stdio.h>
+        __attribute__((constructor)) static void start(void) {
+          int x = 40;
+        #pragma omp target enter data nowait map(to: x)
+          for (int i = 0; i < 2; i++) {
+        #pragma omp target nowait map(x) depend(inout: x)
+            x++;
+          }
+        #pragma omp target exit data nowait map(from: x)
+        #pragma omp taskwait
+          printf("%d\n", x);
+        }"#;
+    let main = r#"#include <dlfcn.h>
+        int main(void) {
+        #ifdef HAS_WORKERS
+        #pragma omp target nowait
+          {}
+        #pragma omp taskwait
+        #endif
+          return !dlopen("./library.so", RTLD_NOW);
+        }"#;
+    for compiler in ["gcc", "ferry -DHAS_WORKERS"] {
+        let build = format!("ferry -shared -fPIC library.c -o library.so; {compiler} main.c");
+        assert_prints(&[("library.c", library), ("main.c", main)], &build, "42\n");
+    }
+}
+
+#[test]
+fn exit_neither_waits_for_new_constructs_nor_loses_them() {
+    let source = r#"#include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        _Atomic int count;
+        void *keep_deferring(void *unused) {
+          for (;; count++) {
+        #pragma omp target nowait if(0) depend(inout: count)
+            for (volatile int i = 0; i < 20000; i++) {}
+          }
+        }
+        void handler(void) {
+        #pragma omp target nowait if(0)
+          {
+            for (volatile int i = 0; i < 20000000; i++) {}
+            printf("handler\n");
+          }
+        }
+        int main(void) {
+          pthread_t thread;
+          atexit(handler);
+          pthread_create(&thread, 0, keep_deferring, 0);
+          while (count < 1000) usleep(1000);
+        }"#;
+    assert_prints(&[("a.c", source)], "ferry a.c", "handler\n");
+}
+
+#[test]
+fn the_process_ends_after_pthread_exit_in_main() {
+    let source = r#"#include <pthread.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int x;
+        void handler(void) { printf("%d\n", x); }
+        int main(void) {
+          atexit(handler);
+        #pragma omp target nowait map(from: x)
+          x = 42;
+          pthread_exit(0);
+        }"#;
+    assert_prints(&[("a.c", source)], "ferry a.c", "42\n");
+}
+
+#[test]
+fn a_check_says_why_a_kernel_waits_for_the_host_in_vain() {
+    let source = "#pragma omp requires unified_shared_memory
+        int go;
+        int main(void) {
+        #pragma omp target nowait map(go)
+          for (int seen = 0; !seen;) {
+        #pragma omp atomic read acquire
+            seen = go;
+          }
+        #pragma omp atomic write release
+          go = 1;
+        #pragma omp taskwait
+        }";
+    let output = Folder::with(&[("a.c", source)]).run("FERRY_TIME_LIMIT=8 ferry check a.c 2>&1 || true");
+    assert_has(&output, "a.c:4: warning: this `nowait` region is still running");
+}
+
+#[test]
 fn a_forked_child_has_the_results() {
     let main = "#include <sys/wait.h>
         #include <unistd.h>

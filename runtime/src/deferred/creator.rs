@@ -8,13 +8,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::ffi::c_int;
-use std::sync::Arc;
+use std::ffi::{c_int, c_void};
+use std::sync::{Arc, LazyLock};
 
 use rustc_hash::FxHashMap;
 
-use super::Footprint;
 use super::job::{self, Job};
+use super::{Footprint, workers};
 use crate::libgomp::DependenceList;
 
 /// A thread that has so many incomplete jobs waits for the older half, which bounds their memory.
@@ -36,6 +36,8 @@ struct Creator {
     mapping_changes: Vec<Arc<Job>>,
     /// By the address in a `depend` clause.
     accesses: FxHashMap<(Family, u64), Accesses>,
+    /// Of the constructs that are libgomp's tasks and no jobs, oldest first. A task shares its own until it has run.
+    team_tasks: VecDeque<Arc<Footprint>>,
 }
 
 impl Creator {
@@ -83,6 +85,40 @@ pub fn exists() -> bool {
     CREATOR.try_with(|_| ()).is_ok()
 }
 
+/// Does some work as a thread that has no jobs yet would, and waits for those that it creates.
+pub fn set_aside(work: impl FnOnce()) {
+    let outer = HAS_JOBS.replace(false).then(|| CREATOR.take());
+    work();
+    complete_since(0);
+    if let Some(outer) = outer {
+        drop(CREATOR.replace(outer));
+        HAS_JOBS.set(true);
+    }
+}
+
+/// Keeps idle workers alive until the calling thread ends.
+fn employ_workers() {
+    // `pthread_exit` in `main` runs the destructors of keys, but not those of thread-local variables.
+    static KEY: LazyLock<libc::pthread_key_t> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: `key` is writable.
+        let status = unsafe { libc::pthread_key_create(&mut key, Some(at_end)) };
+        assert_eq!(status, 0, "the process has a free key");
+        key
+    });
+    extern "C" fn at_end(_: *mut c_void) {
+        complete_since(0);
+        workers::lose_employer();
+    }
+    // SAFETY: the key exists, and nothing follows its value.
+    unsafe {
+        if !workers::is_worker() && libc::pthread_getspecific(*KEY).is_null() {
+            libc::pthread_setspecific(*KEY, std::ptr::dangling());
+            workers::gain_employer();
+        }
+    }
+}
+
 pub fn has_jobs() -> bool {
     HAS_JOBS.get()
 }
@@ -91,12 +127,13 @@ fn incomplete<'a>(jobs: impl IntoIterator<Item = &'a Arc<Job>>) -> Vec<Arc<Job>>
     jobs.into_iter().filter(|job| !job.is_complete()).cloned().collect()
 }
 
-fn find(jobs: impl FnOnce(&Creator) -> Vec<Arc<Job>>) -> Vec<Arc<Job>> {
+fn find<T>(jobs: impl FnOnce(&Creator) -> Vec<T>) -> Vec<T> {
     if has_jobs() { CREATOR.with_borrow(jobs) } else { Vec::new() }
 }
 
 /// Notes a new job, and gives those that it must follow.
 pub fn adopt(job: &Arc<Job>, family: Family, dependences: DependenceList) -> Vec<Arc<Job>> {
+    employ_workers();
     job::complete(&CREATOR.with_borrow_mut(Creator::surplus));
     forget_complete();
     let mut predecessors = order_of_mappings(&job.footprint);
@@ -122,15 +159,40 @@ pub fn adopt(job: &Arc<Job>, family: Family, dependences: DependenceList) -> Vec
     predecessors
 }
 
+/// A dependence that only the task with this footprint has, so that its creator can wait for it.
+pub fn token(team_task: &Arc<Footprint>) -> (u64, bool) {
+    (Arc::as_ptr(team_task) as u64, true)
+}
+
+pub fn adopt_team_task(footprint: Arc<Footprint>) {
+    forget_complete();
+    HAS_JOBS.set(true);
+    CREATOR.with_borrow_mut(|creator| creator.team_tasks.push_back(footprint));
+}
+
+fn has_run(team_task: &Arc<Footprint>) -> bool {
+    Arc::strong_count(team_task) == 1
+}
+
+/// Those that must end before a construct removes mappings.
+pub fn team_tasks_before(footprint: &Footprint) -> Vec<Arc<Footprint>> {
+    let is_before = |task: &&Arc<Footprint>| !has_run(task) && task.meets(footprint);
+    match footprint.removes_mappings() {
+        true => find(|creator| creator.team_tasks.iter().filter(is_before).cloned().collect()),
+        false => Vec::new(),
+    }
+}
+
 pub fn forget_complete() {
     if !has_jobs() {
         return;
     }
-    CREATOR.with_borrow_mut(|Creator { jobs, mapping_changes, accesses }| {
+    CREATOR.with_borrow_mut(|Creator { jobs, mapping_changes, accesses, team_tasks }| {
+        while team_tasks.pop_front_if(|task| has_run(task)).is_some() {}
         while jobs.pop_front_if(|job| job.is_complete()).is_some() {}
         mapping_changes.retain(|job| !job.is_complete());
         if jobs.is_empty() {
-            HAS_JOBS.set(false);
+            HAS_JOBS.set(!team_tasks.is_empty());
             accesses.clear();
         } else if accesses.len() == accesses.capacity() {
             accesses.retain(|_, it| it.before(true).any(|job| !job.is_complete()));

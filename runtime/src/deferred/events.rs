@@ -70,7 +70,7 @@ impl Event {
         let (bytes, alignment) = (size_of::<Keeper>() as _, align_of::<Keeper>() as _);
         DependenceList::with_addresses(dependences.iter().chain([token]), |all| {
             // SAFETY: the data is as `keep` expects it, and starts with room for the handle.
-            hooks::create_task(all, true, || unsafe {
+            hooks::create_task(all, true, |_| unsafe {
                 (ORIGINALS.task)(keep, data, null(), bytes, alignment, true, flags, all.as_ptr(), 0, data)
             });
         });

@@ -1,6 +1,6 @@
 //! Stands in front of libgomp's functions that wait for tasks or create them.
 //!
-//! Outside a parallel region libgomp runs each task at once, and so its waits do nothing. These wait for the thread's
+//! Outside a parallel region each task runs at once, and so libgomp's waits do nothing. These wait for the thread's
 //! jobs there. They have libgomp's names, so that they also serve objects from GCC and from earlier releases.
 
 use std::cell::{Cell, RefCell};
@@ -13,7 +13,8 @@ use super::creator::{self, Family};
 use super::events::{Event, in_wait};
 use super::job;
 use crate::libgomp::{
-    self, DependenceList, ORIGINALS, TASK_HAS_DEPENDENCES, TASK_IS_DETACHED, omp_get_level,
+    self, DependenceList, ORIGINALS, TASK_HAS_DEPENDENCES, TASK_HAS_NO_GROUP, TASK_IS_DETACHED,
+    TASK_MAY_DEFER, omp_get_level,
 };
 use crate::observe;
 
@@ -54,6 +55,13 @@ fn file_of(address: *const c_void) -> *mut c_void {
 /// Of the current task's children.
 pub fn family() -> Family {
     Family { level: omp_get_level(), start: TASK_START.get() }
+}
+
+/// Runs a region on the host. Its levels start again at zero, and its waits are not for the thread's earlier tasks.
+pub fn as_initial_thread(region: impl FnOnce()) {
+    let outer = LEVEL_WITH_TASKS.replace(NO_LEVEL);
+    creator::set_aside(|| in_wait(false, region));
+    LEVEL_WITH_TASKS.set(outer);
 }
 
 /// Whether a new job might have to follow a task of libgomp's.
@@ -167,7 +175,7 @@ unsafe extern "C" fn GOMP_task(
     }
     let flags = flags & !TASK_IS_DETACHED;
     // SAFETY: the caller's promise.
-    create_task(dependences, may_defer, || unsafe {
+    create_task(dependences, may_defer, |may_defer| unsafe {
         (ORIGINALS.task)(body, data, copy, bytes, alignment, may_defer, flags, list, priority, null_mut())
     });
     if let Some(event) = detached {
@@ -175,8 +183,49 @@ unsafe extern "C" fn GOMP_task(
     }
 }
 
-/// `create` gives libgomp the task.
-pub fn create_task(dependences: DependenceList, may_defer: bool, create: impl FnOnce()) {
+macro_rules! taskloop {
+    ($name:ident, $original:ident) => {
+        /// # Safety
+        /// As for libgomp's.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(
+            body: libgomp::TaskBody,
+            data: *mut c_void,
+            copy: *const c_void,
+            bytes: c_long,
+            alignment: c_long,
+            flags: c_uint,
+            tasks: u64,
+            priority: c_int,
+            start: u64,
+            end: u64,
+            step: u64,
+        ) {
+            let original = ORIGINALS.$original;
+            // SAFETY: the caller's promise.
+            create_taskloop(flags, |flags| unsafe {
+                original(body, data, copy, bytes, alignment, flags, tasks, priority, start, end, step)
+            });
+        }
+    };
+}
+
+taskloop!(GOMP_taskloop, taskloop);
+taskloop!(GOMP_taskloop_ull, taskloop_ull);
+
+/// libgomp makes a loop's tasks and their group without calling any hook.
+fn create_taskloop(flags: c_uint, create: impl FnOnce(c_uint)) {
+    let start = job::next_serial();
+    create_task(DependenceList::default(), flags & TASK_MAY_DEFER != 0, |may_defer| {
+        in_wait(false, || create(if may_defer { flags } else { flags & !TASK_MAY_DEFER }));
+    });
+    if flags & TASK_HAS_NO_GROUP == 0 {
+        complete_since(start);
+    }
+}
+
+/// `create` gives libgomp the task, and is told whether that may be deferred.
+pub fn create_task(dependences: DependenceList, may_defer: bool, create: impl FnOnce(bool)) {
     let level = omp_get_level();
     if !dependences.is_empty() {
         tell_of_wait(dependences);
@@ -184,15 +233,16 @@ pub fn create_task(dependences: DependenceList, may_defer: bool, create: impl Fn
     if level == 0 {
         job::complete(&creator::order_of_dependences(family(), dependences));
         let outer = TASK_START.replace(job::next_serial());
-        create();
+        // After a task reduction libgomp keeps a team here, and would defer tasks that no job follows.
+        create(false);
         TASK_START.set(outer);
     } else if dependences.is_empty() {
-        create();
+        create(may_defer);
     } else {
         if may_defer {
             LEVEL_WITH_TASKS.set(LEVEL_WITH_TASKS.get().min(level));
         }
         // With many tasks waiting, libgomp waits for this one's dependences and runs it at once.
-        in_wait(true, create);
+        in_wait(true, || create(may_defer));
     }
 }

@@ -102,6 +102,13 @@ impl Job {
         self.blockers.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
+    /// Itself, or a job that it follows, which waits for no other.
+    pub fn first_in_line(self: &Arc<Self>) -> Arc<Self> {
+        let blocker =
+            |job: &Arc<Self>| lock(&job.work).as_ref()?.1.iter().find(|it| it.is(Stage::Waiting)).cloned();
+        std::iter::successors(Some(self.clone()), blocker).last().expect("it starts with one")
+    }
+
     /// Returns what [`Job::end`] does.
     pub fn run(self: &Arc<Self>) -> Vec<Arc<Self>> {
         let (work, predecessors) = lock(&self.work).take().expect("a job is ready only once");
@@ -137,7 +144,11 @@ pub fn complete(jobs: &[Arc<Job>]) {
     }
     let (mut unseen, mut queued) = (jobs.to_vec(), BTreeMap::new());
     while let Some(job) = unseen.pop() {
-        PROGRESS.wait_until(|| !job.is(Stage::Waiting));
+        while job.is(Stage::Waiting) {
+            if !workers::stand_in_for(&job) {
+                PROGRESS.wait_at_most(workers::LONGEST_START, || !job.is(Stage::Waiting));
+            }
+        }
         if let Some(place) = job.queued().filter(|_| !queued.contains_key(&job.serial)) {
             unseen.extend(place.follows.iter().cloned());
             queued.insert(job.serial, (job, place));

@@ -18,7 +18,8 @@ mod workers;
 use std::ops::Range;
 use std::sync::Arc;
 
-use self::job::{Job, Work};
+pub use self::hooks::as_initial_thread;
+use self::job::Job;
 pub use self::lanes::{Load, Turn, blame};
 pub use self::workers::is_worker;
 use crate::construct::{Construct, Directive, Item};
@@ -74,25 +75,40 @@ impl Footprint {
 
 /// Makes `work` a child of the current task. It must start by waiting for its [`Turn`], or by queueing with that.
 pub fn defer(dependences: DependenceList, footprint: Footprint, work: impl FnOnce(&Turn) + Send + 'static) {
-    if observe::wants_one_at_a_time() || !hooks::are_in_place() || !workers::exist() || !creator::exists() {
+    let level = libgomp::omp_get_level();
+    // Only libgomp knows when a host task has ended, and whether a task is cancelled.
+    let is_up_to_libgomp = level > 0
+        && (libgomp::omp_get_cancellation() != 0
+            || (!dependences.is_empty() && hooks::may_have_tasks(level)));
+    // No job can follow a task of libgomp's, and so keep the order of mappings with it.
+    let would_lose_order = is_up_to_libgomp && footprint.changes_mappings()
+        || !creator::team_tasks_before(&footprint).is_empty();
+    if would_lose_order
+        || observe::wants_one_at_a_time()
+        || !hooks::are_in_place()
+        || !workers::take_jobs()
+        || !creator::exists()
+    {
         hooks::wait_for(dependences);
         observe::emit(Event::Deferring { dependences });
         work(&Turn::default());
         return observe::emit(Event::Deferred);
     }
-    let (work, level): (Work, _) = (Box::new(work), libgomp::omp_get_level());
-    // Only libgomp knows when a host task has ended, and whether a task is cancelled.
-    let is_up_to_libgomp = level > 0
-        && (libgomp::omp_get_cancellation() != 0
-            || (!dependences.is_empty() && hooks::may_have_tasks(level)));
     if is_up_to_libgomp {
-        let earlier = creator::order_of_mappings(&footprint);
-        return libgomp::spawn(dependences, move || {
-            job::complete(&earlier);
-            work(&Turn::default());
-        });
+        let (earlier, footprint) = (creator::order_of_mappings(&footprint), Arc::new(footprint));
+        creator::adopt_team_task(footprint.clone());
+        return DependenceList::with_addresses(
+            dependences.iter().chain([creator::token(&footprint)]),
+            |all| {
+                libgomp::spawn(all, move || {
+                    job::complete(&earlier);
+                    work(&Turn::default());
+                    drop(footprint);
+                });
+            },
+        );
     }
-    let job = Arc::new(Job::new(footprint, Some(work)));
+    let job = Arc::new(Job::new(footprint, Some(Box::new(work))));
     job.start_after(creator::adopt(&job, hooks::family(), dependences));
     if level > 0 {
         libgomp::spawn(dependences, move || job::complete(&[job]));
@@ -116,6 +132,10 @@ pub fn await_mappings(device: &Device, directive: Directive, construct: &Constru
     if footprint.removes_mappings() {
         footprint = Footprint::of_ranges(device, directive, device.ending_mappings(construct)?);
         job::complete(&creator::order_of_mappings(&footprint));
+        let tasks = creator::team_tasks_before(&footprint);
+        if !tasks.is_empty() {
+            DependenceList::with_addresses(tasks.iter().map(creator::token), hooks::wait_for);
+        }
     }
     Ok(())
 }

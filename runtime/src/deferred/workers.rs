@@ -1,4 +1,5 @@
-//! The threads that run jobs. One is started when a job is ready and none is free.
+//! The threads that run jobs. One is started when a job is ready and none is free. They end with the last
+//! thread that has created a job, since they would keep the process alive after `pthread_exit` in `main`.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -18,6 +19,8 @@ const MOST_WORKERS: usize = 16;
 const LEAST_STACK_BYTES: usize = 8 << 20;
 /// About what it takes to fall asleep and be woken.
 const SPIN: Duration = Duration::from_micros(50);
+/// A new thread needs the loader's lock, which a library's constructor holds. After so long, no one counts on it.
+pub const LONGEST_START: Duration = Duration::from_millis(250);
 
 /// Lets threads wait for a condition on atomics, which must be sequentially consistent.
 pub struct Bell {
@@ -31,7 +34,11 @@ impl Bell {
         Self { sleepers: AtomicUsize::new(0), bed: Mutex::new(()), rung: Condvar::new() }
     }
 
-    pub fn wait_until(&self, holds: impl Fn() -> bool) {
+    fn wait_until(&self, holds: impl Fn() -> bool) {
+        self.wait_at_most(Duration::MAX, holds);
+    }
+
+    pub fn wait_at_most(&self, limit: Duration, holds: impl Fn() -> bool) {
         if holds() {
             return;
         }
@@ -43,7 +50,7 @@ impl Bell {
             std::hint::spin_loop();
         }
         self.sleepers.fetch_add(1, SeqCst);
-        drop(self.rung.wait_while(lock(&self.bed), |()| !holds()));
+        drop(self.rung.wait_timeout_while(lock(&self.bed), limit, |()| !holds()));
         self.sleepers.fetch_sub(1, SeqCst);
     }
 
@@ -65,26 +72,59 @@ struct Call {
     bell: Bell,
 }
 
+impl Call {
+    fn make(&self) {
+        self.is_made.store(true, SeqCst);
+        self.bell.ring();
+    }
+}
+
 struct Pool {
     ready: VecDeque<Arc<Job>>,
     /// The last one has rested least, and so may still be spinning.
     idle: Vec<Arc<Call>>,
     workers: usize,
+    /// When each of the workers was started that have yet to run, oldest first.
+    starting: VecDeque<Instant>,
+    /// The living threads that have created jobs.
+    employers: usize,
 }
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { ready: VecDeque::new(), idle: Vec::new(), workers: 0 });
+static POOL: Mutex<Pool> = Mutex::new(Pool {
+    ready: VecDeque::new(),
+    idle: Vec::new(),
+    workers: 0,
+    starting: VecDeque::new(),
+    employers: 0,
+});
 /// The jobs that are ready or running.
 static ACTIVE: AtomicUsize = AtomicUsize::new(0);
 static ALL_IDLE: Bell = Bell::new();
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
     static IS_WORKER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// A forked child has lost its parent's.
-pub fn exist() -> bool {
-    !IS_FORKED.load(SeqCst)
+/// A forked child has lost its parent's workers, and `exit` waits for them only once.
+pub fn take_jobs() -> bool {
+    !IS_FORKED.load(SeqCst) && !IS_EXITING.load(SeqCst)
+}
+
+pub fn gain_employer() {
+    lock(&POOL).employers += 1;
+}
+
+pub fn lose_employer() {
+    if IS_FORKED.load(SeqCst) {
+        return;
+    }
+    let mut pool = lock(&POOL);
+    pool.employers -= 1;
+    if pool.employers == 0 {
+        pool.idle.drain(..).for_each(|call| call.make());
+    }
 }
 
 pub fn is_worker() -> bool {
@@ -108,14 +148,35 @@ pub fn submit(job: Arc<Job>) {
     pool.ready.push_back(job);
     if let Some(call) = pool.idle.pop() {
         drop(pool);
-        call.is_made.store(true, SeqCst);
-        call.bell.ring();
+        call.make();
     } else if pool.workers < MOST_WORKERS {
         pool.workers += 1;
+        pool.starting.push_back(Instant::now());
         drop(pool);
         let thread = std::thread::Builder::new().name("ferry nowait".into()).stack_size(stack_bytes());
         let refusal = |error| Error::new(format!("cannot start a thread for `nowait`: {error}"));
         or_exit(thread.spawn(work).map_err(refusal));
+    }
+}
+
+/// If workers fail to start, the calling thread runs a job that `awaited` needs. Says whether it has.
+pub fn stand_in_for(awaited: &Arc<Job>) -> bool {
+    let is_overdue = |start: &Instant| start.elapsed() >= LONGEST_START;
+    if IS_FORKED.load(SeqCst) || !lock(&POOL).starting.front().is_some_and(is_overdue) {
+        return false;
+    }
+    let (job, mut pool) = (awaited.first_in_line(), lock(&POOL));
+    let Some(place) = pool.ready.iter().position(|it| Arc::ptr_eq(it, &job)) else { return false };
+    pool.ready.remove(place);
+    drop(pool);
+    creator::set_aside(|| job.run().into_iter().for_each(submit));
+    note_end();
+    true
+}
+
+fn note_end() {
+    if ACTIVE.fetch_sub(1, SeqCst) == 1 {
+        ALL_IDLE.ring();
     }
 }
 
@@ -128,10 +189,16 @@ fn stack_bytes() -> usize {
 
 fn work() {
     IS_WORKER.set(true);
+    lock(&POOL).starting.pop_front();
     let call = Arc::new(Call { is_made: AtomicBool::new(false), bell: Bell::new() });
     loop {
         let mut pool = lock(&POOL);
         let mut next = pool.ready.pop_front();
+        if next.is_none() && pool.employers == 0 {
+            pool.workers -= 1;
+            // The process's last thread runs its `atexit` handlers.
+            return IS_WORKER.set(false);
+        }
         if next.is_none() {
             pool.idle.push(call.clone());
             drop(pool);
@@ -146,14 +213,13 @@ fn work() {
             next = followers.next();
             followers.for_each(submit);
         }
-        if ACTIVE.fetch_sub(1, SeqCst) == 1 {
-            ALL_IDLE.ring();
-        }
+        note_end();
     }
 }
 
 extern "C" fn before_exit() {
-    if exist() && !IS_WORKER.get() {
+    IS_EXITING.store(true, SeqCst);
+    if !IS_FORKED.load(SeqCst) && !IS_WORKER.get() {
         creator::complete_since(0);
         ALL_IDLE.wait_until(|| ACTIVE.load(SeqCst) == 0);
     }
