@@ -233,6 +233,33 @@ impl Checker {
         }
     }
 
+    /// The thread's routine copies or frees these bytes. A side without a device is the host.
+    pub(crate) fn routine_meets_in_flight(
+        &self,
+        side: Option<&CheckedDevice>,
+        range: &AddressRange,
+        writes: bool,
+    ) {
+        let others = lock(&self.tasks).unordered(None);
+        let Some(site) = thread::with(|it| it.library_call).filter(|_| !others.is_empty()) else { return };
+        let mut footprint = Footprint::default();
+        footprint.add(site, writes, range);
+        if let Some(device) = side {
+            footprint = device.on_host(footprint);
+        }
+        let (deed, host) = (Deed::Code { site, writes, kernel: None }, &*lock(&self.host));
+        let name = |address| side.map_or_else(|| self.extents.byte(address), |it| it.name(host, address));
+        let mut accesses = Vec::from_iter(footprint.0);
+        accesses.sort_unstable_by_key(|&((.., page), _)| page);
+        for ((.., page), bytes) in accesses {
+            let uses = (&host.in_flight, side.map_or(Side::Host, CheckedDevice::side), page);
+            // As in the host's own code, a read of what a copy brings to the host is left to the marks.
+            let in_question =
+                |it: &Use| others.contains(&it.task) && (side.is_some() || writes || it.deed.is_code());
+            self.judge_in_flight(uses, (&deed, &bytes), in_question, name);
+        }
+    }
+
     /// The thread's construct's own task, and those that may run beside it. `None` if it runs alone.
     pub(crate) fn company(&self) -> Option<(Option<Arc<Task>>, TaskSet)> {
         let task = thread::with(|it| it.task.clone());
@@ -242,6 +269,11 @@ impl Checker {
 }
 
 impl CheckedDevice {
+    /// Where its kernels' accesses are kept.
+    fn side(&self) -> Side {
+        if self.simulator.reaches_host_memory() { Side::Host } else { Side::Device(self.number) }
+    }
+
     fn name(&self, host: &Host, address: u64) -> Option<Byte> {
         let mapped = host.mappings[self.number].at(address).map(|(_, mapping)| mapping.link.byte(address));
         mapped
@@ -312,7 +344,7 @@ impl CheckedDevice {
     /// Follows the launch of the thread's construct.
     pub(crate) fn kernel_meets_in_flight(&self, footprint: Footprint, kernel: DirectiveSite) {
         let Some((task, others)) = self.checker.company() else { return };
-        let side = if self.simulator.reaches_host_memory() { Side::Host } else { Side::Device(self.number) };
+        let side = self.side();
         let (footprint, host) = (self.on_host(footprint), &mut *lock(&self.checker.host));
         let (reads, mut accesses) = (footprint.reads(), Vec::from_iter(footprint.0));
         accesses.sort_unstable_by_key(|&((_, writes, page), _)| (page, writes));

@@ -79,7 +79,7 @@ impl Bench {
         let probe = if written.is_some() { Probe::Write } else { Probe::Read };
         let address = self.host[part.clone()].as_ptr() as u64;
         // SAFETY: the bytes are the array's.
-        unsafe { self.checker.probe(probe.tag(Site(site)), address, part.len() as u64, 0) };
+        unsafe { self.checker.probe(probe.tag(Site(site)), address, part.len() as u64, 0, || 0) };
         written.into_iter().for_each(|value| self.host[part.clone()].fill(value));
     }
 

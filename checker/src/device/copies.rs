@@ -347,6 +347,8 @@ impl Checker {
         source: AddressRange,
     ) {
         let destination = moved(&source, source.start, address);
+        self.routine_meets_in_flight(from, &source, false);
+        self.routine_meets_in_flight(to, &destination, true);
         let _turn = to.map(|device| lock(&device.turn));
         let mut host = lock(&self.host);
         let mut flaws = from.map_or_else(Vec::new, |device| device.flaws(&source));

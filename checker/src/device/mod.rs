@@ -241,6 +241,7 @@ impl CheckedDevice {
         let Some(storage) = self.storage(address).filter(|storage| storage.range.start == address) else {
             return;
         };
+        self.checker.routine_meets_in_flight(Some(self), &storage.range, true);
         self.enter(address, Slot::Freed(storage.byte(address).object));
     }
 

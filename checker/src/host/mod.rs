@@ -112,7 +112,7 @@ fn host_access(site: Site, writes: bool) -> Access {
 /// Whether the thread may learn there of what another has done. A write of no bytes is a call of a library.
 fn may_synchronise(probe: Probe, bytes: u64) -> bool {
     use Probe::*;
-    matches!((probe, bytes), (Wait | Lock | AtomicRead | AtomicUpdate | AcquireFlush, _) | (Write, 0))
+    matches!((probe, bytes), (Wait | Join | Lock | AtomicRead | AtomicUpdate | AcquireFlush, _) | (Write, 0))
 }
 
 fn is_excused(cause: &Cause) -> bool {
@@ -137,11 +137,18 @@ impl Checker {
             .wait(&Vec::from_iter(dependences.map(|(address, writes)| Dependence { address, writes })));
     }
 
-    /// Takes a call of [`ferry_abi::check::PROBE`] on the host.
+    fn awaited_level(&self, level: i32) {
+        let none_is_left = lock(&self.tasks).wait_from_level(level);
+        if none_is_left {
+            lock(&self.host).in_flight = InFlight::default();
+        }
+    }
+
+    /// Takes a call of [`ferry_abi::check::PROBE`] on the host. `level` counts the parallel regions round the caller.
     ///
     /// # Safety
     /// The call must be as the ABI describes it.
-    pub unsafe fn probe(&self, tag: u32, address: u64, bytes: u64, other: u64) {
+    pub unsafe fn probe(&self, tag: u32, address: u64, bytes: u64, other: u64, level: fn() -> i32) {
         let Some((probe, site)) = Probe::from_tag(tag) else { return };
         let span = span(address, bytes);
         if may_synchronise(probe, bytes) {
@@ -175,7 +182,7 @@ impl Checker {
                 thread::with(|it| it.dependences.push(Dependence { address, writes: other != 0 }))
             }
             Probe::Defer => thread::with(|it| {
-                it.next_task = Some(lock(&self.tasks).defer(std::mem::take(&mut it.dependences)));
+                it.next_task = Some(lock(&self.tasks).defer(std::mem::take(&mut it.dependences), level()));
             }),
             Probe::Delegate => thread::with(|it| {
                 lock(&self.tasks).delegate(&std::mem::take(&mut it.dependences), &mut it.delegated);
@@ -186,11 +193,12 @@ impl Checker {
             }
             Probe::Wait => {
                 let dependences = thread::with(|it| std::mem::take(&mut it.dependences));
-                lock(&self.tasks).wait(&dependences);
-                if dependences.is_empty() {
-                    lock(&self.host).in_flight = InFlight::default();
+                match dependences.is_empty() {
+                    true => self.awaited_level(level()),
+                    false => lock(&self.tasks).wait(&dependences),
                 }
             }
+            Probe::Join => self.awaited_level(level() + 1),
             _ => {}
         }
     }

@@ -21,6 +21,10 @@ pub struct Dependence {
 
 pub struct Task {
     dependences: Vec<Dependence>,
+    /// How many parallel regions it was created in.
+    level: i32,
+    /// The end of its thread waits for it.
+    has_creator_ended: Arc<AtomicBool>,
     is_awaited: AtomicBool,
     /// Whether a sibling task waits for it.
     is_delegated: AtomicBool,
@@ -28,8 +32,22 @@ pub struct Task {
 
 impl Task {
     pub fn is_awaited(&self) -> bool {
-        self.is_awaited.load(Relaxed)
+        self.is_awaited.load(Relaxed) || self.has_creator_ended.load(Relaxed)
     }
+}
+
+/// Is set when its thread ends or calls `exit`.
+#[derive(Default)]
+struct ThreadEnd(Arc<AtomicBool>);
+
+impl Drop for ThreadEnd {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+thread_local! {
+    static THREAD_END: ThreadEnd = ThreadEnd::default();
 }
 
 /// The constructs whose wait one thread has left to tasks that it created, oldest first. Those tasks may read the
@@ -60,18 +78,35 @@ impl Delegated {
 pub struct Tasks(Vec<Arc<Task>>);
 
 impl Tasks {
-    pub fn defer(&mut self, dependences: Vec<Dependence>) -> Arc<Task> {
-        let task = Arc::new(Task { dependences, is_awaited: false.into(), is_delegated: false.into() });
+    pub fn defer(&mut self, dependences: Vec<Dependence>, level: i32) -> Arc<Task> {
+        let has_creator_ended = THREAD_END.try_with(|end| end.0.clone()).unwrap_or_default();
+        let task = Arc::new(Task {
+            dependences,
+            level,
+            has_creator_ended,
+            is_awaited: false.into(),
+            is_delegated: false.into(),
+        });
         self.0.push(task.clone());
         task
     }
 
-    /// Completes the tasks that these dependences follow. With none, it completes all.
+    /// Completes the tasks that these dependences follow.
     pub fn wait(&mut self, dependences: &[Dependence]) {
-        for (task, precedes) in precedence(&self.0, dependences) {
-            task.is_awaited.store(precedes || dependences.is_empty(), Relaxed);
+        for (task, _) in precedence(&self.0, dependences).filter(|(_, precedes)| *precedes) {
+            task.is_awaited.store(true, Relaxed);
         }
         self.0.retain(|task| !task.is_awaited());
+    }
+
+    /// Completes the tasks that were created in so many parallel regions, or more. Says whether none is left.
+    pub fn wait_from_level(&mut self, level: i32) -> bool {
+        self.0
+            .iter()
+            .filter(|task| task.level >= level)
+            .for_each(|task| task.is_awaited.store(true, Relaxed));
+        self.0.retain(|task| !task.is_awaited());
+        self.0.is_empty()
     }
 
     /// Leaves the wait for the tasks that these dependences follow to a new task of the host.
@@ -91,7 +126,12 @@ impl Tasks {
         };
         let earlier =
             precedence(&self.0[end.saturating_sub(LATEST)..end], own.map_or(&[], |it| &it.dependences));
-        TaskSet(earlier.filter(|(_, precedes)| !precedes).map(|(task, _)| Arc::as_ptr(task)).collect())
+        TaskSet(
+            earlier
+                .filter(|(task, precedes)| !precedes && !task.is_awaited())
+                .map(|(task, _)| Arc::as_ptr(task))
+                .collect(),
+        )
     }
 }
 
@@ -145,7 +185,7 @@ mod tests {
             (|address| Dependence { address, writes: false }, |address| Dependence { address, writes: true });
         let mut tasks = Tasks::default();
         let lists = [vec![written(1)], vec![read(1)], vec![read(1), written(2)], vec![written(1)], vec![]];
-        let deferred = lists.map(|list| tasks.defer(list));
+        let deferred = lists.map(|list| tasks.defer(list, 0));
         let beside_third = tasks.unordered(Some(&deferred[2]));
         assert_eq!(
             deferred.each_ref().map(|it| beside_third.contains(it)),
@@ -153,7 +193,8 @@ mod tests {
         );
         tasks.wait(&[read(2)]);
         assert_eq!(deferred.each_ref().map(|it| it.is_awaited()), [true, false, true, false, false]);
-        tasks.wait(&[]);
+        assert!(!tasks.wait_from_level(1));
+        assert!(tasks.wait_from_level(0));
         assert!(deferred.iter().all(|it| it.is_awaited()));
     }
 }

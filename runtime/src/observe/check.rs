@@ -15,7 +15,7 @@ use crate::construct::{Construct, Directive, DirectiveSite, Item};
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, References};
 use crate::platform::{self, PLATFORM};
-use crate::rehearsal;
+use crate::{libgomp, rehearsal};
 
 static CHECKER: LazyLock<Option<Checker>> = LazyLock::new(|| {
     let variable = |name| std::env::var_os(name).filter(|path| !path.is_empty());
@@ -46,7 +46,8 @@ pub fn passes(tag: u32, address: u64, bytes: u64) -> bool {
 #[inline(never)]
 pub unsafe extern "C" fn probe(tag: u32, address: u64, bytes: u64, other: u64) {
     // SAFETY: the caller's promise.
-    checker().inspect(|checker| unsafe { checker.probe(tag, address, bytes, other) });
+    checker()
+        .inspect(|checker| unsafe { checker.probe(tag, address, bytes, other, || libgomp::omp_get_level()) });
 }
 
 /// The thread has waited for these dependences.

@@ -184,10 +184,7 @@ impl Instrumenter<'_> {
                     }
                 }
             }
-            ConstructKind::Parallel(_) => {
-                self.mark(Probe::Join);
-                self.mark(Probe::Wait);
-            }
+            ConstructKind::Parallel(_) => self.mark(Probe::Join),
             ConstructKind::Loop(_) if self.state.lanes.is_some() => self.mark(Probe::CloseLanes),
             ConstructKind::Taskgroup => self.mark(Probe::Wait),
             ConstructKind::Broadcast { variables, .. } => {

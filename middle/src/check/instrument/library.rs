@@ -103,12 +103,13 @@ impl Instrumenter<'_> {
             ("free" | "realloc" | "omp_free" | "omp_realloc", Some(block)) => {
                 self.probe(Probe::Free, block, Operand::i64(0), null());
             }
-            // The runtime tells what these copy, and this tells where the call is.
+            // The runtime tells what these copy or free, and this tells where the call is.
             (
                 "omp_target_memcpy"
                 | "omp_target_memcpy_rect"
                 | "omp_target_memcpy_async"
-                | "omp_target_memcpy_rect_async",
+                | "omp_target_memcpy_rect_async"
+                | "omp_target_free",
                 _,
             ) => self.mark(Probe::Write),
             ("omp_unset_lock" | "omp_unset_nest_lock", Some(lock)) => {
