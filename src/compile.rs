@@ -186,8 +186,16 @@ impl Compiler {
     /// What kernels can use of a file whose host code another compiler makes.
     pub fn readable_part(&mut self, mut tokens: Vec<Token>, rules: Rules, id: usize) -> Option<DeviceUnit> {
         let (sources, omissions) = (&self.sources, &mut self.omissions);
-        let (unit, _) = parse_what_is_readable(&mut tokens, sources, rules, Expendable::Any, omissions);
-        Some(ferry_middle::split(ferry_middle::lower(&unit?).ok()?, id, sources).ok()?.device)
+        let (unit, diagnostics) =
+            parse_what_is_readable(&mut tokens, sources, rules, Expendable::Any, omissions);
+        let lowered = unit.ok_or(diagnostics).and_then(|unit| ferry_middle::lower(&unit));
+        match lowered.and_then(|module| ferry_middle::split(module, id, sources)) {
+            Ok(unit) => Some(unit.device),
+            Err(errors) => {
+                omissions.add_all(&tokens, errors.iter().find(|it| it.is_fatal())?);
+                None
+            }
+        }
     }
 
     /// Compiles `units` with those of `catalogue` that they, or its own kernels, turn out to need.

@@ -52,8 +52,13 @@ impl Extensions {
         with_needed(name).next().is_some()
     }
 
-    /// The macros of all extensions, each with whether it is defined.
-    pub fn macros(&self) -> impl Iterator<Item = (String, bool)> {
-        EXTENSIONS.iter().map(|(name, _)| (macro_of(name), self.0.get(name) == Some(&true)))
+    /// Whether `text` has the macro of any extension.
+    pub fn are_named_in(text: &str) -> bool {
+        EXTENSIONS.iter().any(|(name, _)| text.contains(&macro_of(name)))
+    }
+
+    /// The macros of those that are on.
+    pub fn macros(&self) -> impl Iterator<Item = String> {
+        self.0.iter().filter(|(_, is_on)| **is_on).map(|(name, _)| macro_of(name))
     }
 }

@@ -119,6 +119,8 @@ impl Attempt {
             match traced_file(line.trim_ascii_end()) {
                 Some(file) if inputs.contains(&file) => {}
                 Some(file) => inputs.push(file),
+                // The linker's plugins have removed their temporary files by now.
+                None if output.parent().is_some_and(|it| line.starts_with(it.as_os_str().as_bytes())) => {}
                 None => printed.extend(line),
             }
         }

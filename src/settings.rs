@@ -65,7 +65,7 @@ impl Settings {
         if self.code.fast_math {
             defined.push("__FAST_MATH__".into());
         }
-        defined.extend(self.extensions.macros().filter(|(_, is_defined)| *is_defined).map(|(name, _)| name));
+        defined.extend(self.extensions.macros());
         defined.extend(self.code.rules.char_is_unsigned.then(|| "__CHAR_UNSIGNED__".into()));
         defined.extend(self.sanitizers.address.then(|| "__SANITIZE_ADDRESS__".into()));
         if let Some(Standard { version, is_strict }) = self.standard {

@@ -109,7 +109,15 @@ typedef struct omp_alloctrait_t {
   omp_uintptr_t value;
 } omp_alloctrait_t;
 
+#ifdef __FERRY_OMP_H_FOR_GCC
+/* In a file that is handed to GCC, `detach` needs an enumeration, and libgomp's other routines may be called. */
+typedef enum omp_event_handle_t { __omp_event_handle_max = 0xffffffffffffffffUL } omp_event_handle_t;
+typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard = 2 } omp_pause_resource_t;
+int omp_pause_resource(omp_pause_resource_t __kind, int __device);
+int omp_pause_resource_all(omp_pause_resource_t __kind);
+#else
 typedef omp_uintptr_t omp_event_handle_t;
+#endif
 
 typedef struct omp_depend_t {
   void *__words[2];

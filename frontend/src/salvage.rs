@@ -46,6 +46,14 @@ impl Omissions {
         }
     }
 
+    /// Records that none of the definitions among `tokens` can be used.
+    pub fn add_all(&mut self, tokens: &[Token], cause: &Diagnostic) {
+        let is_definition = |it: &&Piece| it.body.is_some() || it.initialised(tokens).next().is_some();
+        let (pieces, _) = divide(tokens);
+        let names = pieces.iter().filter(is_definition).flat_map(|piece| piece.outer_names(tokens));
+        self.0.push((names.collect(), cause.clone()));
+    }
+
     fn cause_of(&self, error: &Diagnostic) -> Option<&Diagnostic> {
         let name = error.message.split('`').nth(1).filter(|_| CONSEQUENCES.contains(&error.code))?;
         let name = name.rsplit(' ').next()?;
@@ -76,7 +84,7 @@ pub fn parse_what_is_readable(
             }
         };
         let errors = Vec::from_iter(diagnostics.iter().filter(may_omit));
-        let mut faulty = if round < MOST_ROUNDS { at_fault(tokens, &errors) } else { Vec::new() };
+        let mut faulty = if round < MOST_ROUNDS { at_fault(tokens, &errors, expendable) } else { Vec::new() };
         faulty.retain(|(piece, _)| expendable == Expendable::Any || piece.is_passive(tokens));
         if faulty.is_empty() {
             return (unit, diagnostics.into_iter().map(|it| omissions.explain(it)).collect());
@@ -156,8 +164,12 @@ impl Piece {
 }
 
 /// The pieces that hold errors, in order, each with one of them. A pragma may change the meaning of all that follows it,
-/// so there are none if it has an error.
-fn at_fault<'a>(tokens: &[Token], errors: &[&'a Diagnostic]) -> Vec<(Piece, &'a Diagnostic)> {
+/// so there are none if it has an error. But `#pragma weak` bears only on the pieces that declare its name.
+fn at_fault<'a>(
+    tokens: &[Token],
+    errors: &[&'a Diagnostic],
+    expendable: Expendable,
+) -> Vec<(Piece, &'a Diagnostic)> {
     if errors.is_empty() {
         return Vec::new();
     }
@@ -167,10 +179,29 @@ fn at_fault<'a>(tokens: &[Token], errors: &[&'a Diagnostic]) -> Vec<(Piece, &'a 
         tokens[range.clone()].iter().find_map(|token| by_place.get(&place(token.span)).copied())
     };
     let (pieces, pragmas) = divide(tokens);
-    if pragmas.iter().any(|pragma| error_in(pragma).is_some()) {
+    let weak_name = |start: usize| match &tokens[start..] {
+        [pragma, weak, name, ..] if pragma.kind == TokenKind::PragmaStart && weak.is("weak") => {
+            Some((name, error_in(&(start..start + 1))?)).filter(|_| expendable == Expendable::Any)
+        }
+        _ => None,
+    };
+    if pragmas.iter().any(|pragma| error_in(pragma).is_some() && weak_name(pragma.start).is_none()) {
         return Vec::new();
     }
-    pieces.into_iter().filter_map(|piece| error_in(&piece.range).map(|error| (piece, error))).collect()
+    let weak_names = Vec::from_iter((0..tokens.len()).filter_map(weak_name));
+    let weakened = |piece: &Piece| {
+        let is_declared = |name: &Token| piece.outline(tokens).any(|(token, _)| token.text == name.text);
+        weak_names.iter().find(|(name, _)| is_declared(name)).map(|(_, error)| *error)
+    };
+    let pieces = pieces
+        .into_iter()
+        .filter_map(|it| error_in(&it.range).or_else(|| weakened(&it)).map(|error| (it, error)));
+    let pragmas = pragmas
+        .into_iter()
+        .filter_map(|range| error_in(&range).map(|error| (Piece { range, body: None }, error)));
+    let mut faulty = Vec::from_iter(pieces.chain(pragmas));
+    faulty.sort_by_key(|(piece, _)| piece.range.start);
+    faulty
 }
 
 /// The pieces of a file, and the pragmas between them.

@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{response, run};
+use super::{response, run, save};
 use crate::compile::Compiler;
 use crate::executable::Executable;
 use crate::failure::{Failure, Result};
@@ -45,10 +45,11 @@ pub fn stand_in(name: &str, words: Vec<OsString>) -> Result<()> {
     let mut compiler = Compiler::with(Settings::default(), Vec::new());
     let link = &mut compiler.settings.link;
     (link.linker, link.words, link.is_shared, link.searches) = (Some(linker), expanded, is_shared, true);
-    match Executable::without_runtime(&compiler)? {
-        Some(executable) => executable.save(&destination),
-        None => Executable::link(&mut compiler, Vec::new())?.save(&destination),
-    }
+    let executable = match Executable::without_runtime(&compiler)? {
+        Some(executable) => executable,
+        None => Executable::link(&mut compiler, Vec::new())?,
+    };
+    save(&executable, &compiler, &destination)
 }
 
 /// If CMake is asking how ferry links, makes the folder for `-B` among CMake's own files, and adds the option to

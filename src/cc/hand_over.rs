@@ -3,25 +3,22 @@
 //! Libraries choose GCC's extensions when they see `__GNUC__`, and ferry lacks many of those. The object holds the
 //! file's tokens all the same, so kernels can call the functions in it that ferry can read.
 
-use std::fs::File;
-use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Output;
 
-use ferry_abi::stream::is_stream;
 use ferry_diagnostics::{Diagnostic, Severity};
-use ferry_frontend::preprocess::{self, Listing, MacroOption};
-use ferry_frontend::rules::is_listed;
+use ferry_frontend::preprocess::{self, Listing};
+use ferry_frontend::token::{Token, TokenKind};
 use ferry_stored::Packed;
 
 use super::invocation::{Invocation, Stage};
 use super::run;
+use super::system_cc::SystemCc;
 use crate::compile::Compiler;
+use crate::extensions::Extensions;
 use crate::failure::{Failure, Result};
 use crate::input::Source;
-use crate::linker::{run_compiler, system_compiler};
+use crate::linker::system_compiler;
 use crate::output::{self, FileMode};
-use crate::process::temporary_directory;
-use crate::settings::as_operand;
 use crate::{reading, render};
 
 /// The directives that GCC 12 turns into calls of libgomp, as ferry does. It would pass over some of the others.
@@ -34,25 +31,8 @@ const HOST_DIRECTIVES: [&str; 28] = [
 /// These only need ferry if they define a variable for the device.
 const DECLARE_TARGET: [&str; 2] = ["declare target", "end declare target"];
 
-/// The options that GCC gets. Of those for warnings, ferry accepts any, but GCC only its own.
-const FOR_GCC: &str = "-f* -m* -g* -O* -std=* --std=* -ansi -pthread -pedantic* --param=* -w -Wall -Wextra -Werror -Wno-* \
-    -Werror=implicit-function-declaration -Wa,*";
-/// The exceptions: other compilers' spellings, and what ferry decides itself.
-const NOT_FOR_GCC: &str = "-fast -fopenmp* -fno-openmp* -fnoopenmp* -fiopenmp -foffload* -fgpu-* -fno-gpu-* -fcuda-* \
-    -fno-cuda-* -fcolor-diagnostics -fno-color-diagnostics -ferror-limit=* -flto* -ffat-lto-objects -fuse-l* -fopt-info* \
-    -fslp-vectorize -fno-slp-vectorize -fvectorize -fno-vectorize -fvisibility-inlines-hidden -fpic -fPIE -fpie -fno-PI* -fno-pi* \
-    -mp -mp=* -gpu=* -gopt -gline-tables-only";
-
-/// What GCC is to get for an option that ferry has accepted.
-pub fn option_for_gcc(word: &str) -> Option<String> {
-    match word {
-        "-fast" => Some("-O3".into()),
-        "-Mnofma" => Some("-ffp-contract=off".into()),
-        // GCC refuses `-Wno-error=` of a warning that it lacks, but not `-Wno-`.
-        _ if word.starts_with("-Wno-error=") => Some(word.replacen("error=", "", 1)),
-        _ => (is_listed(word, FOR_GCC) && !is_listed(word, NOT_FOR_GCC)).then(|| word.into()),
-    }
-}
+/// How the names start of the macros that `#pragma GCC optimize` changes.
+const OPTIMISER_MACROS: [&str; 3] = ["__OPTIMIZE", "__FAST_MATH__", "__FINITE_MATH_ONLY__"];
 
 /// What `cc` makes of `source` at `stage`, or nothing if the file stays with ferry. `objections` are ferry's own
 /// diagnostics.
@@ -73,10 +53,7 @@ pub fn attempt(
     if !is_wanted || is_too_large {
         return Ok(None);
     }
-    let directory = temporary_directory()?;
-    let cc = |options: &[&str]| -> Result<Output> {
-        run_compiler(command(invocation, source, directory.path())?.args(options))
-    };
+    let Some(cc) = SystemCc::new(invocation, source)? else { return Ok(None) };
     // If both reject the file, ferry's words are the clearer, unless they are only about what it lacks.
     let rejected = |said: &[u8]| {
         if !objections.iter().any(|it| it.severity == Severity::Unsupported) {
@@ -85,7 +62,7 @@ pub fn attempt(
         render::from_cc(said);
         Err(Failure::Rejected)
     };
-    let listed = cc(&["-E"])?;
+    let listed = cc.run(&["-E"])?;
     let directives = if compiler.settings.ignores_openmp { Vec::new() } else { directives(&listed.stdout) };
     let is_among =
         |names: &[&str], directive: &str| names.iter().any(|it| directive.starts_with(&format!("{it} ")));
@@ -97,9 +74,7 @@ pub fn attempt(
         return Ok(None);
     }
 
-    let options =
-        preprocess::Options { skips_missing_headers: true, ..compiler.settings.preprocessor_options() };
-    let (tokens, _) = reading::tokens(source, &options, &compiler.settings, &mut compiler.sources);
+    let tokens = tokens_for_kernels(&cc, compiler, source);
     let packed = Packed::new(&tokens, &compiler.sources, &compiler.settings.code.flags);
     let declares_target = directives.iter().any(|it| is_among(&DECLARE_TARGET, it));
     let rules = compiler.settings.code.rules;
@@ -109,17 +84,27 @@ pub fn attempt(
     }
 
     let options = match (stage, invocation.listing) {
-        (Stage::Dependencies, _) => return Ok(Some(Vec::new())),
+        (Stage::Dependencies, _) => {
+            return cc.add_files_read(&mut compiler.sources).map(|()| Some(Vec::new()));
+        }
         (Stage::Preprocess, Listing::Marked) => vec!["-E"],
         (Stage::Preprocess, Listing::Plain) => vec!["-E", "-P"],
         (Stage::Preprocess, Listing::Macros) => vec!["-E", "-dM"],
         (Stage::Check, _) => vec!["-fsyntax-only"],
         _ => vec!["-S", "-o", "-"],
     };
-    let Output { status, stdout: mut made, stderr } = cc(&options)?;
+    let Output { status, stdout: mut made, stderr } = cc.run(&options)?;
     if !status.success() {
         return rejected(&stderr);
     }
+    // `cc -E` does not define the macros of `#pragma GCC target`, so it can miss a construct.
+    if stage >= Stage::Assembly && has_target_construct(&made) {
+        return Ok(None);
+    }
+    let is_only_ferrys_error =
+        |it: &&Diagnostic| !it.is_fatal() && cc.unknown_warnings.contains(&format!("-Werror={}", it.code));
+    compiler.report(&Vec::from_iter(objections.iter().filter(is_only_ferrys_error).cloned()))?;
+    cc.add_files_read(&mut compiler.sources)?;
     if invocation.settings.link.is_verbose {
         render::message("note", format!("`{}` is compiled by the system's `cc`", source.name.display()));
     }
@@ -129,13 +114,59 @@ pub fn attempt(
         made.extend(packed.assembly_for_other_compiler().bytes());
     }
     if stage >= Stage::Object {
-        let (assembly, object) = (directory.path().join("made.s"), directory.path().join("made.o"));
+        let (assembly, object) = (cc.path("made.s"), cc.path("made.o"));
         output::write_file(&assembly, &made, FileMode::Text)?;
         let hardening = invocation.settings.forbids_executable_stack.then_some("-Wa,--noexecstack");
         run(system_compiler().arg("-c").args(hardening).arg(assembly).arg("-o").arg(&object))?;
         made = std::fs::read(object).map_err(Failure::cannot("read what `cc` made"))?;
     }
     Ok(Some(made))
+}
+
+/// The file as ferry preprocesses it, which must be what `cc` compiles for the host.
+fn tokens_for_kernels(cc: &SystemCc, compiler: &mut Compiler, source: &Source) -> Vec<Token> {
+    let Compiler { settings, sources, .. } = compiler;
+    let mut options = preprocess::Options { skips_missing_headers: true, ..settings.preprocessor_options() };
+    let known_files = sources.files().count();
+    let (mut tokens, mut diagnostics) = reading::tokens(source, &options, settings, sources);
+
+    // With GCC's values the C library's headers are harder to read, so only the macros that the user names get them.
+    let users = sources.files().skip(known_files).filter(|file| !file.is_system);
+    let texts = Vec::from_iter(users.map(|file| String::from_utf8_lossy(&file.text)));
+    let named = cc.differences.iter().filter(|(name, _)| texts.iter().any(|text| text.contains(*name)));
+    let named = Vec::from_iter(named.map(|(_, option)| option.clone()));
+    let follows_options =
+        |text: &str| Extensions::are_named_in(text) || OPTIMISER_MACROS.iter().any(|it| text.contains(it));
+    let follows_options = texts.iter().any(|text| follows_options(text));
+    if !named.is_empty() {
+        options.macros.extend(named);
+        (tokens, diagnostics) = reading::tokens(source, &options, settings, sources);
+    }
+
+    // GCC alone changes macros at these pragmas.
+    let changes_options = |words: &&[Token]| {
+        words[0].kind == TokenKind::PragmaStart
+            && *words[1].text == *b"GCC"
+            && matches!(&*words[2].text, b"target" | b"optimize")
+    };
+    let pragma =
+        tokens.windows(3).find(changes_options).filter(|_| follows_options).map(|words| words[0].span);
+    // After one, or after an error, any token may be wrong. One that fits nowhere keeps them all from the device, and
+    // shows the place.
+    let doubt = diagnostics.iter().find(|it| it.is_fatal()).map(|error| error.span).or(pragma);
+    tokens.extend(doubt.map(|span| Token {
+        kind: TokenKind::Punctuator,
+        text: b"#"[..].into(),
+        span,
+        after_space: true,
+        starts_line: true,
+    }));
+    tokens
+}
+
+fn has_target_construct(assembly: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(assembly);
+    text.lines().any(|line| !line.starts_with("\t.") && line.contains("GOMP_target_"))
 }
 
 /// Renames the sections in which GCC leaves `declare target` functions, so that no link starts its offload compiler.
@@ -158,42 +189,4 @@ fn directives(listing: &[u8]) -> Vec<String> {
         words.flat_map(|word| [word, " "]).collect()
     };
     texts.map(words).collect()
-}
-
-fn command(invocation: &Invocation, source: &Source, directory: &Path) -> Result<Command> {
-    let (settings, mut cc) = (&invocation.settings, system_compiler());
-    cc.env("TMPDIR", directory).args(["-fPIC", "-fno-semantic-interposition", "-D__FERRY__=1"]);
-    cc.args((!settings.ignores_openmp).then_some("-fopenmp")).args(&invocation.for_gcc);
-    // A header may lay its types out by these macros, so all files must see the same ones.
-    cc.args(
-        settings
-            .extensions
-            .macros()
-            .filter(|(_, is_defined)| !is_defined)
-            .map(|(name, _)| format!("-U{name}")),
-    );
-
-    let search = &settings.search;
-    cc.args(search.macros.iter().map(|option| match option {
-        MacroOption::Define(definition) => format!("-D{definition}"),
-        MacroOption::Undefine(name) => format!("-U{name}"),
-    }));
-    for (option, paths) in [
-        ("-iquote", &search.quote_directories),
-        ("-I", &search.include_directories),
-        ("-isystem", &search.system_directories),
-        ("-idirafter", &search.last_directories),
-        ("-include", &search.forced_includes),
-    ] {
-        cc.args(paths.iter().flat_map(|path| [option.into(), as_operand(path)]));
-    }
-    cc.args(search.omits_standard_directories.then_some("-nostdinc")).args(["-x", "c"]);
-    if source.name.is_file() && !is_stream(&source.name) {
-        cc.arg(as_operand(&source.name));
-    } else {
-        let copy = directory.join("input.c");
-        output::write_file(&copy, &source.text, FileMode::Text)?;
-        cc.arg("-").stdin(File::open(copy).map_err(Failure::cannot("read a temporary file"))?);
-    }
-    Ok(cc)
 }

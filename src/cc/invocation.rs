@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use ferry_frontend::preprocess::{Listing, MacroOption};
 
 use super::dependencies::Dependencies;
-use super::{hand_over, in_current_directory, questions};
+use super::{in_current_directory, questions, system_cc};
 use crate::failure::{Failure, Result};
 use crate::kernel_options::KernelOptions;
 use crate::settings::Settings;
@@ -88,7 +88,7 @@ pub struct Invocation {
     pub dependencies: Dependencies,
     /// An option that asks about the compiler, and takes the place of any work.
     pub question: Option<String>,
-    /// The options that bear on a file which is [handed over](super::hand_over).
+    /// The options that bear on a file which is [handed over](super::system_cc).
     pub for_gcc: Vec<String>,
     /// What `-x` said last.
     language: Option<Language>,
@@ -225,7 +225,7 @@ impl Invocation {
                 }
                 None => {
                     flags::apply(&mut self.settings, text)?;
-                    self.for_gcc.extend(hand_over::option_for_gcc(text));
+                    self.for_gcc.extend(system_cc::option_for_gcc(text));
                 }
             },
         }

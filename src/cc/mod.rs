@@ -6,6 +6,7 @@ mod hand_over;
 mod invocation;
 mod questions;
 mod response;
+mod system_cc;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -169,7 +170,13 @@ fn link(invocation: &Invocation) -> Result<()> {
     if invocation.inputs.iter().any(|input| input.language == Language::C) {
         invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
     }
-    Executable::link(&mut compiler, units)?.save(destination)
+    let executable = Executable::link(&mut compiler, units)?;
+    save(&executable, &compiler, destination)
+}
+
+fn save(executable: &Executable, compiler: &Compiler, destination: &Path) -> Result<()> {
+    executable.save(destination)?;
+    dependencies::correct_linkers_rule(&compiler.settings.link.words, &executable.path(), destination)
 }
 
 /// The stored units pass through, so the device program is left to the final link.

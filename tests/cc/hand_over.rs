@@ -110,6 +110,116 @@ fn both_compilers_see_the_same_extensions() {
     }
 }
 
+const CALLS_HOOK: &str = "int hook(void);\nint main(void) {\n  int n;\n#pragma omp target map(from: n)\n  n = hook();\n  return 10 * n + hook();\n}\n";
+/// Has a file handed over.
+const ASSEMBLY: &str = "void barrier(void) { __asm__ volatile(\"\"); }\n";
+
+#[test]
+fn both_compilers_take_the_same_branches() {
+    let conditions = [
+        "defined __SSE2__",
+        "defined __AVX2__",
+        "defined __SSE2_MATH__",
+        "defined __SIZEOF_FLOAT128__",
+        "defined __haswell__",
+        "defined __has_c_attribute",
+        "__BIGGEST_ALIGNMENT__ > 16",
+        "__has_builtin(__builtin_cpu_supports)",
+        "__has_attribute(section)",
+        "!__has_attribute(__packed__) || !__has_builtin(__builtin_expect)",
+        "__GCC_ATOMIC_INT_LOCK_FREE != 2",
+    ];
+    let layout = conditions.map(|it| format!("#if {it}\n#error {it}\n#endif\n")).concat();
+    let folder = Folder::with(&[("layout.h", &layout)]);
+    for header in ["stdio.h", "immintrin.h", "x86intrin.h"] {
+        folder.write("a.c", format!("#include <{header}>\n#include \"layout.h\"\n{ASSEMBLY}"));
+        let said = folder.expect("ferry -v -march=haswell -Wall -Wundef -Werror -c a.c", 0).stderr;
+        assert_has(&said, "`a.c` is compiled by the system's `cc`");
+    }
+}
+
+#[test]
+fn host_and_device_run_the_same_body() {
+    let folder = Folder::with(&[("main.c", CALLS_HOOK)]);
+    for (condition, status) in [("defined __SSE2__ || __has_attribute(section)", 22), ("__OPTIMIZE__", 11)] {
+        let body = format!("int hook(void) {{\n#if {condition}\nreturn 1;\n#else\nreturn 2;\n#endif\n}}\n");
+        folder.write("a.c", format!("#include <x86gprintrin.h>\n{body}{ASSEMBLY}"));
+        folder.expect("ferry -O2 a.c main.c; ./a.out", status);
+    }
+}
+
+#[test]
+fn what_spoils_a_whole_file_is_shown_to_the_kernels_author() {
+    let folder = Folder::with(&[("main.c", CALLS_HOOK)]);
+    for start in [
+        "#pragma weak hook\n#if 1",
+        "#pragma redefine_extname old new\n#if 1",
+        "#pragma GCC target(\"sse4.2\")\n#ifdef __SSE4_2__",
+        "#if #cpu(x86_64)",
+    ] {
+        let choice = format!("{start}\n#define N 1\n#else\n#define N 2\n#endif\n");
+        folder.write("a.c", format!("{choice}int hook(void) {{ return N; }}\n{ASSEMBLY}"));
+        let said = folder.expect("ferry -w a.c main.c", 1).stderr;
+        assert!(said.contains("a.c:1:") && said.contains("it is left out"), "{start}: {said}");
+    }
+}
+
+#[test]
+fn a_weak_pragma_spares_the_other_functions() {
+    let library = "#pragma weak other\nint other(void) { return 1; }\nint hook(void) { return 5; }\n";
+    Folder::with(&[("a.c", library), ("main.c", CALLS_HOOK)]).expect("ferry a.c main.c; ./a.out", 55);
+}
+
+#[test]
+fn gcc_never_gets_a_kernel() {
+    let folder = Folder::with(&[]);
+    for start in ["#include <x86gprintrin.h>\n#ifdef __SSE2__", "#pragma GCC target(\"avx\")\n#ifdef __AVX__"]
+    {
+        folder
+            .write("a.c", format!("{ASSEMBLY}{start}\nvoid f(void) {{\n#pragma omp target\n;\n}}\n#endif\n"));
+        let symbols = folder.run("rm -f a.o; if ferry -c a.c; then nm a.o; fi");
+        assert!(!symbols.contains("GOMP_target"), "{start}: {symbols}");
+    }
+}
+
+#[test]
+fn gcc_reads_ferrys_omp_h() {
+    let main = "#include <omp.h>\n#include <stdatomic.h>\nint main(void) {\n  int a = ATOMIC_INT_LOCK_FREE;\n  omp_event_handle_t event;
+#pragma omp parallel num_threads(1)\n{\n#pragma omp task detach(event)\n  omp_fulfill_event(event);\n}
+  omp_pause_resource_all(omp_pause_soft);\n  return a + (omp_get_mapped_ptr(&a, omp_get_initial_device()) == &a);\n}\n";
+    let folder = Folder::with(&[("a.c", &format!("{main}{ASSEMBLY}"))]);
+    folder.expect("ferry -Werror a.c; ./a.out", 3);
+    folder.run("ferry -g -c a.c -o first.o; ferry -g -c a.c; cmp a.o first.o");
+}
+
+#[test]
+fn the_rule_for_make_names_what_gcc_read() {
+    let text =
+        "#include <omp.h>\n#pragma GCC target(\"avx\")\n#ifdef __AVX__\n#include \"my $tuning.h\"\n#endif\n";
+    let folder = Folder::with(&[("a.c", &format!("{text}{ASSEMBLY}")), ("my $tuning.h", "")]);
+    assert_eq!(folder.run("ferry -MMD -c a.c; cat a.d"), "a.o: a.c \\\n my\\ $$tuning.h\n");
+    let rule = folder.run("ferry -MD -c a.c; cat a.d");
+    assert!(rule.contains("tuning.h") && !rule.contains("prelude") && !rule.contains("omp.h"), "{rule}");
+}
+
+#[test]
+fn warnings_that_are_made_errors_stay_errors() {
+    let text = "#pragma opm parallel\nint f(int x) { { int x = 0; if (x) return 1; } }\n";
+    let folder = Folder::with(&[("a.c", &format!("{text}{ASSEMBLY}"))]);
+    for (flags, status) in [
+        ("-Werror=return-type", 1),
+        ("-Werror -Wshadow", 1),
+        ("-Werror=unknown-pragma", 1),
+        ("-Werror=return-type -Wno-error=return-type", 0),
+        ("-Wformat -Werror=format-security", 0),
+        ("-Wdocumentation -Werror=documentation -Werror=return-type -fdiagnostics-color=always", 1),
+    ] {
+        folder.expect(&format!("ferry {flags} -c a.c"), status);
+    }
+    let said = folder.expect("ferry -v -Wdocumentation -Werror=documentation -c a.c", 0).stderr;
+    assert_has(&said, "`a.c` is compiled by the system's `cc`");
+}
+
 #[test]
 fn vectors_are_passed_as_gcc_passes_them() {
     let types = "typedef float four __attribute__((vector_size(16))); typedef short few __attribute__((vector_size(8)));

@@ -44,6 +44,25 @@ fn another_compiler_links_through_ferry() {
 }
 
 #[test]
+fn a_link_shows_no_temporary_files() {
+    let folder = project();
+    folder.write("kernel.cpp", "void f() {\n#pragma omp target\n;\n}\n");
+    folder.run(
+        "mkdir links; ln -s $(command -v ferry) links/ld; ferry -c kernels.c; g++ -fopenmp -fPIC -c *.cpp",
+    );
+    for link in [
+        "g++ -Blinks -shared kernels.o -Wl,--dependency-file=rule",
+        "g++ -Blinks -fopenmp main.o kernel.o kernels.o -Wl,--dependency-file,rule",
+        "ferry main.o kernels.o -lstdc++ -Xlinker --dependency-file=rule",
+    ] {
+        assert_eq!(folder.run(&format!("rm -f rule; {link} -o made")), "", "{link}");
+        let rule = folder.run("cat rule");
+        assert!(rule.starts_with("made: ") && rule.contains("kernels.o:"), "{link}: {rule}");
+        assert!(!rule.contains("runtime.o") && !rule.contains("device.o"), "{link}: {rule}");
+    }
+}
+
+#[test]
 fn data_stays_on_the_host_beside_another_compilers_kernel() {
     let folder = project();
     let main = r#"extern "C" void twice(int, double *);

@@ -18,15 +18,17 @@ use super::{
 use crate::token::{Token, TokenKind};
 
 /// The name under which the bundled headers appear. No file system is asked about it.
-const BUNDLED_DIRECTORY: &str = "<ferry>";
+pub const BUNDLED_DIRECTORY: &str = "<ferry>";
 const SYSTEM_DIRECTORIES: [&str; 4] =
     [BUNDLED_DIRECTORY, "/usr/local/include", "/usr/include/x86_64-linux-gnu", "/usr/include"];
+
+pub const OMP_H: &str = include_str!("../../include/omp.h");
 
 const BUNDLED: [(&str, &str); 10] = [
     ("float.h", include_str!("../../include/float.h")),
     ("iso646.h", include_str!("../../include/iso646.h")),
     ("limits.h", include_str!("../../include/limits.h")),
-    ("omp.h", include_str!("../../include/omp.h")),
+    ("omp.h", OMP_H),
     ("stdalign.h", include_str!("../../include/stdalign.h")),
     ("stdarg.h", include_str!("../../include/stdarg.h")),
     ("stdatomic.h", include_str!("../../include/stdatomic.h")),

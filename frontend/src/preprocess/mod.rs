@@ -28,10 +28,11 @@ use rustc_hash::FxHashMap;
 
 use self::definition::Macro;
 use self::expand::{Context, Pending};
-pub use self::include::read_source;
+pub use self::include::{BUNDLED_DIRECTORY, OMP_H, read_source};
 use self::include::{Headers, OpenFile};
 use self::lexer::{Lexer, Spellings};
 pub use self::listing::{Listing, list};
+pub use self::predefined::{ATTRIBUTES, BUILTINS};
 use crate::foreign::name_other_language;
 use crate::token::{Token, TokenKind};
 

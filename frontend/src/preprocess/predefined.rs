@@ -48,12 +48,12 @@ pub const DATE: &str = "%b %e %Y";
 pub const TIME: &str = "%T";
 
 /// What `__has_attribute` admits to: attributes that ferry obeys, and hints that it is safe to ignore.
-const ATTRIBUTES: &str = "aligned always_inline cold const deprecated fallthrough format format_arg hot malloc \
+pub const ATTRIBUTES: &str = "aligned always_inline cold const deprecated fallthrough format format_arg hot malloc \
     noinline nonnull noreturn nothrow no_stack_protector optimize packed pure returns_nonnull stack_protect unused used \
     visibility warn_unused_result";
 
 /// What `__has_builtin` admits to, without the prefix `__builtin_`.
-const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll constant_p ctz ctzl ctzll expect huge_val \
+pub const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll constant_p ctz ctzl ctzll expect huge_val \
     huge_valf inf inff isfinite isinf isnan memcpy memset nan nanf offsetof popcount popcountl popcountll signbit \
     trap types_compatible_p unreachable va_arg va_copy va_end va_start";
 
