@@ -56,7 +56,9 @@ pub fn attempt(
     let Some(cc) = SystemCc::new(invocation, source)? else { return Ok(None) };
     // If both reject the file, ferry's words are the clearer, unless they are only about what it lacks.
     let rejected = |said: &[u8]| {
-        if !objections.iter().any(|it| it.severity == Severity::Unsupported) {
+        // A file that ferry accepts must not escape a warning that the user has made an error.
+        let is_asked_for = !is_rejected && String::from_utf8_lossy(said).contains("-Werror");
+        if !is_asked_for && !objections.iter().any(|it| it.severity == Severity::Unsupported) {
             return Ok(None);
         }
         render::from_cc(said);
@@ -71,7 +73,7 @@ pub fn attempt(
         return Ok(None);
     }
     if !listed.status.success() {
-        return Ok(None);
+        return if is_rejected { Ok(None) } else { rejected(&listed.stderr) };
     }
 
     let tokens = tokens_for_kernels(&cc, compiler, source);

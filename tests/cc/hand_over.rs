@@ -208,7 +208,8 @@ fn warnings_that_are_made_errors_stay_errors() {
     let folder = Folder::with(&[("a.c", &format!("{text}{ASSEMBLY}"))]);
     for (flags, status) in [
         ("-Werror=return-type", 1),
-        ("-Werror -Wshadow", 1),
+        ("-Werror=shadow", 1),
+        ("-Werror -Wshadow -Wno-unknown-pragmas", 1),
         ("-Werror=unknown-pragma", 1),
         ("-Werror=return-type -Wno-error=return-type", 0),
         ("-Wformat -Werror=format-security", 0),
