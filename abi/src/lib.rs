@@ -13,3 +13,4 @@ pub mod nest;
 pub mod printing;
 pub mod record;
 pub mod stream;
+pub mod task_reduction;

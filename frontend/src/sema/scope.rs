@@ -118,8 +118,17 @@ impl Sema<'_> {
     }
 
     pub(super) fn redefinition<T>(&mut self, identifier: &Identifier, previous: Option<Span>) -> Checked<T> {
-        let message = format!("`{}` is defined twice", identifier.name);
-        let error = Diagnostic::error("redefinition", identifier.span, message);
+        let Identifier { name, span } = identifier;
+        // The other definition may be meant for the other side.
+        let error = if self.defines_variants() && self.is_at_file_scope() {
+            Diagnostic::unsupported(
+                *span,
+                format!("a second definition of `{name}`, in `begin declare variant`"),
+            )
+            .with_help("only a function can have one for each side; give this a name of its own")
+        } else {
+            Diagnostic::error("redefinition", *span, format!("`{name}` is defined twice"))
+        };
         self.report(
             previous.into_iter().fold(error, |error, span| error.with_label(span, "first defined here")),
         )

@@ -68,6 +68,7 @@ int omp_get_team_size(int level) {
 int __ferry_device_numbers[2];
 
 int omp_get_device_num(void) { return __ferry_device_numbers[0]; }
+int omp_get_default_device(void) { return __ferry_device_numbers[0]; }
 int omp_get_num_devices(void) { return __ferry_device_numbers[1]; }
 int omp_get_initial_device(void) { return __ferry_device_numbers[1]; }
 
@@ -90,6 +91,12 @@ int omp_get_dynamic(void) { return 0; }
 int omp_get_proc_bind(void) { return 0; }
 int omp_get_num_places(void) { return 0; }
 int omp_get_place_num(void) { return -1; }
+
+/* Task reductions (5.5.9). A task runs on the thread that meets it, so it can add to the very storage that it names. */
+
+void __ferry_offer_to_tasks(void *named, size_t bytes, void *destination) {}
+void __ferry_withdraw_offer(void *named) {}
+void *__ferry_task_destination(void *named) { return named; }
 
 /* Locks (18.9). From sm_70 on, a thread that spins does not hold up the rest of its warp. */
 

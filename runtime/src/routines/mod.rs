@@ -8,6 +8,7 @@ mod copies;
 mod copy_tasks;
 mod interop;
 mod memory;
+mod task_reductions;
 
 use std::ffi::{c_int, c_void};
 
@@ -58,6 +59,17 @@ pub extern "C" fn omp_get_default_device() -> c_int {
 pub extern "C" fn omp_set_default_device(device: c_int) {
     // libgomp 12 would turn `omp_initial_device` into device 0.
     libgomp::set_default_device(if device == -1 { omp_get_initial_device() } else { device });
+}
+
+/// `omp_get_max_teams`, for programs that do not call it themselves. They also link with a libgomp that lacks it.
+#[unsafe(no_mangle)]
+pub extern "C" fn __ferry_max_teams() -> c_int {
+    // SAFETY: the library is already loaded, and the signature is that of `omp.h`.
+    let ask = || unsafe {
+        let library = libloading::Library::new("libgomp.so.1").ok()?;
+        Some(library.get::<extern "C" fn() -> c_int>(b"omp_get_max_teams").ok()?())
+    };
+    ask().unwrap_or(0)
 }
 
 /// OpenMP 4.5 has it, and libgomp does not. A hint may be ignored (OpenMP 5.2, 15.1).

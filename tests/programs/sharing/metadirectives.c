@@ -71,4 +71,19 @@ int main(void) {
     v[0] = found;
   }
   assert(v[0] == 7);
+
+  // On a tie, a variant that is written out wins, even if it is `nothing`.
+  int implicit = 0, explicit = 0;
+#pragma omp metadirective when(device = {kind(host)}:) when(device = {kind(cpu)}: parallel num_threads(2) reduction(+: implicit))
+  implicit++;
+#pragma omp metadirective when(device = {kind(host)}: nothing) when(device = {kind(cpu)}: parallel num_threads(2) reduction(+: explicit))
+  explicit++;
+  assert(implicit == 2 && explicit == 1);
+
+  // In a kernel, the default device is its own.
+#pragma omp target map(from: found)
+#pragma omp metadirective when(target_device = {kind(gpu)}: parallel num_threads(3)) otherwise(parallel num_threads(2))
+#pragma omp masked
+  found = omp_get_num_threads();
+  assert(found == 2 + has_device);
 }

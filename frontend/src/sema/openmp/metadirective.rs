@@ -53,12 +53,19 @@ impl Sema<'_> {
         if let Some(late) = directive.clauses.get(selectors.len() + 1) {
             return self.error("invalid-clause", late.span, "`when` cannot follow `otherwise`");
         }
-        let choice = Choice::among(&Vec::from_iter(&selectors), self.contexts(false), directive.head.span);
+        // Of equal scores, a variant that is left out comes last. The parser has given it the place of its `when`.
+        let mut order = Vec::from_iter(0..selectors.len());
+        order.sort_by_key(|at| {
+            let (variant, when) = (&variants.directives[*at].head, directive.clauses[*at].span);
+            variant.name == DirectiveName::NOTHING && variant.span == when
+        });
+        let ordered = Vec::from_iter(order.iter().map(|at| &selectors[*at]));
+        let choice = Choice::among(&ordered, self.contexts(false), directive.head.span);
         let otherwise = variants.directives.get(selectors.len()).copied();
         let is_repeated = matches!(choice, Choice::If(..));
         let reported = self.diagnostics.len();
         let statement = self.chosen_statement(choice, &mut |sema, index| {
-            let variant = index.map(|index| variants.directives[index]).or(otherwise);
+            let variant = index.map(|index| variants.directives[order[index]]).or(otherwise);
             let (first_variable, reported) = (sema.unit.variables.next_idx(), sema.diagnostics.len());
             let statement = sema.variant(variant, variants.statement, span)?;
             if sema.diagnostics[reported..].iter().any(Diagnostic::is_fatal) {

@@ -23,6 +23,13 @@ int e;
 #pragma omp end declare variant // ERROR: there is no `declare variant` for this to end
 #pragma omp metadirective otherwise(requires unified_address) // UNSUPPORTED: outside functions
 
+#pragma omp begin declare variant match(device = {kind(host)})
+static const int width = 4;
+#pragma omp end declare variant
+#pragma omp begin declare variant match(device = {kind(nohost)})
+static const int width = 32; // UNSUPPORTED: a second definition of `width`
+#pragma omp end declare variant
+
 void f(int n) {
 #pragma omp dispatch
   n++; // ERROR: must be followed by a call

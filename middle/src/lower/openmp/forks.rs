@@ -35,7 +35,7 @@ impl DirectiveLowerer<'_, '_> {
 
     /// What `omp_set_num_teams` or `OMP_NUM_TEAMS` says, or else one.
     fn teams_asked_for(&mut self) -> Operand {
-        let count = self.c.builder.call_for(Scalar::I32, "omp_get_max_teams", Vec::new());
+        let count = self.c.builder.call_for(Scalar::I32, "__ferry_max_teams", Vec::new());
         let count = self.c.builder.resize(count, Scalar::I64, true);
         self.positive(count)
     }

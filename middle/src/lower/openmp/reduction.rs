@@ -72,6 +72,7 @@ impl DirectiveLowerer<'_, '_> {
         let (clauses, outer_accumulators) = (&self.directive.clauses, self.c.surroundings.accumulators.len());
         let (items, locked, accumulated) = Default::default();
         let mut reductions = Reductions { scope, items, locked, accumulated, outer_accumulators };
+        let has_tasks = scope == ReductionScope::Tasks && self.may_create_tasks();
         let mut by_variable = FxHashMap::default();
         for &(combiner, listed) in &clauses.reductions {
             let of_variable = by_variable.entry(listed.root).or_insert_with(|| {
@@ -91,25 +92,33 @@ impl DirectiveLowerer<'_, '_> {
             // A scan reads its originals before any thread may write them.
             let guarded = Some(scope).filter(|_| reads_original && !clauses.is_inscan);
             self.initialise_copy(&item, guarded);
-            if constituent.kind == Kind::Taskgroup {
-                self.offer_to_tasks(listed, &item.private);
+            let takes_part = clauses.participants.contains(&listed.root);
+            if takes_part {
+                item.original = self.destination(listed, &item);
+            }
+            let is_in_task = scope == ReductionScope::Tasks && constituent.kind != Kind::Taskgroup;
+            if constituent.kind == Kind::Taskgroup && has_tasks {
+                // Another group may reduce the same original, and the runtime cannot tell whose a task is.
+                self.offer_to_tasks(listed, &item, &item.original);
+            } else if is_in_task && has_tasks {
+                let (original, private) = (item.private.clone(), item.original.clone());
+                self.offer_to_tasks(listed, &Reduction { original, private, ..item.clone() }, &item.original);
             } else if clauses.invites_tasks && scope != ReductionScope::Teams {
                 let accumulator = self.thread_accumulator(&item, copies);
                 self.initialise_copy(&accumulator, guarded);
-                self.offer_to_tasks(listed, &accumulator.private);
-                reductions.accumulated.push(Reduction { original: item.private.clone(), ..accumulator });
+                let accumulator = Reduction { original: item.private.clone(), ..accumulator };
+                self.offer_to_tasks(listed, &accumulator, &accumulator.private);
+                reductions.accumulated.push(accumulator);
             }
-            let accumulator = clauses.participants.contains(&listed.root).then(|| self.accumulator(listed));
-            if let Some(Some(address)) = accumulator {
-                item.original = self.c.builder.read(address);
-            }
+            // All tasks that may add to one place take the same lock.
+            let meets_tasks = takes_part || is_in_task && has_tasks;
             // A value that holds addresses may depend on where it lies, and the checker must see each access.
             let must_stay = self.c.is_checked || self.holds_pointers(listed.element_type());
             let lock = match combiner {
-                Combiner::Declared(_) if must_stay && !clauses.is_inscan || accumulator == Some(None) => {
+                Combiner::Declared(_) if must_stay && !clauses.is_inscan || meets_tasks => {
                     Some(combiners_exclusion(scope))
                 }
-                _ => (accumulator == Some(None)).then_some(Exclusion::Atomic),
+                _ => meets_tasks.then_some(Exclusion::Atomic),
             };
             match lock {
                 Some(lock) => reductions.locked.push((lock, self.nested_with(&item, combine_exclusively))),
@@ -153,12 +162,12 @@ impl DirectiveLowerer<'_, '_> {
 
     pub(super) fn combine(&mut self, reductions: Reductions) {
         let Reductions { scope, items, locked, accumulated, outer_accumulators } = reductions;
-        self.c.surroundings.accumulators.truncate(outer_accumulators);
         if !accumulated.is_empty() {
             // A barrier also waits for the team's tasks.
             self.emit(ConstructKind::Barrier, None);
             accumulated.iter().for_each(|item| combine_exclusively(&mut self.c.builder, item));
         }
+        self.withdraw_offers(outer_accumulators);
         if !items.is_empty() {
             self.emit(ConstructKind::Reduce(scope, items), None);
         }

@@ -6,22 +6,28 @@
 //! sum += 1;
 //! ```
 //!
-//! With the `task` modifier, each thread has an accumulator beside its private copy. A task whose function shows no such
-//! construct adds its copy to the variable that it names, under a lock. That may be the private copy of the task that
-//! creates it, so it runs at once.
+//! With the `task` modifier, each thread has an accumulator beside its private copy. The storage that a task names is an
+//! original or a private copy, and its address tells the accumulator. The constructs in the same function are asked
+//! first, and then the runtime. A task whose function shows no such construct runs at once, since it may name the
+//! private copy of the task that creates it.
 
 use std::rc::Rc;
 
-use ferry_frontend::ast;
+use ferry_abi::task_reduction::{DESTINATION, OFFER, WITHDRAW};
+use ferry_frontend::ast::{self, Body, ExpressionKind, Leaf, Node, StatementKind};
 
-use super::DirectiveLowerer;
 use super::copies::Copies;
+use super::{DirectiveLowerer, Saved};
 use crate::ir::*;
 use crate::resolve::{Constituent, Kind};
 
+#[derive(Clone)]
 pub(super) struct Accumulator {
     root: ast::VariableId,
-    text: Name,
+    is_whole_variable: bool,
+    /// The first of the elements by which tasks name it.
+    named: VariableId,
+    count: Saved,
     /// Holds the address of its first element.
     address: VariableId,
     /// How many constituents stand around it.
@@ -36,15 +42,45 @@ impl DirectiveLowerer<'_, '_> {
         self.dissolve(copies);
     }
 
-    /// Lets the tasks that follow find the elements at `address`.
-    pub(super) fn offer_to_tasks(&mut self, item: &ast::Locator, address: &Operand) {
-        let (address, depth) = (self.c.builder.spill(address), self.c.surroundings.constituents.len());
-        self.c.surroundings.accumulators.push(Accumulator {
+    /// Whether the directive's body has a task, or a call that may create one.
+    pub(super) fn may_create_tasks(&self) -> bool {
+        let creates = |node: Node| match node {
+            Node::Expression(it) => matches!(it.kind, ExpressionKind::Call { .. }),
+            Node::Statement(it) => matches!(&it.kind, StatementKind::OpenMp(inner)
+                if inner.leaves.iter().any(|it| matches!(it, Leaf::Task | Leaf::Taskloop | Leaf::InReduction))),
+        };
+        let statements = match &self.directive.syntax.body {
+            Body::Block(statement) => std::slice::from_ref(statement),
+            Body::Loops(nest) => std::slice::from_ref(&nest.body),
+            Body::Sections(sections) => sections,
+            Body::None | Body::Atomic(_) => &[],
+        };
+        statements.iter().any(|it| Node::Statement(it).path_to(&creates).is_some())
+    }
+
+    /// Has the tasks that follow, if they name `offer.original`, add to `offer.private`. Those in other functions add to
+    /// `elsewhere`.
+    pub(super) fn offer_to_tasks(&mut self, item: &ast::Locator, offer: &Reduction, elsewhere: &Operand) {
+        let builder = &mut self.c.builder;
+        let bytes = builder.binary(BinaryOp::Multiply, &offer.count, Operand::size(offer.combination.size()));
+        builder.call(OFFER, vec![offer.original.clone(), bytes, elsewhere.clone()]);
+        let accumulator = Accumulator {
             root: item.root,
-            text: item.text.clone(),
-            address,
-            depth,
-        });
+            is_whole_variable: item.sections.is_empty(),
+            named: builder.spill(&offer.original),
+            count: Saved::new(builder, offer.count.clone()),
+            address: builder.spill(&offer.private),
+            depth: self.c.surroundings.constituents.len(),
+        };
+        self.c.surroundings.accumulators.push(accumulator);
+    }
+
+    /// Ends all offers but the first `kept`.
+    pub(super) fn withdraw_offers(&mut self, kept: usize) {
+        for accumulator in self.c.surroundings.accumulators.split_off(kept) {
+            let named = self.c.builder.read(accumulator.named);
+            self.c.builder.call(WITHDRAW, vec![named]);
+        }
     }
 
     /// A thread's accumulator for an item, as a reduction into the thread's private copy.
@@ -56,19 +92,45 @@ impl DirectiveLowerer<'_, '_> {
         Reduction { private: storage.into(), ..item.clone() }
     }
 
-    /// The variable that holds the address of an item's accumulator, if the same thread has made one in this function.
-    pub(super) fn accumulator(&self, item: &ast::Locator) -> Option<VariableId> {
+    /// The accumulators for a variable that the same thread has made in this function, outermost first.
+    fn accumulators_of(&self, root: ast::VariableId) -> Vec<Accumulator> {
         let super::Surroundings { accumulators, constituents, .. } = &self.c.surroundings;
-        let found = accumulators.iter().rfind(|it| it.root == item.root && it.text == item.text)?;
         let forks = |it: &Rc<Constituent>| matches!(it.kind, Kind::Target | Kind::Teams | Kind::Parallel);
-        (!constituents[found.depth..].iter().any(forks)).then_some(found.address)
+        let is_visible = |it: &&Accumulator| it.root == root && !constituents[it.depth..].iter().any(forks);
+        accumulators.iter().filter(is_visible).cloned().collect()
+    }
+
+    /// Where a task adds its copy of an item of `in_reduction`.
+    pub(super) fn destination(&mut self, listed: &ast::Locator, item: &Reduction) -> Operand {
+        let accumulators = self.accumulators_of(listed.root);
+        let builder = &mut self.c.builder;
+        if let Some(same) =
+            accumulators.last().filter(|it| it.is_whole_variable && listed.sections.is_empty())
+        {
+            return builder.read(same.address);
+        }
+        let mut found = builder.call_for(Scalar::Pointer, DESTINATION, vec![item.original.clone()]);
+        for Accumulator { named, count, address, .. } in accumulators {
+            let (named, count, address) = (builder.read(named), count.get(builder), builder.read(address));
+            let starts_alike = builder.compare(Predicate::Equal, named, &item.original);
+            let fits = builder.compare(Predicate::UnsignedLessOrEqual, &item.count, count);
+            let matches = builder.binary(BinaryOp::And, starts_alike, fits);
+            found = builder.select(matches, address, found);
+        }
+        found
     }
 
     pub(super) fn joins_unseen_reduction(&self) -> bool {
+        self.directive.clauses.participants.iter().any(|root| self.accumulators_of(*root).is_empty())
+    }
+
+    /// Whether a symbol is the pointer of a section in `in_reduction`. It counts as it is when the task is created.
+    pub(super) fn leads_to_participant(&self, symbol: &Symbol) -> bool {
         let clauses = &self.directive.clauses;
-        clauses
-            .reductions
-            .iter()
-            .any(|(_, item)| clauses.participants.contains(&item.root) && self.accumulator(item).is_none())
+        let Some(root) = self.origin(symbol).filter(|it| clauses.participants.contains(it)) else {
+            return false;
+        };
+        self.c.unit.variables[root].ty.is_pointer()
+            && clauses.reductions.iter().any(|(_, item)| item.root == root && !item.sections.is_empty())
     }
 }

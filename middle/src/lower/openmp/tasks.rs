@@ -86,7 +86,7 @@ impl DirectiveLowerer<'_, '_> {
         for (symbol, mention) in self.free_symbols(&body) {
             let mut template = self.template(&symbol);
             let is_copied = match self.attribute(constituent, &symbol, mention) {
-                Some(resolved) => resolved.attribute.is_private(),
+                Some(resolved) => resolved.attribute.is_private() || self.leads_to_participant(&symbol),
                 // The task may outlive a saved value or a snapshot.
                 None => template.scalar.is_some() || template.source.is_some(),
             };
