@@ -335,7 +335,7 @@ impl Device {
     fn is_crowded(&self, table: &Table, items: &[Item]) -> bool {
         /// Smaller constructs are not worth a trial allocation.
         const SHARE_OF_MEMORY: u64 = 64;
-        let bytes = if table.traffic.regions > 0 { table.absent_bytes(items) } else { 0 };
+        let bytes = if table.traffic.has_regions() { table.absent_bytes(items) } else { 0 };
         let fits = || match self.backend.allocate(bytes, Alignment::DEFAULT)? {
             Some(trial) => self.backend.free(trial).map(|()| true),
             None => Ok(false),

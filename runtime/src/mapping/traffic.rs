@@ -47,7 +47,7 @@ pub struct Traffic {
     /// By the address of the storage.
     loans: BTreeMap<u64, Loan>,
     /// How many `target` regions are between their mapping and their unmapping.
-    pub regions: usize,
+    pub(super) regions: usize,
 }
 
 #[derive(Default)]
@@ -64,6 +64,11 @@ pub struct Claims {
 }
 
 impl Traffic {
+    /// Whether a region is running, or may still be copying its results back.
+    pub fn has_regions(&self) -> bool {
+        self.regions > 0 || !self.in_transit.is_empty()
+    }
+
     pub fn add(&mut self, claims: &Claims) {
         self.in_transit.extend(&claims.in_transit);
         claims.borrowed.iter().for_each(|storage| self.loans.entry(*storage).or_default().borrowers += 1);
@@ -110,7 +115,7 @@ impl Table {
         let is_obstructed = |item: &Item| {
             self.overlapping(&item.range).any(|it| it.is_passing() && !it.contains(&item.range))
         };
-        self.traffic.regions > 0 && items.iter().filter(|item| item.is_mapped()).any(is_obstructed)
+        self.traffic.has_regions() && items.iter().filter(|item| item.is_mapped()).any(is_obstructed)
     }
 
     /// The bytes that mapping these items would allocate, roughly.
