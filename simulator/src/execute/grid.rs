@@ -49,10 +49,12 @@ enum Work<'a> {
 
 pub fn run_grid<'a>(launch: &'a Launch<'a>) -> Result<Counts, Fault> {
     let teams: u64 = launch.grid.into_iter().map(u64::from).product();
+    // On several workers, a team could start while an earlier one still had its seats in the heap.
+    let reuses_seats = launch.kernel.uses_heap && teams > launch.resident_teams();
     let grid = Grid {
         launch,
         teams,
-        workers: if teams == 1 { 1 } else { teams.min(host_threads() as u64) as usize },
+        workers: if teams == 1 || reuses_seats { 1 } else { teams.min(host_threads() as u64) as usize },
         resident_limit: launch.resident_teams() as usize,
         faulted: AtomicU64::new(u64::MAX),
         queue: Mutex::default(),
