@@ -231,10 +231,8 @@ impl SyncFindings {
             Some(FaultKind::Deadlock { waiters }) if !is_broken => Some((self.deadlock(waiters), 1)),
             _ => None,
         };
-        let divergences = (self.divergences.into_iter()).map(move |(region, (groups, count))| {
-            let ends_run = is_broken && groups.iter().any(|group| group.place.is_none());
-            (Fact::DivergedBarrier { region, groups, ends_run }, count)
-        });
+        let divergences = (self.divergences.into_iter())
+            .map(|(region, (groups, count))| (Fact::DivergedBarrier { region, groups }, count));
         let skipped = self
             .skipped
             .into_values()

@@ -240,8 +240,6 @@ pub enum Fact {
     DivergedBarrier {
         region: Site,
         groups: Vec<Group<Option<Site>>>,
-        /// The kernel could not go on.
-        ends_run: bool,
     },
     /// Between two barriers, these of a region's `threads` meet a worksharing construct not as often as the rest.
     SkippedConstruct {

@@ -66,7 +66,7 @@ pub enum Probe {
     Workshare,
     /// Device: a thread ends its part of the region.
     Leave,
-    /// Device: the leader goes on after the region.
+    /// The leader goes on after the region. On the host, that is a `Wait` for the constructs deferred inside it.
     Join,
     /// Device: a loop of `bytes` iterations ran or will run. `other` is a [`Division`]. The compiler keeps
     /// it only inside as many parallel regions as `address` says.
@@ -86,7 +86,7 @@ pub enum Probe {
     Depend,
     /// Host: the thread's next device construct has `nowait`, though it runs to its end at once.
     Defer,
-    /// Host: the thread waits for the deferred constructs that its dependences name, or for all.
+    /// Host: the thread waits for the deferred constructs that its dependences name, or for all of its parallel region's.
     Wait,
     /// Host: the thread creates a task that may be deferred. That task has the dependences, and its creator goes on.
     Delegate,

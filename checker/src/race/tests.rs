@@ -432,7 +432,7 @@ fn threads_that_leave_while_others_wait_have_diverged() {
     }
     let groups = [(vec![1, 2], Some(Site(7))), (vec![0], None)];
     let groups = groups.map(|(threads, place)| Group { team: 0, threads, place }).into();
-    assert_eq!(grid.facts(), [(Fact::DivergedBarrier { region: Site(0), groups, ends_run: false }, 2)]);
+    assert_eq!(grid.facts(), [(Fact::DivergedBarrier { region: Site(0), groups }, 2)]);
 }
 
 #[test]

@@ -72,9 +72,7 @@ impl Words<'_> {
             Fact::Dependence { directive, is_simd, at, accesses, distance } => {
                 self.dependence(*directive, *is_simd, at, *accesses, *distance)
             }
-            Fact::DivergedBarrier { region, groups, ends_run } => {
-                self.diverged_barrier(*region, groups, *ends_run)
-            }
+            Fact::DivergedBarrier { region, groups } => self.diverged_barrier(*region, groups),
             Fact::SkippedConstruct { met, threads } => self.skipped_construct(met, *threads),
             Fact::Deadlock { waiting, holding } => self.deadlock(waiting, holding),
             Fact::RuntimeError { message, at } => self.runtime_error(message, at.as_ref()),

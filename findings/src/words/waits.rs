@@ -25,12 +25,7 @@ fn starts_region(code: Spot) -> bool {
 }
 
 impl Words<'_> {
-    pub(super) fn diverged_barrier(
-        &self,
-        region: Site,
-        groups: &[Group<Option<Site>>],
-        ends_run: bool,
-    ) -> Option<Finding> {
+    pub(super) fn diverged_barrier(&self, region: Site, groups: &[Group<Option<Site>>]) -> Option<Finding> {
         let first = groups.iter().find(|group| group.place.is_some())?;
         let (site, all) = (first.place?, groups.iter().map(|group| group.threads.len() as u64).sum());
         let is_written = self.program.code(site).is_some_and(|code| code.directive(&Leaf::Barrier).is_some());
@@ -53,7 +48,8 @@ impl Words<'_> {
                 ),
             };
         }
-        let ending = if ends_run { "; the run ended here, so nothing after it was checked" } else { "" };
+        let has_left = groups.iter().any(|group| group.place.is_none());
+        let ending = if has_left { "; the team's later accesses were not checked for races" } else { "" };
         Some(finding.with_fix(Fix::in_words(format!("{MEET_ALIKE}{ending}"))))
     }
 

@@ -97,7 +97,11 @@ impl LoweredKernel<'_> {
             builder.barrier(false);
             let count = builder.load(Scalar::I32, finished);
             builder.barrier(false);
-            let goes_on = builder.compare(Predicate::NotEqual, count, threads);
+            // The leader's last store frees every thread, even one that a misplaced barrier has left in another region.
+            let goes_on = match self.shape.may_cancel {
+                true => builder.compare(Predicate::NotEqual, count, threads),
+                false => builder.is_zero(count),
+            };
             builder.continue_if(goes_on, over);
         });
     }

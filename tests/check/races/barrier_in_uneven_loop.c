@@ -1,5 +1,5 @@
 // Some threads have no iteration.
-// SAYS: the run ended here
+// SAYS: later accesses were not checked
 #include <omp.h>
 static int v[64];
 
