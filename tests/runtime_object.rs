@@ -52,8 +52,10 @@ fn every_routine_of_the_header_links() {
     let declarations = lines.filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next());
     let routines: Vec<&str> = declarations.collect();
     assert!(routines.contains(&"omp_target_alloc"));
-    let source =
-        format!("#include <omp.h>\nvoid *all[] = {{{}}};\nint main(void) {{}}\n", routines.join(", "));
+    let source = format!(
+        "#define __FERRY_OMP_H_FOR_GCC\n#include <omp.h>\nvoid *all[] = {{{}}};\nint main(void) {{}}\n",
+        routines.join(", ")
+    );
     link(tempfile::tempdir().unwrap().path(), "program", &source, &[]);
 }
 
