@@ -281,24 +281,30 @@ impl Words<'_> {
                 "with `nowait`, this may still be running",
             )
             .and(update.as_ref().map(|(_, it)| it.span), "this does not wait for it");
-        let (before, or_else) = match update.as_ref().or(self.kernel.as_ref()) {
-            Some((construct, _)) => {
+        let construct = update.as_ref().or(self.kernel.as_ref()).map(|(construct, _)| construct);
+        Some(self.with_taskwait(finding, construct, code.as_ref()))
+    }
+
+    /// Proposes a `taskwait` before the construct, or else before the host's code.
+    pub(super) fn with_taskwait(
+        &self,
+        finding: Finding,
+        construct: Option<&Spot>,
+        code: Option<&Spot>,
+    ) -> Finding {
+        let (before, or_else) = match construct {
+            Some(construct) => {
                 (construct.block_items(self.program).first().copied(), ", or order the two with `depend`")
             }
-            None => (code.as_ref().and_then(|code| self.first_statement_after_device(code)), ""),
+            None => (code.and_then(|code| self.first_statement_after_device(code)), ""),
         };
         let line = self.program.line(before.map_or(finding.diagnostic.span, |statement| statement.span));
         let edit = before.and_then(|statement| self.program.add_directive(statement, "taskwait"));
-        Some(
-            finding.with_fix(Fix::new(
-                format!("add `#pragma omp taskwait` before line {line}{or_else}"),
-                [edit],
-            )),
-        )
+        finding.with_fix(Fix::new(format!("add `#pragma omp taskwait` before line {line}{or_else}"), [edit]))
     }
 
     /// The outermost statement around a read that runs no kernel, so that a copy before it is made once.
-    pub(super) fn first_statement_after_device<'c>(&self, read: &Spot<'c>) -> Option<&'c Statement> {
+    fn first_statement_after_device<'c>(&self, read: &Spot<'c>) -> Option<&'c Statement> {
         let offloads = |node: Node| node.as_construct().is_some_and(|it| it.is_device_construct());
         let is_loop_or_read =
             |statement: &&Statement| Node::Statement(statement).path_to(&offloads).is_none();

@@ -5,7 +5,6 @@ use ferry_diagnostics::{Diagnostic, Span};
 
 use super::Words;
 use crate::finding::Finding;
-use crate::fix::Fix;
 
 fn construct_of(deed: &Deed) -> Option<&Line> {
     match deed {
@@ -58,19 +57,7 @@ impl Words<'_> {
         if let Deed::Code { site, .. } = earlier {
             finding = finding.and(self.program.span(*site), format!("its kernel {did} here"));
         }
-        let (before, or_else) = match construct_of(later).and_then(|line| self.program.construct(line)) {
-            Some((construct, _)) => {
-                (construct.block_items(self.program).first().copied(), ", or order the two with `depend`")
-            }
-            None => (code(later).and_then(|code| self.first_statement_after_device(&code)), ""),
-        };
-        let line = self.program.line(before.map_or(finding.diagnostic.span, |statement| statement.span));
-        let edit = before.and_then(|statement| self.program.add_directive(statement, "taskwait"));
-        Some(
-            finding.with_fix(Fix::new(
-                format!("add `#pragma omp taskwait` before line {line}{or_else}"),
-                [edit],
-            )),
-        )
+        let construct = construct_of(later).and_then(|line| self.program.construct(line)).map(|(it, _)| it);
+        Some(self.with_taskwait(finding, construct.as_ref(), code(later).as_ref()))
     }
 }
