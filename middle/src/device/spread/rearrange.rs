@@ -217,13 +217,17 @@ impl Rearranger<'_> {
 /// region may make the team larger.
 pub(super) fn equalise_regions(body: &mut Code) {
     let mut count = None;
-    for _ in 0..2 {
-        each_construct_mut(body, &mut |construct| {
-            let ConstructKind::Parallel(fork) = &mut construct.kind else { return };
-            count = count.take().or(fork.count.take());
-            fork.count = count.clone();
-        });
-    }
+    body.visit(&mut |instruction| {
+        if let Some(Construct { kind: ConstructKind::Parallel(fork), .. }) = instruction.as_construct() {
+            count = count.or(fork.count.as_ref());
+        }
+    });
+    let Some(count) = count.cloned() else { return };
+    each_construct_mut(body, &mut |construct| {
+        if let ConstructKind::Parallel(fork) = &mut construct.kind {
+            fork.count = Some(count.clone());
+        }
+    });
 }
 
 /// Leaves a loop to its first worker unless all the tests pass. Yields whether this worker takes part.
