@@ -83,7 +83,7 @@ pub enum Body {
     Atomic(Atomic),
 }
 
-/// As many perfectly nested loops as `collapse` says.
+/// As many nested loops as `collapse` says.
 #[derive(Clone, Debug)]
 pub struct LoopNest {
     pub loops: Vec<CanonicalLoop>,
@@ -134,7 +134,25 @@ pub struct CanonicalLoop {
     pub step: Expression,
     /// Whether `start` or `limit` reads the variable of an outer loop of the nest. `step` never does.
     pub uses_outer_variable: bool,
+    /// The statements in front of it and behind it, in the braces of the loop around it.
+    pub before: Vec<Statement>,
+    pub after: Vec<Statement>,
     pub span: Span,
+}
+
+impl CanonicalLoop {
+    pub fn has_code_around(&self) -> bool {
+        !self.before.is_empty() || !self.after.is_empty()
+    }
+
+    /// Whether it must be counted and run anew in each iteration of the loops around it.
+    pub fn follows_outer_loops(&self) -> bool {
+        self.uses_outer_variable || self.has_code_around()
+    }
+
+    pub fn bounds(&self) -> [&Expression; 3] {
+        [&self.start, &self.limit, &self.step]
+    }
 }
 
 /// An `atomic` statement, reduced to one access to `target`, which is a scalar and no bit-field.
@@ -226,6 +244,8 @@ pub enum ClauseKind {
     NumTeams(Expression),
     ThreadLimit(Expression),
     NumThreads(Expression),
+    /// Added next to `num_threads(strict: ...)`: the call that reports a smaller team.
+    OnTooFewThreads(Expression),
     Schedule(ScheduleKind, Option<Expression>),
     DistSchedule(Option<Expression>),
     Ordered,

@@ -104,8 +104,11 @@ impl Body {
             Body::Block(body) => statements.push(body),
             Body::Sections(sections) => statements.extend(sections),
             Body::Loops(nest) => {
-                expressions.extend(nest.loops.iter().flat_map(|it| [&it.start, &it.limit, &it.step]));
-                statements.push(&nest.body);
+                let heads = nest.loops.iter().flat_map(|it| {
+                    it.before.iter().map(Node::Statement).chain(it.bounds().map(Node::Expression))
+                });
+                let tails = nest.loops.iter().rev().flat_map(|it| &it.after).map(Node::Statement);
+                return heads.chain([Node::Statement(&nest.body)]).chain(tails).collect();
             }
             Body::Atomic(Atomic { target, operation, capture }) => {
                 expressions.push(target);

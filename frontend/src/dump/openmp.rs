@@ -31,9 +31,13 @@ impl Printer<'_> {
             }
             Body::Atomic(atomic) => self.indented(|printer| printer.atomic(atomic)),
             Body::Loops(LoopNest { loops, body, scan, .. }) => self.indented(|printer| {
-                loops.iter().for_each(|it| printer.line(printer.canonical_loop(it)));
+                for canonical in loops {
+                    canonical.before.iter().for_each(|it| printer.statement(it));
+                    printer.line(printer.canonical_loop(canonical));
+                }
                 scan.iter().for_each(|kind| printer.line(format!("scan {}", words(kind))));
                 printer.body(body);
+                loops.iter().rev().flat_map(|it| &it.after).for_each(|it| printer.headed("afterwards", it));
             }),
         }
     }
@@ -174,6 +178,7 @@ impl Printer<'_> {
             Bind(binding) => ("bind", words(binding)),
             ProcBind(affinity) => ("proc_bind", words(affinity)),
             Priority(priority) => ("priority", value(priority)),
+            OnTooFewThreads(call) => ("on too few threads", self.expression(call)),
             Detach(event) => ("detach", self.names[event.variable].clone()),
             MemoryOrder(order) => ("memory_order", words(order)),
             Hint(name) => ("hint", name.to_string()),

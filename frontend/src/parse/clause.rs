@@ -9,19 +9,40 @@
 
 use ferry_diagnostics::Diagnostic;
 
+use super::directive::after_spelling;
 use super::stream::{Stream, find_outside_brackets, parenthesized};
 use super::terminal::Terminal;
 use crate::syntax::ClauseHead;
 use crate::token::Token;
-use crate::vocabulary::{ClauseName, Shape};
+use crate::vocabulary::{ClauseName, DirectiveName, Shape, refused_modifier};
 
 /// OpenMP's deepest is the score of a trait in a selector set, at three.
 const MAX_MODIFIER_DEPTH: usize = 8;
 
 impl<'t> Stream<'t> {
     /// `group` is empty, or the clause's parentheses with all that they hold.
-    pub fn clause(&mut self, name: ClauseName, word: &'t Token, group: &'t [Token]) {
+    pub fn clause(
+        &mut self,
+        directive: DirectiveName,
+        name: ClauseName,
+        word: &'t Token,
+        group: &'t [Token],
+    ) {
         let (span, shape) = (word.span.to(group.last().unwrap_or(word).span), name.rule().shape);
+        let group = match without_directive_name(directive, name, group) {
+            Ok(group) => group,
+            Err(refusal) => return self.diagnostics.push(*refusal),
+        };
+        if let [_, first, colon, ..] = group
+            && let Some(help) = refused_modifier(name, &first.show()).filter(|_| colon.is(":"))
+        {
+            let feature = format!("the `{}` modifier of `{name}`", first.show());
+            return self.diagnostics.push(Diagnostic::unsupported(first.span, feature).with_help(help));
+        }
+        if shape == Shape::Bare && name != ClauseName::Update && group.len() > 2 {
+            let refusal = Diagnostic::unsupported(span, format!("a condition in the `{name}` clause"));
+            return self.diagnostics.push(refusal.with_help("write the clause without one, or leave it out"));
+        }
         // On `depobj`, it names a kind of dependence.
         let shape = if name == ClauseName::Update && !group.is_empty() { Shape::Words } else { shape };
         let complaint = match shape {
@@ -54,7 +75,10 @@ impl<'t> Stream<'t> {
             }
             Shape::Bare | Shape::Expressions | Shape::Optional => None,
         };
-        let Some(separator) = separator else { return self.extend(group) };
+        let Some(separator) = separator else {
+            self.push(Terminal::OpenParenthesis, &group[0]);
+            return self.extend(&group[1..]);
+        };
         self.modifiers(&inside[..separator], depth);
         if separator < inside.len() {
             self.push(Terminal::OpenParenthesis, &inside[separator]);
@@ -100,6 +124,39 @@ impl<'t> Stream<'t> {
         self.group(shape, group, depth + 1);
         self.push(Terminal::EndOfModifier, word);
         after
+    }
+}
+
+/// OpenMP 6.0 lets a clause start with the name of the construct that it is for, as in `private(teams: x)`. That
+/// changes nothing if no other takes the clause, and the group then starts at the token after the name.
+fn without_directive_name(
+    directive: DirectiveName,
+    clause: ClauseName,
+    group: &[Token],
+) -> Result<&[Token], Box<Diagnostic>> {
+    use ClauseName::*;
+    let [_, inside @ .., _] = group else { return Ok(group) };
+    // In these, one word in front of a colon is a variable, or has another meaning.
+    let may_be_other =
+        matches!(clause, If | Linear | Aligned | NumTeams | Schedule | Allocate | Init | OwnList | OwnName)
+            || matches!(clause, Reduction | InReduction | TaskReduction | Depend);
+    let takers = Vec::from_iter(directive.leaves().iter().filter(|it| clause.rule().allowed_on.contains(it)));
+    let named = takers.iter().find_map(|leaf| match after_spelling(leaf.spelling(), inside)? {
+        rest @ [colon, _, ..] if colon.is(":") && !may_be_other => Some(rest),
+        rest @ [comma, ..] if comma.is(",") && matches!(clause, Map | Reduction | Lastprivate | Depend) => {
+            find_outside_brackets(rest, ":").map(|_| rest)
+        }
+        _ => None,
+    });
+    match named {
+        None => Ok(group),
+        Some(rest) if takers.len() == 1 => Ok(&group[group.len() - 1 - rest.len()..]),
+        Some(_) => {
+            let feature =
+                format!("a directive's name as a modifier of `{clause}`, where several take the clause");
+            let help = "write that directive on a line of its own, with the clause";
+            Err(Diagnostic::unsupported(inside[0].span, feature).with_help(help).into())
+        }
     }
 }
 

@@ -28,10 +28,16 @@ impl<'t> Stream<'t> {
     pub fn directive_name(&mut self, span: Span, line: &'t [Token]) -> Option<(DirectiveName, &'t [Token])> {
         match longest_directive(line) {
             Some((spelling, Some(name))) => return Some((name, after_spelling(spelling, line)?)),
-            Some((spelling, None)) => self.refuse(span, format!("the `{spelling}` directive")),
+            Some((spelling, None)) => self.refuse_named(span, spelling, "directive", REFUSED_DIRECTIVES),
             None => self.diagnostics.push(unknown_directive(span, line)),
         }
         None
+    }
+
+    fn refuse_named(&mut self, span: Span, name: &str, kind: &str, table: &[(&str, &str)]) {
+        let refusal = Diagnostic::unsupported(span, format!("the `{name}` {kind}"));
+        let helps = table.iter().filter(|(refused, _)| *refused == name);
+        self.diagnostics.push(helps.fold(refusal, |refusal, (_, help)| refusal.with_help(*help)));
     }
 
     /// Passes on a directive's name, and gives its index in `directives`.
@@ -76,7 +82,7 @@ impl<'t> Stream<'t> {
             self.reduction_initializer(std::mem::take(&mut rest));
         }
         if let (Some(argument), Some((_, after))) = (ClauseName::own_argument(name), parenthesized(rest)) {
-            self.clause(argument, &rest[0], &rest[..rest.len() - after.len()]);
+            self.clause(name, argument, &rest[0], &rest[..rest.len() - after.len()]);
             rest = after;
         }
         while let [word, after @ ..] = rest {
@@ -145,9 +151,9 @@ impl<'t> Stream<'t> {
         let is_clause =
             |it: &ClauseName| *it != ClauseName::Simd || directive.kind() == DirectiveKind::Ordered;
         match ClauseName::all().find(|it| it.spelling() == name).filter(is_clause) {
-            Some(clause) => self.clause(clause, word, &rest[..rest.len() - after.len()]),
-            None if REFUSED_CLAUSES.contains(&&*name) => {
-                self.refuse(word.span, format!("the `{name}` clause"));
+            Some(clause) => self.clause(directive, clause, word, &rest[..rest.len() - after.len()]),
+            None if REFUSED_CLAUSES.iter().any(|(refused, _)| *refused == name) => {
+                self.refuse_named(word.span, &name, "clause", REFUSED_CLAUSES);
             }
             None => self.diagnostics.push(unknown_clause(directive, word)),
         }
@@ -173,7 +179,7 @@ pub fn after_spelling<'t>(spelling: &str, line: &'t [Token]) -> Option<&'t [Toke
 /// The spelling of the directive that `line` starts with, and its name unless ferry refuses it.
 pub fn longest_directive(line: &[Token]) -> Option<(&'static str, Option<DirectiveName>)> {
     let supported = DirectiveName::supported().map(|(spelling, name)| (spelling, Some(name)));
-    let known = supported.chain(REFUSED_DIRECTIVES.iter().map(|spelling| (*spelling, None)));
+    let known = supported.chain(REFUSED_DIRECTIVES.iter().map(|(spelling, _)| (*spelling, None)));
     let fitting = known.filter(|(spelling, _)| after_spelling(spelling, line).is_some());
     fitting.max_by_key(|(spelling, _)| spelling.len())
 }

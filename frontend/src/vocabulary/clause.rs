@@ -51,6 +51,8 @@ pub enum ClauseName {
     Full,
     Partial,
     Permutation,
+    Looprange,
+    Apply,
     Ordered,
     Order,
     Bind,
@@ -66,6 +68,9 @@ pub enum ClauseName {
     Detach,
     Untied,
     Mergeable,
+    Threadset,
+    Transparent,
+    Replayable,
     Grainsize,
     NumTasks,
     Nogroup,
@@ -87,6 +92,7 @@ pub enum ClauseName {
     Compare,
     Weak,
     Fail,
+    Memscope,
     SeqCst,
     AcqRel,
     Acquire,
@@ -122,11 +128,6 @@ pub enum ClauseName {
     #[strum(serialize = "(argument)")]
     OwnList,
 }
-
-#[rustfmt::skip]
-pub const REFUSED_CLAUSES: &[&str] = &[
-    "indirect", "reverse_offload", "threadset", "transparent", "replayable", "memscope", "induction", "apply",
-];
 
 /// What stands between a clause's parentheses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -200,6 +201,8 @@ impl ClauseName {
             Self::Full => once(Bare, &[Unroll]),
             Self::Partial => once(Optional, &[Unroll]),
             Self::Permutation => once(Expressions, &[Interchange]),
+            Self::Looprange => once(Expressions, &[Fuse]),
+            Self::Apply => many(Words, &[Tile, Unroll, Interchange, Reverse, Fuse]),
             Self::Ordered => once(Optional, &[For]),
             Self::Order => once(Words, &[Distribute, For, Simd, Loop]),
             Self::Bind => once(Words, &[Loop]),
@@ -215,6 +218,9 @@ impl ClauseName {
             Self::Detach => once(Expressions, &[Task]),
             Self::Untied => once(Bare, &[Task, Taskloop]),
             Self::Mergeable => once(Bare, &[Task, Taskloop]),
+            Self::Threadset => once(Words, &[Task, Taskloop]),
+            Self::Transparent => once(Optional, &[Task]),
+            Self::Replayable => once(Optional, &[Target, TargetEnterData, TargetExitData, TargetUpdate, Task, Taskloop, Taskwait]),
             Self::Grainsize => once(Modified, &[Taskloop]),
             Self::NumTasks => once(Modified, &[Taskloop]),
             Self::Nogroup => once(Bare, &[Taskloop]),
@@ -236,6 +242,7 @@ impl ClauseName {
             Self::Compare => once(Bare, &[Atomic]),
             Self::Weak => once(Bare, &[Atomic]),
             Self::Fail => once(Words, &[Atomic]),
+            Self::Memscope => once(Words, &[Atomic, Flush]),
             Self::SeqCst => once(Bare, &[Atomic, Flush]),
             Self::AcqRel => once(Bare, &[Atomic, Flush]),
             Self::Acquire => once(Bare, &[Atomic, Flush]),

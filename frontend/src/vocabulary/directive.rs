@@ -23,6 +23,7 @@ pub enum DirectiveKind {
     Unroll,
     Interchange,
     Reverse,
+    Fuse,
     Sections,
     Section,
     Scan,
@@ -103,6 +104,7 @@ impl DirectiveKind {
             Unroll => ("unroll", Loops),
             Interchange => ("interchange", Loops),
             Reverse => ("reverse", Loops),
+            Fuse => ("fuse", Loops),
             Sections => ("sections", SectionList),
             Section => ("section", Block),
             Scan => ("scan", StandAlone),
@@ -152,6 +154,10 @@ impl DirectiveKind {
     pub fn spelling(self) -> &'static str {
         self.rule().0
     }
+
+    pub fn is_transformation(self) -> bool {
+        matches!(self, Tile | Unroll | Interchange | Reverse | Fuse)
+    }
 }
 
 /// The names of several words: combined constructs, and cancellations with the construct that they cancel.
@@ -172,12 +178,6 @@ const COMPOUND_NAMES: &[&[DirectiveKind]] = &[
     &[Cancel, Parallel], &[Cancel, For], &[Cancel, Sections], &[Cancel, Taskgroup],
     &[CancellationPoint, Parallel], &[CancellationPoint, For], &[CancellationPoint, Sections],
     &[CancellationPoint, Taskgroup],
-];
-
-#[rustfmt::skip]
-pub const REFUSED_DIRECTIVES: &[&str] = &[
-    "declare induction", "begin metadirective", "end metadirective", "allocators", "taskgraph",
-    "fuse", "split", "stripe", "task_iteration",
 ];
 
 /// A directive's whole name, such as `target teams loop` or `cancel for`.

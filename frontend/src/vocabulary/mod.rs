@@ -6,7 +6,9 @@
 mod clause;
 mod context;
 mod directive;
+mod refused;
 
 pub use clause::*;
 pub use context::*;
 pub use directive::*;
+pub use refused::*;

@@ -89,9 +89,13 @@ impl Lowerer<'_> {
 
     /// A loop body, in which `continue` jumps to the end.
     pub(super) fn iteration(&mut self, body: &Statement) {
+        self.continuable(|this| this.statement(body));
+    }
+
+    pub(super) fn continuable(&mut self, body: impl FnOnce(&mut Self)) {
         let end = self.builder.new_block();
         let outer = self.flow.on_continue.replace(self.flow.target(end));
-        self.statement(body);
+        body(self);
         self.flow.on_continue = outer;
         self.builder.fall_into(end);
     }

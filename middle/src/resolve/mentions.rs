@@ -91,6 +91,7 @@ impl Mentions<'_> {
             | NumTeams(value)
             | ThreadLimit(value)
             | NumThreads(value)
+            | OnTooFewThreads(value)
             | Final(value)
             | Filter(value)
             | DependObject(value)

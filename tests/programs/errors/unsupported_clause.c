@@ -1,4 +1,4 @@
 int main(void) {
-#pragma omp task threadset(omp_team) // UNSUPPORTED: threadset
+#pragma omp task graph_reset // UNSUPPORTED: graph_reset
   ;
 }

@@ -99,7 +99,7 @@ impl Words<'_, '_> {
             return None;
         };
         // The inner loops of a nest that is not rectangular are spread apart from the outer.
-        let is_as_written = !handling.is_spread() || nest.loops.iter().any(|it| it.uses_outer_variable);
+        let is_as_written = !handling.is_spread() || nest.loops.iter().any(|it| it.follows_outer_loops());
         (has_lanes || is_as_written && construct.leaves != [Leaf::Simd]).then(|| Divided {
             variables: nest.loops.iter().map(|it| it.variable).collect(),
             body: &nest.body,

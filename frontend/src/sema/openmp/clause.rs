@@ -11,7 +11,7 @@ use crate::sema::conversion::convert;
 use crate::sema::{Checked, Sema};
 use crate::suggest::with_suggestion;
 use crate::syntax::{self, Directive, Identifier, Modifier, ModifierForm};
-use crate::vocabulary::{ClauseName, DirectiveKind, DirectiveName, Shape};
+use crate::vocabulary::{ClauseName, DirectiveKind, Shape, refused_modifier};
 
 /// The name in the modifier `mapper(name)`.
 fn mapper_name(modifier: &Modifier) -> Option<&Identifier> {
@@ -26,7 +26,16 @@ impl Sema<'_> {
     /// The words that are left once the clause's optional modifiers are taken out: `to` in `map(always, to: a)`.
     pub(super) fn keywords_of(&mut self, clause: &syntax::Clause) -> Checked<Vec<Identifier>> {
         use ClauseName::*;
-        let (name, Modifiers { optional, refused }) = (clause.name, modifiers_of(clause.name));
+        let (name, optional) = (clause.name, modifiers_of(clause.name));
+        for Modifier { word, .. } in &clause.modifiers {
+            if let Some(help) = refused_modifier(name, &word.name) {
+                return self.refuse_with_help(
+                    word.span,
+                    format!("the `{}` modifier of `{name}`", word.name),
+                    help,
+                );
+            }
+        }
         let groups = clause.modifiers.iter().filter(|it| !matches!(it.form, ModifierForm::Word));
         let known: &[&str] = match name {
             Map | To | From => &["mapper", "iterator"],
@@ -44,16 +53,7 @@ impl Sema<'_> {
             return self
                 .refuse(other.word.span, format!("`{}(...)` in the `{name}` clause", other.word.name));
         }
-        if let Some(word) = clause.words().find(|word| refused.contains(&&*word.name)) {
-            return self.refuse(word.span, format!("the `{}` modifier of `{name}`", word.name));
-        }
         if let Some(tail) = clause.tail.as_ref().filter(|_| !matches!(name, Linear | Aligned | NumTeams)) {
-            let is_named = |(spelling, _): (&str, _)| {
-                clause.arguments.iter().any(|it| spelling.replace(' ', "_") == *it.text)
-            };
-            if DirectiveName::supported().any(is_named) {
-                return self.refuse(clause.span, format!("a directive's name as a modifier of `{name}`"));
-            }
             return self.error(
                 "syntax",
                 tail.span,
@@ -83,6 +83,15 @@ impl Sema<'_> {
         self.only_argument(clause).and_then(|it| self.condition(it))
     }
 
+    /// The constant condition of a clause that may lack one, and then holds.
+    pub(super) fn flag(&mut self, clause: &syntax::Clause) -> Checked<bool> {
+        if clause.arguments.is_empty() {
+            return Ok(true);
+        }
+        let condition = self.only_argument(clause)?;
+        Ok(self.integer_constant(condition, &format!("the argument of `{}`", clause.name))? != 0)
+    }
+
     pub(super) fn no_words(&mut self, clause: &syntax::Clause, words: &[Identifier]) -> Checked<()> {
         let Some(word) = words.first() else { return Ok(()) };
         let name = clause.name;
@@ -91,7 +100,7 @@ impl Sema<'_> {
             word.span,
             format!("`{}` is not a modifier of `{name}`", word.name),
         );
-        self.report(with_suggestion(error, &word.name, modifiers_of(name).optional.iter().copied()))
+        self.report(with_suggestion(error, &word.name, modifiers_of(name).iter().copied()))
     }
 
     /// `words` must be one word of the table.
@@ -169,6 +178,22 @@ impl Sema<'_> {
             }
             None => self.count(clause, 1),
         }
+    }
+
+    pub(super) fn thread_count(
+        &mut self,
+        clause: &syntax::Clause,
+        words: &[Identifier],
+        directive: &Directive,
+    ) -> Checked<Vec<ClauseKind>> {
+        if clause.arguments.len() > 1 {
+            let help = "give each nested `parallel` its own `num_threads`";
+            return self.refuse_with_help(clause.span, "a list in `num_threads`", help);
+        }
+        let count = ClauseKind::NumThreads(self.no_words(clause, words).and(self.count(clause, 1))?);
+        let usual = "the team has fewer threads than `num_threads(strict: ...)` asks for";
+        let report = clause.has_word("strict").then(|| self.error_call(directive, Some(usual)));
+        Ok([count].into_iter().chain(report.transpose()?.map(ClauseKind::OnTooFewThreads)).collect())
     }
 
     pub(super) fn chunk(&mut self, clause: &syntax::Clause) -> Checked<Option<Expression>> {
@@ -342,7 +367,12 @@ impl Sema<'_> {
         }
         let mapper = clause.modifiers.iter().find_map(mapper_name);
         if clause.has_word("self") && !self.unit.rules.shares_memory {
-            return self.refuse(clause.span, "`map(self: ...)` without `requires unified_shared_memory`");
+            let feature = "`map(self: ...)` without `requires unified_shared_memory`";
+            return self.refuse_with_help(
+                clause.span,
+                feature,
+                "add that directive, or map a copy with `tofrom`",
+            );
         }
         let items = self.iterated_items(clause, |sema, argument| {
             let item = sema.mapped_item(argument, clause.name)?;

@@ -7,7 +7,7 @@ use crate::ast::{Clause, ClauseKind, Leaf, MemoryOrder};
 use crate::sema::{Checked, Reported, Sema};
 use crate::syntax::{self, Directive};
 use crate::vocabulary::ClauseName::{self, *};
-use crate::vocabulary::DirectiveName;
+use crate::vocabulary::{DirectiveName, later_placement};
 
 /// At most one of each group may stand on a directive.
 const EXCLUSIVE: &[&[ClauseName]] = &[
@@ -85,6 +85,9 @@ impl Sema<'_> {
         let checked = self.each(directive.clauses.iter().enumerate(), |sema, (index, clause)| {
             let (name, rule, span) = (clause.name, clause.name.rule(), clause.span);
             if !name.is_allowed_on(directive_name) {
+                if let Some(help) = later_placement(name, directive_name) {
+                    return sema.refuse_with_help(span, format!("`{name}` on `{directive_name}`"), help);
+                }
                 let message = format!("`{directive_name}` does not take the `{name}` clause");
                 let error = Diagnostic::error("misplaced-clause", span, message);
                 let is_excluded = rule.allowed_on.iter().any(|leaf| directive_name.leaves().contains(leaf));

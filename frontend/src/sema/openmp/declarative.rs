@@ -57,8 +57,8 @@ impl Sema<'_> {
             DeclareSimd | Nothing => {}
             DeclareReduction | DeclareMapper => unreachable!("the grammar gives `{name}` what it declares"),
             DeclareVariant | Error => unreachable!("`{name}` has been dealt with"),
-            Tile | Unroll | Interchange | Reverse | Scope | Metadirective | Dispatch | Assume | Target
-            | TargetData | TargetEnterData | TargetExitData | TargetUpdate | Teams | Distribute
+            Tile | Unroll | Interchange | Reverse | Fuse | Scope | Metadirective | Dispatch | Assume
+            | Target | TargetData | TargetEnterData | TargetExitData | TargetUpdate | Teams | Distribute
             | Parallel | For | Simd | Loop | Sections | Section | Scan | Single | Master | Masked
             | Critical | Atomic | Ordered | OrderedDependence | Task | Taskloop | Taskgroup | Barrier
             | Flush | Taskwait | Taskyield | Depobj | Interop | Cancel | CancellationPoint => {

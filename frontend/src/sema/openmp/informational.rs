@@ -9,6 +9,9 @@ use crate::sema::{Checked, Sema};
 use crate::syntax::{self, Directive};
 use crate::vocabulary::ClauseName;
 
+/// Whether each is at run time.
+const TIMES: &[(&str, bool)] = &[("compilation", false), ("execution", true)];
+
 impl Sema<'_> {
     pub(super) fn check_assumptions(&mut self, directive: &Directive) -> Checked<()> {
         self.check_clause_names(directive)?;
@@ -24,15 +27,7 @@ impl Sema<'_> {
     pub(super) fn error_directive(&mut self, directive: &Directive) -> Checked<Option<Statement>> {
         let span = directive.head.span;
         self.check_clause_names(directive)?;
-        let mut setting = |name, table: &[(&str, bool)]| {
-            let read =
-                |clause| self.keywords_of(clause).and_then(|words| self.keyword(clause, &words, table));
-            directive.clause(name).map(read).transpose()
-        };
-        let is_late =
-            setting(ClauseName::At, &[("compilation", false), ("execution", true)])?.unwrap_or(false);
-        let is_fatal = setting(ClauseName::Severity, SEVERITIES)?.unwrap_or(true);
-        let message = directive.clause(ClauseName::Message);
+        let is_late = self.setting_of(directive, ClauseName::At, TIMES)?.unwrap_or(false);
         if is_late && self.is_at_file_scope() {
             return self.error(
                 "misplaced-directive",
@@ -41,15 +36,11 @@ impl Sema<'_> {
             );
         }
         if is_late {
-            let null = convert(Expression::integer(0, Integer::Int, span), &Type::CHAR.pointer_to());
-            let message = message.map_or(Ok(null), |clause| self.message(clause))?;
-            let (routine, up_to_terminator) = (
-                if is_fatal { "GOMP_error" } else { "GOMP_warning" },
-                Expression::integer(-1, Integer::Long, span),
-            );
-            let call = self.routine_call(routine, vec![message, up_to_terminator], span)?;
+            let call = self.error_call(directive, None)?;
             return Ok(Some(Statement { kind: StatementKind::Expression(call), span }));
         }
+        let is_fatal = self.setting_of(directive, ClauseName::Severity, SEVERITIES)?.unwrap_or(true);
+        let message = directive.clause(ClauseName::Message);
         let text = match message.map(|clause| self.only_argument(clause)).transpose()? {
             None => "the `error` directive is met".to_owned(),
             Some(it) if let syntax::ExpressionKind::String(pieces) = &it.kind => self.text_of(pieces)?,
@@ -66,6 +57,37 @@ impl Sema<'_> {
         }
         self.warn("warning-directive", span, text);
         Ok(None)
+    }
+
+    fn setting_of(
+        &mut self,
+        directive: &Directive,
+        name: ClauseName,
+        table: &[(&str, bool)],
+    ) -> Checked<Option<bool>> {
+        let read = |clause| self.keywords_of(clause).and_then(|words| self.keyword(clause, &words, table));
+        directive.clause(name).map(read).transpose()
+    }
+
+    /// The call that reports an error as a directive's `severity` and `message` say. `usual` stands in for the latter.
+    pub(super) fn error_call(&mut self, directive: &Directive, usual: Option<&str>) -> Checked<Expression> {
+        let span = directive.head.span;
+        let is_fatal = self.setting_of(directive, ClauseName::Severity, SEVERITIES)?.unwrap_or(true);
+        let message = match (directive.clause(ClauseName::Message), usual) {
+            (Some(clause), _) => self.message(clause)?,
+            (None, Some(text)) => {
+                let ty = TypeKind::Array(Type::CHAR.into(), Length::Fixed(text.len() as u64 + 1)).into();
+                let kind = ExpressionKind::String([text.as_bytes(), &[0]].concat().into());
+                self.read(Expression { kind, ty, span })?
+            }
+            (None, None) => convert(Expression::integer(0, Integer::Int, span), &Type::CHAR.pointer_to()),
+        };
+        let up_to_terminator = Expression::integer(-1, Integer::Long, span);
+        self.routine_call(
+            if is_fatal { "GOMP_error" } else { "GOMP_warning" },
+            vec![message, up_to_terminator],
+            span,
+        )
     }
 
     pub(super) fn message(&mut self, clause: &syntax::Clause) -> Checked<Expression> {

@@ -105,26 +105,23 @@ pub const DEVICE_TYPES: &[(&str, DeviceType)] =
 
 pub const FAILURE_ORDERS: &[(&str, ())] = &[("relaxed", ()), ("acquire", ()), ("seq_cst", ())];
 
-/// The single words that may stand before a clause's keyword or list.
-pub struct Modifiers {
-    pub optional: &'static [&'static str],
-    pub refused: &'static [&'static str],
-}
+pub const THREAD_SETS: &[(&str, ())] = &[("omp_team", ()), ("omp_pool", ())];
 
-pub fn modifiers_of(clause: ClauseName) -> Modifiers {
-    let (optional, refused): (&[&str], &[&str]) = match clause {
-        ClauseName::Map => (&["always", "close", "present", "self"], &["ompx_hold"]),
-        ClauseName::To | ClauseName::From => (&["present"], &[]),
-        ClauseName::Lastprivate => (&["conditional"], &[]),
-        ClauseName::Reduction => (&["default", "inscan", "task"], &[]),
-        ClauseName::Device => (&["device_num"], &["ancestor"]),
-        ClauseName::Schedule => (&["monotonic", "nonmonotonic", "simd"], &[]),
-        ClauseName::Order => (&["reproducible", "unconstrained"], &[]),
-        ClauseName::Grainsize | ClauseName::NumTasks => (&["strict"], &[]),
-        ClauseName::NumThreads => (&[], &["strict"]),
-        _ => (&[], &[]),
-    };
-    Modifiers { optional, refused }
+pub const MEMORY_SCOPES: &[(&str, ())] = &[("cgroup", ()), ("device", ())];
+
+/// The single words that may stand before a clause's keyword or list.
+pub fn modifiers_of(clause: ClauseName) -> &'static [&'static str] {
+    match clause {
+        ClauseName::Map => &["always", "close", "present", "self"],
+        ClauseName::To | ClauseName::From => &["present"],
+        ClauseName::Lastprivate => &["conditional"],
+        ClauseName::Reduction => &["default", "inscan", "task"],
+        ClauseName::Device => &["device_num"],
+        ClauseName::Schedule => &["monotonic", "nonmonotonic", "simd"],
+        ClauseName::Order => &["reproducible", "unconstrained"],
+        ClauseName::Grainsize | ClauseName::NumTasks | ClauseName::NumThreads => &["strict"],
+        _ => &[],
+    }
 }
 
 pub fn find<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {

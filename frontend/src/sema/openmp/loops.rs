@@ -2,13 +2,12 @@
 //!
 //! `for (i = n; 0 < i; i -= 2)` becomes the variable `i`, the start `n`, the test `>`, the limit 0 and the step -2.
 
-use ferry_diagnostics::{Diagnostic, Span};
+use ferry_diagnostics::Span;
 
 use super::unbraced;
 use crate::Format;
 use crate::ast::*;
 use crate::sema::conversion::convert;
-use crate::sema::jump::JumpTargetKind;
 use crate::sema::operator::unary;
 use crate::sema::scope::Symbol;
 use crate::sema::{Checked, Sema};
@@ -25,12 +24,8 @@ fn mirrored(comparison: Comparison) -> Comparison {
     }
 }
 
-fn uses(expression: &Expression, variable: VariableId) -> bool {
+pub(super) fn uses(expression: &Expression, variable: VariableId) -> bool {
     expression.contains(&|it| matches!(it.kind, ExpressionKind::Variable(id) if id == variable))
-}
-
-fn is_loop(statement: &syntax::Statement) -> bool {
-    matches!(unbraced(statement).kind, syntax::StatementKind::For(..))
 }
 
 /// The signed type that holds any step of variables of these types.
@@ -47,56 +42,9 @@ struct LoopStep {
 }
 
 impl Sema<'_> {
-    pub(super) fn loop_nest(
-        &mut self,
-        directive: &Directive,
-        statement: &syntax::Statement,
-    ) -> Checked<LoopNest> {
-        let name = directive.head.name;
-        let depth =
-            directive.clause(ClauseName::Collapse).map_or(Ok(1), |clause| self.constant_count(clause, 1))?;
-        if matches!(statement.kind, syntax::StatementKind::Block(_)) && is_loop(statement) {
-            let message =
-                format!("OpenMP allows no braces between `{name}` and its loop, and GCC refuses them");
-            let warning = Diagnostic::warning("not-portable", statement.span, message);
-            self.diagnostics.push(warning.with_help("take away the braces round the loop"));
-        }
-        let (mut statement, mut loops) = (statement, Vec::new());
-        while (loops.len() as i128) < depth {
-            let candidate = unbraced(statement);
-            match &candidate.kind {
-                syntax::StatementKind::For(header, body) => {
-                    loops.push(self.canonical_loop(header, candidate.span));
-                    statement = body;
-                }
-                _ if loops.is_empty() => {
-                    let message = format!("`{name}` must be followed by a `for` loop");
-                    return self.error("invalid-loop", candidate.span, message);
-                }
-                syntax::StatementKind::Block(items) if items.iter().any(is_loop) => {
-                    return self.refuse(candidate.span, "code between the loops that `collapse` joins");
-                }
-                _ => {
-                    let message =
-                        format!("`collapse({depth})` needs {depth} nested loops, but finds {}", loops.len());
-                    return self.error("invalid-loop", candidate.span, message);
-                }
-            }
-        }
-        let (body, _) = self
-            .with_target(JumpTargetKind::CanonicalLoop(name), |sema| sema.iteration(directive, statement));
-        let (body, scan) = body?;
-        let mut loops = loops.into_iter().collect::<Checked<Vec<_>>>()?;
-        for index in 0..loops.len() {
-            loops[index].uses_outer_variable = self.depends_on(&loops[index], &loops[..index])?;
-        }
-        let ordered_variables = self.ordered_variables(directive, depth, statement)?;
-        Ok(LoopNest { loops, body, ordered_variables, scan })
-    }
-
     /// `ordered(n)` takes in the collapsed loops, and perhaps more of those in their `body`. Gives the
     /// variables that those further loops assign.
-    fn ordered_variables(
+    pub(super) fn ordered_variables(
         &mut self,
         directive: &Directive,
         collapsed: i128,
@@ -127,7 +75,7 @@ impl Sema<'_> {
     }
 
     /// Whether the bounds of `inner` use the variable of an outer loop, which is all that may vary in them.
-    fn depends_on(&mut self, inner: &CanonicalLoop, outer: &[CanonicalLoop]) -> Checked<bool> {
+    pub(super) fn depends_on(&mut self, inner: &CanonicalLoop, outer: &[CanonicalLoop]) -> Checked<bool> {
         let name = self.unit.variables[inner.variable].name.clone();
         if outer.iter().any(|it| it.variable == inner.variable) {
             return self.error(
@@ -136,7 +84,7 @@ impl Sema<'_> {
                 format!("`{name}` is the variable of two collapsed loops"),
             );
         }
-        for part in [&inner.start, &inner.limit, &inner.step] {
+        for part in inner.bounds() {
             if uses(part, inner.variable) {
                 return self.error(
                     "invalid-loop",
@@ -156,7 +104,7 @@ impl Sema<'_> {
         Ok(uses_outer(&inner.start) || uses_outer(&inner.limit))
     }
 
-    fn canonical_loop(&mut self, header: &ForHeader, span: Span) -> Checked<CanonicalLoop> {
+    pub(super) fn canonical_loop(&mut self, header: &ForHeader, span: Span) -> Checked<CanonicalLoop> {
         let (variable, declares_variable, start) = self.loop_start(header.start.as_ref(), span)?;
         let object = self.variable(variable, span);
         if !(object.ty.is_integer() || object.ty.is_pointer())
@@ -206,6 +154,8 @@ impl Sema<'_> {
             limit,
             step,
             uses_outer_variable: false,
+            before: Vec::new(),
+            after: Vec::new(),
             span,
         })
     }
@@ -229,7 +179,8 @@ impl Sema<'_> {
         if let [_, .., Statement { kind: StatementKind::Declare(variable, _), span }] = statements[..]
             && self.unit.variables[variable].ty.is_variably_modified()
         {
-            return self.refuse(span, "a loop variable whose declaration gives an array a variable length");
+            let feature = "a loop variable whose declaration gives an array a variable length";
+            return self.refuse_with_help(span, feature, "declare the variable in front of the directive");
         }
         match <[Statement; 1]>::try_from(statements).map(|[only]| only.kind) {
             Ok(StatementKind::Declare(variable, Some(Initializer { mut stores, .. })))

@@ -52,7 +52,7 @@ impl Sema<'_> {
             Name::If => If(self.named_leaf(clause, directive)?, self.only_condition(clause)?),
             Name::NumTeams => NumTeams(self.team_count(clause)?),
             Name::ThreadLimit => ThreadLimit(self.count(clause, 1)?),
-            Name::NumThreads => NumThreads(self.no_words(clause, words).and(self.count(clause, 1))?),
+            Name::NumThreads => return self.thread_count(clause, words, directive),
             Name::ProcBind => ProcBind(self.keyword(clause, words, AFFINITIES)?),
             Name::Filter => Filter(self.count(clause, i128::MIN)?),
             Name::Nowait if clause.arguments.is_empty() => Nowait,
@@ -96,6 +96,12 @@ impl Sema<'_> {
 
             // These only permit or promise something, so a program means the same without them.
             Name::Untied | Name::Mergeable | Name::Weak => hint,
+            // The threads of the team are among those of the pool.
+            Name::Threadset => self.keyword(clause, words, THREAD_SETS).and(Ok(hint))?,
+            // It concerns only `taskgraph`.
+            Name::Replayable => self.flag(clause).and(Ok(hint))?,
+            // Every atomic operation and flush holds for the whole device.
+            Name::Memscope => self.keyword(clause, words, MEMORY_SCOPES).and(Ok(hint))?,
             Name::Priority => self.count(clause, 0).and(Ok(hint))?,
             Name::Hint => self.constant_count(clause, 0).and(Ok(hint))?,
             Name::Simdlen if self.constant_count(clause, 1)? == 1 => LimitsLanes,
@@ -104,7 +110,7 @@ impl Sema<'_> {
                 .no_words(clause, words)
                 .and(self.iterated_items(clause, |sema, it| sema.locator(it, clause.name)))
                 .and(Ok(hint))?,
-            // The first two concern only `num_threads(strict: ...)`. A GPU's threads all progress independently.
+            // `num_threads(strict: ...)` obeys the first two. A GPU's threads all progress independently.
             Name::Severity => self.keyword(clause, words, SEVERITIES).and(Ok(hint))?,
             Name::Message => self.message(clause).and(Ok(hint))?,
             Name::Safesync => self.chunk(clause).and(Ok(hint))?,
@@ -121,7 +127,7 @@ impl Sema<'_> {
             Name::Collapse | Name::Read | Name::Write | Name::Update | Name::Capture | Name::Compare => {
                 return Ok(Vec::new());
             }
-            Name::Novariants | Name::Nocontext => return Ok(Vec::new()),
+            Name::Novariants | Name::Nocontext | Name::Transparent => return Ok(Vec::new()),
             Name::OwnName if words.len() == 1 => return Ok(Vec::new()),
             Name::OwnName => return self.error("syntax", clause.span, "a `critical` construct has one name"),
             // A flush of some variables may be a flush of all.
@@ -132,6 +138,8 @@ impl Sema<'_> {
             | Name::Full
             | Name::Partial
             | Name::Permutation
+            | Name::Looprange
+            | Name::Apply
             | Name::When
             | Name::Otherwise
             | Name::Absent

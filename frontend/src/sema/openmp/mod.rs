@@ -8,8 +8,10 @@ mod custom;
 mod declarative;
 mod dependence;
 mod dispatch;
+mod fusion;
 mod informational;
 mod interop;
+mod intervening;
 mod iterator;
 mod keywords;
 mod list;
@@ -23,6 +25,7 @@ mod scan;
 mod selector;
 mod task_reduction;
 mod transformation;
+mod transparency;
 mod variant;
 
 pub(super) use custom::Overload;
@@ -99,7 +102,9 @@ fn leaf_of(kind: DirectiveKind, directive: &Directive) -> Option<Leaf> {
         // The construct that these divide reads them.
         Section | Scan => return None,
         // These become plain C.
-        Metadirective | Dispatch | Assume | Error | Tile | Unroll | Interchange | Reverse => return None,
+        Metadirective | Dispatch | Assume | Error | Tile | Unroll | Interchange | Reverse | Fuse => {
+            return None;
+        }
         Allocate | Threadprivate | Groupprivate | DeclareTarget | BeginDeclareTarget | EndDeclareTarget
         | DeclareSimd | DeclareReduction | DeclareMapper | DeclareVariant | BeginDeclareVariant
         | EndDeclareVariant | Requires | Assumes | BeginAssumes | EndAssumes | Nothing => return None,
@@ -155,13 +160,7 @@ impl Sema<'_> {
                 let body = self.substatement(body);
                 checked.and(Ok(Some(body)))?
             }
-            (
-                DirectiveKind::Tile
-                | DirectiveKind::Unroll
-                | DirectiveKind::Interchange
-                | DirectiveKind::Reverse,
-                Some(body),
-            ) => Some(self.transformation(directive, body)?),
+            (kind, Some(body)) if kind.is_transformation() => Some(self.transformation(directive, body)?),
             (DirectiveKind::Error, _) => self.error_directive(directive)?,
             _ if leaves.is_empty() => self.declarative(directive)?.map(statement),
             _ => {
@@ -204,6 +203,11 @@ impl Sema<'_> {
         }
     }
 
+    /// `help` gives another way to write it.
+    fn refuse_with_help<T>(&mut self, span: Span, feature: impl std::fmt::Display, help: &str) -> Checked<T> {
+        self.report(Diagnostic::unsupported(span, feature).with_help(help))
+    }
+
     fn construct(
         &mut self,
         directive: &Directive,
@@ -232,6 +236,7 @@ impl Sema<'_> {
             construct.clauses.push(Clause { kind: ClauseKind::LimitsLanes, span });
         }
         self.check_loop_variables(&construct)?;
+        self.make_transparent(directive, &mut construct)?;
         nesting.and_then(|()| self.with_participation(directive, construct))
     }
 

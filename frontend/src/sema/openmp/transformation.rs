@@ -25,12 +25,11 @@ const DEFAULT_FACTOR: i128 = 4;
 
 /// The directive and its statement, if a statement is a transformation.
 pub(super) fn as_transformation(statement: &syntax::Statement) -> Option<(&Directive, &syntax::Statement)> {
-    use DirectiveKind::*;
     let syntax::StatementKind::Directive(directive, Some(body)) = &statement.kind else { return None };
-    matches!(directive.head.name.kind(), Tile | Unroll | Interchange | Reverse).then_some((directive, body))
+    directive.head.name.kind().is_transformation().then_some((directive, body))
 }
 
-fn long(value: i128, span: Span) -> Expression {
+pub(super) fn long(value: i128, span: Span) -> Expression {
     Expression::integer(value, Integer::Long, span)
 }
 
@@ -45,11 +44,11 @@ impl Sema<'_> {
         if directive.head.name.kind() == DirectiveKind::Unroll
             && matches!(body.kind, syntax::StatementKind::For(..))
         {
-            self.check_clause_names(directive)?;
+            self.check_transformation(directive, 0)?;
             directive.clause(ClauseName::Partial).map(|clause| self.chunk(clause)).transpose()?;
             return Ok(self.substatement(body));
         }
-        let FoundNest { nest, last_values } =
+        let FoundNest { nest, last_values, .. } =
             self.in_block(body.span, |sema| sema.transformed(directive, body, 0))?;
         Ok(block(
             [nest.body].into_iter().chain(last_values.into_iter().map(|(_, it)| it)).collect(),
@@ -65,8 +64,10 @@ impl Sema<'_> {
         wanted: i128,
     ) -> Checked<FoundNest> {
         let (name, span) = (directive.head.name, directive.head.span);
-        self.check_clause_names(directive)?;
-        self.each(&directive.clauses, Self::keywords_of)?;
+        self.check_transformation(directive, wanted)?;
+        if name.kind() == DirectiveKind::Fuse {
+            return self.fused(directive, body, wanted);
+        }
         let sizes = self.tile_sizes(directive)?;
         let order =
             if name.kind() == DirectiveKind::Interchange { self.permutation(directive)? } else { vec![0] };
@@ -95,20 +96,54 @@ impl Sema<'_> {
             }
         }
         self.keep_loops(&mut found, wanted as usize)?;
-        Ok(found)
+        Ok(FoundNest { is_transformed: true, ..found })
+    }
+
+    pub(super) fn check_transformation(&mut self, directive: &Directive, wanted: i128) -> Checked<()> {
+        self.check_clause_names(directive)?;
+        let check = |sema: &mut Self, clause: &syntax::Clause| match clause.name {
+            ClauseName::Apply => sema.check_apply(clause, wanted),
+            _ => sema.keywords_of(clause).map(drop),
+        };
+        self.each(&directive.clauses, check).map(drop)
+    }
+
+    /// Unrolling a generated loop keeps its order, and so is left to the optimiser, unless a directive wants that loop.
+    fn check_apply(&mut self, clause: &syntax::Clause, wanted: i128) -> Checked<()> {
+        const WITHOUT_EFFECT: [&str; 12] = [
+            "nothing",
+            "unroll",
+            "full",
+            "partial",
+            "fused",
+            "grid",
+            "identity",
+            "interchanged",
+            "intratile",
+            "offsets",
+            "reversed",
+            "unrolled",
+        ];
+        let help = "write the second transformation as a directive in front of this one";
+        match clause.modifiers.iter().find(|it| !WITHOUT_EFFECT.contains(&&*it.word.name)) {
+            Some(it) => self.refuse_with_help(it.word.span, format!("`{}` in `apply`", it.word.name), help),
+            None if wanted > 0 => self.refuse_with_help(clause.span, "`apply` under another directive", help),
+            None => Ok(()),
+        }
     }
 
     /// `unroll partial(4)` generates the loop that `tile sizes(4)` does, and any other `unroll` none.
     fn tile_sizes(&mut self, directive: &Directive) -> Checked<Option<Vec<Expression>>> {
         let span = directive.head.span;
-        Ok(Some(match (directive.head.name.kind(), directive.clauses.first()) {
+        let sizes = directive.clause(ClauseName::Sizes).or(directive.clause(ClauseName::Partial));
+        Ok(Some(match (directive.head.name.kind(), sizes) {
             (DirectiveKind::Tile, Some(clause)) => self.each(&clause.arguments, |sema, size| {
                 sema.at_least(&size.expression, 1, "the size of a tile")
             })?,
             (DirectiveKind::Tile, None) => {
                 return self.error("missing-clause", span, "`tile` needs a `sizes` clause");
             }
-            (DirectiveKind::Unroll, Some(clause)) if clause.name == ClauseName::Partial => {
+            (DirectiveKind::Unroll, Some(clause)) => {
                 vec![self.chunk(clause)?.unwrap_or(long(DEFAULT_FACTOR, span))]
             }
             (DirectiveKind::Unroll, _) => Vec::new(),
@@ -156,7 +191,7 @@ impl Sema<'_> {
     }
 
     /// A loop over numbers of the iterations of `old`.
-    fn counting(
+    pub(super) fn counting(
         &mut self,
         old: &CanonicalLoop,
         [start, limit, step]: [Expression; 3],
@@ -172,12 +207,14 @@ impl Sema<'_> {
             limit,
             step,
             uses_outer_variable: false,
+            before: Vec::new(),
+            after: Vec::new(),
             span: old.span,
         }
     }
 
     /// Makes the body compute the variable of `old` from the `number` of its iteration.
-    fn compute_variable(
+    pub(super) fn compute_variable(
         &mut self,
         found: &mut FoundNest,
         old: &CanonicalLoop,
@@ -199,7 +236,7 @@ impl Sema<'_> {
     }
 
     /// As a `long`.
-    fn trips(
+    pub(super) fn trips(
         &mut self,
         CanonicalLoop { start, test, limit, step, span, .. }: &CanonicalLoop,
     ) -> Checked<Expression> {

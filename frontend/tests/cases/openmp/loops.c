@@ -36,8 +36,24 @@ void loops(int n, double x) {
   for (i = 0; i < n; i++)
     for (j = i; j < n; j += i) ; // ERROR: the step cannot depend on an outer
 #pragma omp for collapse(2)
-  for (i = 0; i < n; i++) { // UNSUPPORTED: code between the loops
+  for (i = 0; i < n; i++) {
+    for (j = 0; j < n; j++) ;
+    for (j = 0; j < n; j++) ; // ERROR: this is a second
+  }
+#pragma omp for collapse(2) ordered(2)
+  for (i = 0; i < n; i++) { // ERROR: allows no code between the loops
     x = 0;
     for (j = 0; j < n; j++) ;
+  }
+#pragma omp for collapse(2) linear(n) // UNSUPPORTED: code between the loops sets their bounds
+  for (i = 0; i < 9; i++) {
+    int end = i + 1;
+    for (j = 0; j < end; j++) ;
+  }
+#pragma omp for collapse(2)
+  for (i = 0; i < n; i++) {
+    if (x) break; // ERROR: `break`
+    for (j = 0; j < n; j++) if (x) goto next; // ERROR: cannot leave
+  next:;
   }
 }

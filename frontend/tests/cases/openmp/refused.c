@@ -7,7 +7,19 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
   ;
 #pragma omp target map(self: n) // UNSUPPORTED: without `requires unified_shared_memory`
   ;
-#pragma omp task threadset(omp_team) // UNSUPPORTED: the `threadset` clause
+#pragma omp parallel for induction(step(2), *: n) // UNSUPPORTED: the `induction` clause
+  for (int i = 0; i < 4; i++) ;
+#pragma omp parallel num_threads(4, 2) // UNSUPPORTED: a list in `num_threads`
+  ;
+#pragma omp task untied(1) firstprivate(n) // UNSUPPORTED: a condition in the `untied` clause
+  ;
+#pragma omp task firstprivate(saved: n, p) // UNSUPPORTED: the `saved` modifier
+  ;
+#pragma omp target_data map(n) nogroup // UNSUPPORTED: `nogroup` on `target data`
+  ;
+#pragma omp parallel default(shared: scalar) // UNSUPPORTED: the `scalar` modifier
+  ;
+#pragma omp parallel single // UNSUPPORTED: the `parallel single` directive
   ;
 #pragma omp target enter data map(to: p[0:n:2]) // UNSUPPORTED: with a stride
 #pragma omp task depend(in: grid[0:2][0:2]) // UNSUPPORTED: not contiguous

@@ -11,8 +11,22 @@ void f(int n) {
 #pragma omp interchange
   for (int i = 0; i < n; i++)
     for (int j = 0; j < i; j++) ; // ERROR: cannot depend on another's variable
-#pragma omp for collapse(2)
-  for (int i = 0; i < n; i++)
-#pragma omp reverse // UNSUPPORTED: a transformation inside the nest
-    for (int j = 0; j < n; j++) ;
+#pragma omp fuse
+  {
+    for (int i = 0; i < n; i++) ;
+    n++; // ERROR: nothing but `for` loops
+  }
+#pragma omp fuse looprange(2, 2) // ERROR: beyond the 2 loops
+  {
+    for (int i = 0; i < n; i++) ;
+    for (int i = 0; i < n; i++) ;
+  }
+#pragma omp for
+#pragma omp fuse looprange(1, 1) // ERROR: leaves 2 loops in a row
+  {
+    for (int i = 0; i < n; i++) ;
+    for (int i = 0; i < n; i++) ;
+  }
+#pragma omp tile sizes(4) apply(grid: reverse) // UNSUPPORTED: `reverse` in `apply`
+  for (int i = 0; i < n; i++) ;
 }

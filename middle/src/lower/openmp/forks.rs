@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ferry_frontend::ast::Leaf;
+use ferry_frontend::ast::{self, Leaf};
 
 use super::{DirectiveLowerer, Saved};
 use crate::ir::*;
@@ -29,7 +29,7 @@ impl DirectiveLowerer<'_, '_> {
         let is_on_host = self.c.surroundings.constituents.iter().all(|it| it.kind != Kind::Target);
         let count = count.or_else(|| is_on_host.then(|| self.teams_asked_for()));
         let count = count.map(|count| self.conditional_teams(clauses, &count).unwrap_or(count));
-        let (body, shared) = self.forked(teams, rest);
+        let (body, shared) = self.forked(teams, rest, |_| {});
         self.emit(ConstructKind::Teams(Fork { count, thread_limit, shared, ..Fork::default() }), Some(body));
     }
 
@@ -61,20 +61,46 @@ impl DirectiveLowerer<'_, '_> {
         let clauses = &self.directive.clauses;
         let condition = self.if_clause(&Leaf::Parallel);
         let count = clauses.num_threads.map(|count| self.clause_value(count));
-        let (body, shared) = self.forked(parallel, rest);
+        let strict = clauses.on_too_few_threads.zip(count.clone()).map(|(report, count)| {
+            let builder = &mut self.c.builder;
+            let least =
+                builder.select(condition.clone().unwrap_or(Operand::bool(true)), count, Operand::i64(1));
+            (Saved::new(builder, least), report)
+        });
+        let (body, shared) = self.forked(parallel, rest, |this| {
+            strict.iter().for_each(|(least, report)| this.require_threads(least, report));
+        });
         let (affinity, holds_on_device) = (clauses.affinity, clauses.shares_condition_with_target());
         let fork = Fork { count, thread_limit: None, condition, affinity, holds_on_device, shared };
         self.emit(ConstructKind::Parallel(fork), Some(body));
     }
 
-    /// The body of `teams` or `parallel`, and what it shares.
+    /// `num_threads(strict: ...)`. The barrier keeps the others from the body until the first thread has reported.
+    fn require_threads(&mut self, least: &Saved, report: &ast::Expression) {
+        let check = self.graph(|this| {
+            let builder = &mut this.c.builder;
+            let (least, after) = (least.get(builder), builder.new_block());
+            let threads = builder.call_for(Scalar::I32, "omp_get_num_threads", Vec::new());
+            let threads = builder.resize(threads, Scalar::I64, true);
+            let is_short = builder.compare(Predicate::Less, threads, least);
+            builder.continue_if(is_short, after);
+            this.c.discard(report);
+            this.c.builder.fall_into(after);
+        });
+        self.emit(ConstructKind::Masked(Operand::i64(0)), Some(check));
+        self.emit(ConstructKind::Barrier, None);
+    }
+
+    /// The body of `teams` or `parallel`, which starts with what `first` emits, and what it shares.
     fn forked(
         &mut self,
         fork: &Rc<Constituent>,
         rest: &[Rc<Constituent>],
+        first: impl FnOnce(&mut Self),
     ) -> (Graph<Construct>, Vec<Operand>) {
         let primary_copies = self.copyin_sources();
         let whole = self.inside(fork, |this| {
+            first(this);
             this.copy_in_threadprivate(&primary_copies);
             // Tasks in the body must find their accumulators, so those are made first.
             let reduces_first = this.directive.clauses.invites_tasks;

@@ -114,28 +114,6 @@ impl DirectiveLowerer<'_, '_> {
         builder.store(variable, value);
     }
 
-    /// The loops of a nest whose trips vary, around its body. Each is a loop of its own inside the divided ones.
-    pub(super) fn inner_loops(&mut self, loops: &[CanonicalLoop], body: &ast::Statement) {
-        let [outermost, rest @ ..] = loops else { return self.c.iteration(body) };
-        let outer_span = std::mem::replace(&mut self.c.builder.span, outermost.span);
-        let promise = self.promise().map(|it| if it == Promise::Lockstep { it } else { Promise::Collapsed });
-        self.in_lanes(promise, |this| {
-            let (counter, trips) = this.canonical_loop(outermost);
-            let variable = this.c.symbol(outermost.variable);
-            let index = this.c.builder.variable(Variable::of(this.c.builder.type_of(&trips)));
-            let graph = this.graph(|this| {
-                let index = this.c.builder.read(index);
-                this.progress(&counter, variable.clone(), index);
-                this.inner_loops(rest, body);
-            });
-            let dimensions = vec![Dimension { trips: trips.clone(), index }];
-            let nest = Loop { dimensions, is_short: counter.never_wraps, ..Loop::default() };
-            this.emit(ConstructKind::Loop(nest), Some(graph));
-            this.progress(&counter, variable, trips);
-        });
-        self.c.builder.span = outer_span;
-    }
-
     /// What the directive says of the order of its iterations. `None` if it keeps some order.
     pub(super) fn promise(&self) -> Option<Promise> {
         let Directive { syntax, clauses, .. } = self.directive;
@@ -143,6 +121,7 @@ impl DirectiveLowerer<'_, '_> {
             || clauses.is_inscan
             || !clauses.conditional_last_values.is_empty()
             || clauses.limits_lanes
+            || self.follows_runs_of_body()
             || syntax.leaves == [Leaf::Simd] && clauses.condition(&Leaf::Simd).is_some();
         let is_lockstep = syntax.leaves == [Leaf::Simd] && !clauses.is_concurrent;
         match (is_ordered, is_lockstep) {
@@ -160,9 +139,7 @@ impl DirectiveLowerer<'_, '_> {
 
     /// The trip count of a nest as an `I64`, if computing it here and now can do no harm.
     pub(super) fn harmless_trip_count(&mut self, nest: &ast::LoopNest) -> Option<Operand> {
-        let is_known = |canonical: &CanonicalLoop| {
-            [&canonical.start, &canonical.limit, &canonical.step].into_iter().all(is_harmless)
-        };
+        let is_known = |canonical: &CanonicalLoop| canonical.bounds().into_iter().all(is_harmless);
         rectangular(nest).iter().all(is_known).then(|| {
             let trips: Vec<_> = rectangular(nest).iter().map(|it| self.canonical_loop(it).1).collect();
             total_trips(&mut self.c.builder, trips)
@@ -170,9 +147,9 @@ impl DirectiveLowerer<'_, '_> {
     }
 }
 
-/// The loops that are divided: those outside the first whose bounds depend on another.
+/// The loops that are divided: those outside the first whose bounds depend on another, or that has code around it.
 pub(super) fn rectangular(nest: &ast::LoopNest) -> &[CanonicalLoop] {
-    &nest.loops[..nest.loops.iter().take_while(|canonical| !canonical.uses_outer_variable).count()]
+    &nest.loops[..nest.loops.iter().take_while(|canonical| !canonical.follows_outer_loops()).count()]
 }
 
 /// Whether an expression has no effect and cannot fault.

@@ -16,6 +16,7 @@ mod conditional;
 mod copies;
 mod dependences;
 mod forks;
+mod inner_loops;
 mod interop;
 mod iterators;
 mod loops;

@@ -17,10 +17,12 @@
 
 use std::rc::Rc;
 
+use ferry_diagnostics::Diagnostic;
 use ferry_frontend::ast::{self, Body};
 use indexmap::IndexMap;
 
 use super::copies::Copies;
+use super::inner_loops::Tally;
 use super::loops::{Progression, rectangular};
 use super::{DirectiveLowerer, Saved};
 use crate::expand::iterations::{iteration_number, total_trips};
@@ -31,7 +33,7 @@ use crate::resolve::{ClauseValue, Constituent, Division, Kind};
 #[derive(Default)]
 pub(super) struct Bounds {
     trips: Vec<Saved>,
-    counters: Vec<Progression>,
+    pub counters: Vec<Progression>,
     linear: Vec<Progression>,
     /// What firstprivate copies start from, where that is not their original.
     pub snapshots: IndexMap<Symbol, VariableId>,
@@ -40,7 +42,7 @@ pub(super) struct Bounds {
 }
 
 impl Bounds {
-    fn trips(&self, builder: &mut Builder<Construct>) -> Vec<Operand> {
+    pub fn trips(&self, builder: &mut Builder<Construct>) -> Vec<Operand> {
         self.trips.iter().map(|trips| trips.get(builder)).collect()
     }
 
@@ -59,6 +61,9 @@ impl Bounds {
 #[derive(Clone, Copy)]
 struct Notes {
     is_last: Option<VariableId>,
+    /// Whether this thread has run the body for the last time, where that need not be in the last iteration.
+    ran_body_last: Option<VariableId>,
+    tally: Option<Tally>,
     /// The number of the current iteration, counting from one.
     number: Option<VariableId>,
 }
@@ -107,7 +112,11 @@ impl DirectiveLowerer<'_, '_> {
             self.emit(ConstructKind::Barrier, None);
         }
 
+        let late = Vec::from_iter(self.left_by_last_run().into_iter().map(|it| self.c.symbol(it)));
+        let late = Vec::from_iter(copies.copied_out.extract_if(.., |it| late.contains(it)));
         let notes = Notes {
+            ran_body_last: (!late.is_empty()).then(|| self.c.builder.spill(Operand::bool(false))),
+            tally: self.tally(),
             is_last: (!copies.copied_out.is_empty()).then(|| self.c.builder.spill(Operand::bool(false))),
             number: (!conditionals.is_empty()).then(|| self.c.builder.spill(Operand::i64(0))),
         };
@@ -126,6 +135,10 @@ impl DirectiveLowerer<'_, '_> {
 
         if let Some(is_last) = notes.is_last {
             self.copy_out_if(is_last, bounds, &copies);
+        }
+        if let Some(ran_body_last) = notes.ran_body_last {
+            copies.copied_out = late;
+            self.copy_out_if(ran_body_last, bounds, &copies);
         }
         self.copy_out_conditionally(&conditionals, has_threads);
         self.dissolve(copies);
@@ -151,7 +164,11 @@ impl DirectiveLowerer<'_, '_> {
         let mut bounds = Bounds::default();
         match &self.directive.syntax.body {
             Body::Loops(nest) => {
-                self.refuse_what_needs_a_rectangle(nest);
+                if nest.scan.is_some() && rectangular(nest).len() < nest.loops.len() {
+                    let refusal =
+                        Diagnostic::unsupported(self.c.builder.span, "`scan` in a non-rectangular loop nest");
+                    self.c.diagnostics.push(refusal.with_help("scan in one loop over a packed index"));
+                }
                 for canonical in rectangular(nest) {
                     let (counter, trips) = self.at(canonical.span, |this| this.canonical_loop(canonical));
                     bounds.counters.push(counter);
@@ -169,19 +186,6 @@ impl DirectiveLowerer<'_, '_> {
             }
         }
         bounds
-    }
-
-    /// The last of the divided iterations may have no inner ones, and so not be the nest's last.
-    fn refuse_what_needs_a_rectangle(&mut self, nest: &ast::LoopNest) {
-        if nest.scan.is_some() && rectangular(nest).len() < nest.loops.len() {
-            self.c.refuse("`scan` in a non-rectangular loop nest");
-        }
-        for &(variable, clause) in &self.directive.clauses.last_values {
-            let is_counter = nest.loops.iter().any(|it| it.variable == variable);
-            if !is_counter && rectangular(nest).len() < nest.loops.len() {
-                self.c.at(clause, |c| c.refuse("`lastprivate` and `linear` on a non-rectangular loop nest"));
-            }
-        }
     }
 
     fn declare_loop_variables(&mut self) {
@@ -247,14 +251,26 @@ impl DirectiveLowerer<'_, '_> {
     fn loop_body(&mut self, nest: &Loop, bounds: &Bounds, notes: Notes) {
         let indices: Vec<Operand> =
             nest.dimensions.iter().map(|dimension| self.c.builder.read(dimension.index)).collect();
+        if let Some(flag) = notes.ran_body_last {
+            let number = bounds.number(&mut self.c.builder, &indices);
+            self.note_last_run(bounds, &number, flag);
+        }
+        let position = notes.tally.map(|tally| {
+            let number = bounds.number(&mut self.c.builder, &indices);
+            let runs = self.runs_before(bounds, tally, &number);
+            self.c.builder.spill(runs)
+        });
         for (counter, index) in bounds.counters.iter().zip(&indices) {
             let variable = self.c.symbol(counter.variable);
             self.progress(counter, variable, index.clone());
         }
-        for linear in &bounds.linear {
-            let (variable, number) =
-                (self.c.symbol(linear.variable), bounds.number(&mut self.c.builder, &indices));
-            self.progress(linear, variable, number);
+        // An iteration that never runs the body must leave the variables as they are.
+        if !bounds.linear.is_empty() && notes.ran_body_last.is_none() {
+            let number = match position {
+                Some(position) => self.c.builder.read(position),
+                None => bounds.number(&mut self.c.builder, &indices),
+            };
+            self.set_linear_variables(bounds, &number);
         }
         if let Some(note) = notes.number {
             let before = bounds.number(&mut self.c.builder, &indices);
@@ -274,9 +290,23 @@ impl DirectiveLowerer<'_, '_> {
         }
         match &self.directive.syntax.body {
             Body::Loops(loops) if let Some(scan) = &nest.scan => self.phases(loops, scan.is_input),
-            Body::Loops(loops) => self.inner_loops(&loops.loops[indices.len()..], &loops.body),
+            Body::Loops(loops) => self.inner_loops(&loops.loops[indices.len()..], &|this| {
+                if let Some(position) = position {
+                    let number = this.c.builder.read(position);
+                    this.set_linear_variables(bounds, &number);
+                    this.increase(position, Operand::i64(1));
+                }
+                this.c.iteration(&loops.body);
+            }),
             Body::Sections(sections) => self.sections(sections, indices[0].clone()),
             _ => unreachable!("a worksharing construct has loops or sections"),
+        }
+    }
+
+    fn set_linear_variables(&mut self, bounds: &Bounds, number: &Operand) {
+        for linear in &bounds.linear {
+            let variable = self.c.symbol(linear.variable);
+            self.progress(linear, variable, number.clone());
         }
     }
 
