@@ -70,7 +70,7 @@ fn the_verdicts_are_told_apart() {
         ("crashed.c", "abort();"),
         ("crashed-kernel.c", "int *p = 0;\n#pragma omp target\n*p = 1;"),
         ("not-built.c", "return y;"),
-        ("unsupported.c", "\n_Float16 half;"),
+        ("unsupported.c", "\n_Decimal32 money;"),
         ("skipped-status.c", "return 101;"),
         ("skipped-device.c", "// DEVICES: gpu"),
         ("skipped-part.c", "int part(void) { return 1; }"),

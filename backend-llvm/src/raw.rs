@@ -9,7 +9,7 @@ use inkwell::llvm_sys::{LLVMGEPFlagNUSW, LLVMOpcode, bit_reader, core};
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
 use inkwell::types::{ArrayType, AsTypeRef};
-use inkwell::values::{AsValueRef, InstructionValue, IntValue, PointerValue};
+use inkwell::values::{AsValueRef, GlobalValue, InstructionValue, IntValue, PointerValue};
 use inkwell::{AtomicOrdering, AtomicRMWBinOp};
 
 use crate::Value;
@@ -99,6 +99,18 @@ pub fn freeze<'ctx>(builder: &Builder<'ctx>, address: PointerValue<'ctx>) -> Poi
     // SAFETY: the builder has a position, and the result has the type of `address`.
     unsafe {
         PointerValue::new(core::LLVMBuildFreeze(builder.as_mut_ptr(), address.as_value_ref(), c"".as_ptr()))
+    }
+}
+
+/// A new name for `target`.
+pub fn add_alias<'ctx>(module: &Module<'ctx>, target: GlobalValue<'ctx>) -> GlobalValue<'ctx> {
+    // SAFETY: the target is a global of this module, and so is the result.
+    unsafe {
+        let (target, space) = (target.as_value_ref(), 0);
+        let ty = core::LLVMGlobalGetValueType(target);
+        let alias = core::LLVMAddAlias2(module.as_mut_ptr(), ty, space, target, c"".as_ptr());
+        core::LLVMSetThreadLocalMode(alias, core::LLVMGetThreadLocalMode(target));
+        GlobalValue::new(alias)
     }
 }
 

@@ -245,6 +245,18 @@
 #define __LDBL_MIN__ 3.36210314311209350626267781732175260e-4932L
 #define __LDBL_NORM_MAX__ 1.18973149535723176502126385303097021e+4932L
 
+#define __FLT16_DECIMAL_DIG__ 5
+#define __FLT16_DENORM_MIN__ 0x1p-24F16
+#define __FLT16_DIG__ 3
+#define __FLT16_EPSILON__ 0x1p-10F16
+#define __FLT16_MANT_DIG__ 11
+#define __FLT16_MAX_10_EXP__ 4
+#define __FLT16_MAX_EXP__ 16
+#define __FLT16_MAX__ 65504.0F16
+#define __FLT16_MIN_10_EXP__ (-4)
+#define __FLT16_MIN_EXP__ (-13)
+#define __FLT16_MIN__ 0x1p-14F16
+
 #if __has_include(<stdc-predef.h>)
 #include <stdc-predef.h>
 #endif

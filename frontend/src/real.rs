@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
+use rustc_apfloat::ieee::{Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float as _, FloatConvert, Status};
 
 use crate::ast::{BinaryOperator, Float, Integer};
@@ -11,6 +11,10 @@ use crate::ast::{BinaryOperator, Float, Integer};
 macro_rules! in_format {
     ($format:expr, $F:ident => $body:expr) => {
         match $format {
+            Float::Float16 => {
+                type $F = Half;
+                $body
+            }
             Float::Float => {
                 type $F = Single;
                 $body
@@ -120,6 +124,7 @@ impl Real {
 impl std::fmt::Display for Real {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self.format {
+            Float::Float16 => write!(formatter, "{}", Half::from_bits(self.bits)),
             Float::Float => write!(formatter, "{:?}", f32::from_bits(self.bits as u32)),
             Float::Double => write!(formatter, "{:?}", f64::from_bits(self.bits as u64)),
             Float::LongDouble => write!(formatter, "{}", X87DoubleExtended::from_bits(self.bits)),

@@ -1,9 +1,9 @@
 //! Finds the part of a file that ferry can read, by leaving out each declaration that it cannot.
 //!
 //! ```c
-//! typedef _Float16 half;                    // left out
-//! static float widen(half h) { return h; }  // left out next, since `half` is unknown
-//! float thrice(float x) { return 3 * x; }   // kept
+//! typedef _Decimal32 money;                  // left out
+//! static float widen(money m) { return m; }  // left out next, since `money` is unknown
+//! float thrice(float x) { return 3 * x; }    // kept
 //! ```
 //!
 //! This serves the headers of the system, of which a program uses little, and the files whose host code another

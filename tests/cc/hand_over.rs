@@ -4,13 +4,13 @@ use crate::support::folder::{Folder, assert_has};
 
 /// ferry can read only `thrice` and what that uses.
 const LIBRARY: &str = r#"#include "factor.h"
-typedef _Float16 half;
+typedef _Decimal32 money;
 static const int factors[] = {FACTOR};
-static int helper(int x) { __label__ end; end: return x + (half)1; }
+static int helper(int x) { __label__ end; end: return x + (money)1; }
 int old(x) int x; { return helper(x); }
 int unreadable(int x) { return helper(x); }
 static int hidden;
-static int hidden __attribute__((section(".data.other"))) = 5;
+static int hidden __attribute__((common)) = 5;
 int reads_hidden(void) { return hidden; }
 int thrice(int x) { return factors[0] * x; }
 "#;
@@ -59,7 +59,7 @@ fn kernels_call_what_ferry_can_read() {
 fn a_kernel_is_told_why_it_cannot_call_the_rest() {
     let folder = library();
     folder.run("ferry -I'my headers' -c library.c");
-    for (call, cause) in [("unreadable(n)", "local labels"), ("reads_hidden()", "the `section` attribute")] {
+    for (call, cause) in [("unreadable(n)", "local labels"), ("reads_hidden()", "the `common` attribute")] {
         let said = folder.expect(&format!("ferry '-DCALL={call}' main.c library.o"), 1).stderr;
         assert_has(&said, "main.c:5:7: error: the device cannot call");
         assert_has(&said, &format!("it is left out: ferry does not support {cause}"));
@@ -75,11 +75,11 @@ fn a_file_with_anything_for_a_device_stays_with_ferry() {
         ("void f(int *p) {\n_Pragma(\"omp target update to(p[:1])\")\n}", 1),
         ("#pragma omp requires unified_shared_memory", 1),
     ] {
-        let folder = Folder::with(&[("a.c", &format!("_Float16 half;\n{text}\n"))]);
+        let folder = Folder::with(&[("a.c", &format!("_Decimal32 money;\n{text}\n"))]);
         let said = folder
             .expect("ferry -c a.c; cc -shared a.o -lgomp; ! readelf -SW a.o | grep offload_lto", status)
             .stderr;
-        assert_eq!(said.contains("ferry does not support `_Float16`"), status == 1, "{text}");
+        assert_eq!(said.contains("ferry does not support `_Decimal32`"), status == 1, "{text}");
     }
 }
 
@@ -87,12 +87,12 @@ fn a_file_with_anything_for_a_device_stays_with_ferry() {
 fn the_compiler_that_found_the_mistake_reports_it() {
     let folder = Folder::with(&[
         ("a.c", "int n = m;\n"),
-        ("b.c", "_Float16 half;\nint n = m;\n"),
+        ("b.c", "_Decimal32 money;\nint n = m;\n"),
         ("old.c", "main() { return f(); }\nf() { return 3; }\n"),
     ]);
     assert_has(&folder.expect("ferry -c a.c", 1).stderr, "[undeclared-name]");
     let said = folder.expect("ferry -c b.c", 1).stderr;
-    assert!(said.contains("b.c:2:9: error:") && !said.contains("_Float16"), "{said}");
+    assert!(said.contains("b.c:2:9: error:") && !said.contains("_Decimal32"), "{said}");
     folder.expect("ferry -w old.c; ./a.out", 3);
     folder.expect("ferry -Werror=implicit-function-declaration old.c", 1);
 }
@@ -100,7 +100,7 @@ fn the_compiler_that_found_the_mistake_reports_it() {
 #[test]
 fn both_compilers_see_the_same_extensions() {
     let layout = "#ifdef __AVX__\n#define WIDTH 32\n#elif defined __SSE2__\n#define WIDTH 16\n#else\n#define WIDTH 1\n#endif\n";
-    let other = format!("{layout}_Float16 half;\nint width(void) {{ return WIDTH; }}");
+    let other = format!("{layout}_Decimal32 money;\nint width(void) {{ return WIDTH; }}");
     let main = format!("{layout}int width(void);\nint main(void) {{ return WIDTH + width(); }}");
     let folder = Folder::with(&[("other.c", &other), ("main.c", &main)]);
     for (flags, width) in
@@ -125,7 +125,7 @@ fn both_compilers_take_the_same_branches() {
         "defined __has_c_attribute",
         "__BIGGEST_ALIGNMENT__ > 16",
         "__has_builtin(__builtin_cpu_supports)",
-        "__has_attribute(section)",
+        "__has_attribute(ifunc)",
         "!__has_attribute(__packed__) || !__has_builtin(__builtin_expect)",
         "__GCC_ATOMIC_INT_LOCK_FREE != 2",
     ];
@@ -141,7 +141,7 @@ fn both_compilers_take_the_same_branches() {
 #[test]
 fn host_and_device_run_the_same_body() {
     let folder = Folder::with(&[("main.c", CALLS_HOOK)]);
-    for (condition, status) in [("defined __SSE2__ || __has_attribute(section)", 22), ("__OPTIMIZE__", 11)] {
+    for (condition, status) in [("defined __SSE2__ || __has_attribute(ifunc)", 22), ("__OPTIMIZE__", 11)] {
         let body = format!("int hook(void) {{\n#if {condition}\nreturn 1;\n#else\nreturn 2;\n#endif\n}}\n");
         folder.write("a.c", format!("#include <x86gprintrin.h>\n{body}{ASSEMBLY}"));
         folder.expect("ferry -O2 a.c main.c; ./a.out", status);
@@ -152,7 +152,6 @@ fn host_and_device_run_the_same_body() {
 fn what_spoils_a_whole_file_is_shown_to_the_kernels_author() {
     let folder = Folder::with(&[("main.c", CALLS_HOOK)]);
     for start in [
-        "#pragma weak hook\n#if 1",
         "#pragma redefine_extname old new\n#if 1",
         "#pragma GCC target(\"sse4.2\")\n#ifdef __SSE4_2__",
         "#if #cpu(x86_64)",
@@ -166,7 +165,8 @@ fn what_spoils_a_whole_file_is_shown_to_the_kernels_author() {
 
 #[test]
 fn a_weak_pragma_spares_the_other_functions() {
-    let library = "#pragma weak other\nint other(void) { return 1; }\nint hook(void) { return 5; }\n";
+    let library =
+        "#pragma weak other = old\nint old(void) { return (_Decimal32)1; }\nint hook(void) { return 5; }\n";
     Folder::with(&[("a.c", library), ("main.c", CALLS_HOOK)]).expect("ferry a.c main.c; ./a.out", 55);
 }
 
@@ -233,6 +233,21 @@ fn vectors_are_passed_as_gcc_passes_them() {
     );
     let folder = Folder::with(&[("callee.c", &callee), ("main.c", &main)]);
     folder.expect("cc -c callee.c; ferry main.c callee.o; ./a.out", 20);
+}
+
+#[test]
+fn halves_are_passed_as_gcc_passes_them() {
+    let types = "typedef _Float16 h; struct box { h a, b; float c; int d; };
+                 h mix(int, h, struct box, double, h, h, h, h, h, h, h);\n";
+    let callee = format!(
+        "{types}h mix(int n, h a, struct box b, double c, h d, h e, h f, h g, h i, h j, h k) {{
+           return n + a * b.b + b.d + c + d + j * k;\n}}"
+    );
+    let main = format!(
+        "{types}int main(void) {{\n#pragma omp target\n;\nreturn mix(1, 2, (struct box){{0, 3, 0, 4}}, 5, 6, 0, 0, 0, 0, 7, 8);\n}}"
+    );
+    let folder = Folder::with(&[("callee.c", &callee), ("main.c", &main)]);
+    folder.expect("cc -c callee.c; ferry main.c callee.o; ./a.out", 78);
 }
 
 #[test]

@@ -110,7 +110,7 @@ fn each_is_off_until_it_is_asked_for() {
 
 #[test]
 fn json_also_holds_what_has_no_place_and_what_cc_says() {
-    let folder = Folder::with(&[("a.c", "_Float16 half;\nint main(void) { return missing(); }\n")]);
+    let folder = Folder::with(&[("a.c", "_Decimal32 money;\nint main(void) { return missing(); }\n")]);
     let said = folder.expect("ferry -fdiagnostics-format=json a.c", 1).stderr;
     let entries: Vec<Value> = serde_json::from_str(&said).unwrap();
     assert_eq!(Vec::from_iter(entries.iter().map(|entry| &entry["kind"])), ["warning", "error"], "{said}");

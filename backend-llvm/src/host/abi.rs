@@ -54,6 +54,7 @@ fn classes(contents: &Contents, offset: u64) -> Option<Vec<Class>> {
     let mut all = match *contents {
         Contents::Large => return None,
         Contents::Scalar(ty) => return offset.is_multiple_of(ty.size()).then(|| Class::of(ty).into()),
+        Contents::Half => return offset.is_multiple_of(2).then(|| vec![Class::Sse]),
         Contents::Bits(size) => return Some(vec![Class::Integer; touched(size)?]),
         Contents::Array { size: 0, .. } | Contents::Record { size: 0, .. } if start == 0 => {
             return Some(vec![Class::None]);

@@ -5,6 +5,7 @@ pub mod assembly;
 mod chains;
 mod fortify;
 mod options;
+mod symbols;
 mod varargs;
 
 pub use options::{HostOptions, Linking, Processor};
@@ -71,8 +72,13 @@ fn optimise<'ctx>(
     };
     let machine = Machine::with_model("x86_64-pc-linux-gnu", name, features, level, model)?;
     let fortified = (level > OptLevel::O0).then(|| fortify::fortified(program)).flatten();
-    let module =
-        translate(context, &machine, &Host(options), fortified.as_ref().unwrap_or(program), sources)?;
+    let module = translate(
+        context,
+        &machine,
+        &Host(options, &program.symbols),
+        fortified.as_ref().unwrap_or(program),
+        sources,
+    )?;
     let no_inlining = context.create_enum_attribute(Attribute::get_named_enum_kind_id("noinline"), 0);
     for function in chains::chain_breaks(program).into_iter().filter_map(|name| module.get_function(name)) {
         function.add_attribute(AttributeLoc::Function, no_inlining);
@@ -83,9 +89,11 @@ fn optimise<'ctx>(
     };
     let common =
         program.globals.iter().filter(|(_, global)| options.has_common_variables && is_common(global));
+    let common = common.filter(|(name, _)| !program.symbols.sections.contains_key(*name));
     for variable in common.filter_map(|(name, _)| module.get_global(name)) {
         variable.set_linkage(inkwell::module::Linkage::Common);
     }
+    symbols::describe_symbols(&module, &program.symbols);
     module.set_inline_assembly(&options.assembly);
     let big_pic = context.i32_type().const_int(2, false);
     module.add_basic_value_flag("PIC Level", FlagBehavior::Warning, big_pic);
@@ -113,7 +121,7 @@ fn optimise<'ctx>(
     Ok((module, machine))
 }
 
-struct Host<'a>(&'a HostOptions);
+struct Host<'a>(&'a HostOptions, &'a ir::Symbols);
 
 impl Target for Host<'_> {
     fn dialect(&self) -> Dialect {
@@ -133,12 +141,14 @@ impl Target for Host<'_> {
         // Other compilers' code may rely on an array of sixteen bytes or more being aligned to
         // sixteen (System V ABI 3.1.2). The IR does not say which globals are arrays.
         let is_large_definition = global.contents.is_some() && global.source.is_some() && global.size >= 16;
+        // A program may step through a section as through an array.
+        let is_raised = is_large_definition && !self.1.sections.contains_key(name);
         Storage {
             symbol: name.into(),
             linkage: global.linkage,
             space: AddressSpace::default(),
             size: global.size,
-            align: if is_large_definition { global.align.max(16) } else { global.align },
+            align: if is_raised { global.align.max(16) } else { global.align },
             is_written_outside: false,
         }
     }

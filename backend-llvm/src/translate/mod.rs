@@ -141,7 +141,11 @@ impl<'ctx> Unit<'_, 'ctx> {
                 Some(declaration) => (&*declaration.signature, declaration.attributes.clone()),
                 None => (signature, Attributes::default()),
             };
-            self.add_function(symbol, &self.target.convention(signature, false), &attributes)
+            let function = self.add_function(symbol, &self.target.convention(signature, false), &attributes);
+            if self.program.symbols.weak_references.contains(symbol) {
+                set_linkage(function.as_global_value(), Linkage::Weak, false);
+            }
+            function
         })
     }
 
@@ -177,14 +181,15 @@ impl<'ctx> Unit<'_, 'ctx> {
     }
 
     /// Defines one of LLVM's lists of functions to run at start or exit.
-    fn list_functions(&self, list: &str, is_listed: impl Fn(&Attributes) -> bool) {
-        const DEFAULT_PRIORITY: u64 = 65535;
-        let priority = self.context.i32_type().const_int(DEFAULT_PRIORITY, false).into();
+    fn list_functions(&self, list: &str, priority_of: impl Fn(&Attributes) -> Option<u16>) {
         let no_data = self.ty(Scalar::Pointer).const_zero();
         let entries: Vec<_> = (self.program.functions.iter())
-            .filter(|(_, function)| is_listed(&function.attributes))
-            .map(|(name, _)| self.functions[&**name].as_global_value().as_pointer_value())
-            .map(|address| self.context.const_struct(&[priority, address.into(), no_data], false))
+            .filter_map(|(name, function)| {
+                let priority =
+                    self.context.i32_type().const_int(priority_of(&function.attributes)?.into(), false);
+                let address = self.functions[&**name].as_global_value().as_pointer_value();
+                Some(self.context.const_struct(&[priority.into(), address.into(), no_data], false))
+            })
             .collect();
         if let Some(first) = entries.first() {
             let entries = first.get_type().const_array(&entries);
@@ -195,7 +200,7 @@ impl<'ctx> Unit<'_, 'ctx> {
     }
 }
 
-fn set_linkage(symbol: GlobalValue<'_>, linkage: Linkage, is_defined: bool) {
+pub(crate) fn set_linkage(symbol: GlobalValue<'_>, linkage: Linkage, is_defined: bool) {
     symbol.set_linkage(match (linkage, is_defined) {
         (Linkage::Internal, true) => module::Linkage::Internal,
         (Linkage::InlineOnly, true) => module::Linkage::AvailableExternally,
@@ -205,7 +210,7 @@ fn set_linkage(symbol: GlobalValue<'_>, linkage: Linkage, is_defined: bool) {
     });
 }
 
-fn set_visibility(symbol: GlobalValue<'_>, visibility: Visibility) {
+pub(crate) fn set_visibility(symbol: GlobalValue<'_>, visibility: Visibility) {
     symbol.set_visibility(match visibility {
         Visibility::Default => GlobalVisibility::Default,
         Visibility::Protected => GlobalVisibility::Protected,

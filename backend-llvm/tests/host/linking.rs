@@ -83,7 +83,8 @@ fn constructors_run_in_order_and_destructors_in_reverse() {
             None
         });
         function.linkage = Linkage::Internal;
-        (function.attributes.constructor, function.attributes.destructor) = (letter < 'm', letter > 'm');
+        function.attributes.constructor = (letter < 'm').then_some(DEFAULT_PRIORITY);
+        function.attributes.destructor = (letter > 'm').then_some(DEFAULT_PRIORITY);
     }
     program.assert_prints("int main() { putchar('m'); }", "abmzy");
 }

@@ -49,9 +49,24 @@ pub struct TranslationUnit {
     pub puns_types: bool,
     /// The call that the `cleanup` attribute asks for, on each way out of a variable's scope.
     pub cleanups: FxHashMap<VariableId, Expression>,
-    /// Whether it has vectors, assembly or computed jumps, which are there for speed and which GCC compiles better.
+    /// The definition in this unit that each alias is another name for.
+    pub aliases: FxHashMap<Static, Static>,
+    pub sections: FxHashMap<Static, Name>,
+    /// Those that the object must hold even if nothing names them.
+    pub kept: Vec<Static>,
+    /// Whether it has vectors, `_Float16`, assembly or computed jumps, which are there for speed and which GCC compiles better.
     pub is_tuned_for_gcc: bool,
 }
+
+/// What has a symbol: a function, or a variable of static storage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Static {
+    Function(FunctionId),
+    Variable(VariableId),
+}
+
+/// That of a constructor or destructor which names none. Constructors with lower numbers run earlier, and destructors later.
+pub const DEFAULT_PRIORITY: u16 = u16::MAX;
 
 #[derive(Debug)]
 pub struct Variable {
@@ -142,8 +157,9 @@ pub struct FunctionAttributes {
     pub never_inline: bool,
     pub never_returns: bool,
     pub returns_twice: bool,
-    pub constructor: bool,
-    pub destructor: bool,
+    /// This and the next hold the priority.
+    pub constructor: Option<u16>,
+    pub destructor: Option<u16>,
     /// `device_type(host)`.
     pub is_host_only: bool,
     /// The visibility from an attribute or a pragma, if there is one.

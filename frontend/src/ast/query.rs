@@ -81,6 +81,10 @@ impl Type {
         matches!(self.kind, TypeKind::Integer(_) | TypeKind::Float(_))
     }
 
+    pub fn is_half(&self) -> bool {
+        self.kind == TypeKind::Float(Float::Float16)
+    }
+
     pub fn is_arithmetic(&self) -> bool {
         self.is_real() || matches!(self.kind, TypeKind::Complex(_))
     }
@@ -131,7 +135,13 @@ impl From<Float> for Type {
 }
 
 impl Qualifiers {
-    pub const NONE: Self = Self { is_const: false, is_volatile: false, is_restrict: false, is_atomic: false };
+    pub const NONE: Self = Self {
+        is_const: false,
+        is_volatile: false,
+        is_restrict: false,
+        is_atomic: false,
+        lowered_align: None,
+    };
     pub const CONST: Self = Self { is_const: true, ..Self::NONE };
 
     pub fn union(self, other: Self) -> Self {
@@ -140,6 +150,7 @@ impl Qualifiers {
             is_volatile: self.is_volatile || other.is_volatile,
             is_restrict: self.is_restrict || other.is_restrict,
             is_atomic: self.is_atomic || other.is_atomic,
+            lowered_align: self.lowered_align.into_iter().chain(other.lowered_align).min(),
         }
     }
 }
@@ -261,6 +272,39 @@ impl Comparison {
             Self::LessOrEqual => "<=",
             Self::Greater => ">",
             Self::GreaterOrEqual => ">=",
+        }
+    }
+}
+
+impl TranslationUnit {
+    pub fn symbol_of(&self, entity: Static) -> &Name {
+        match entity {
+            Static::Function(id) => &self.functions[id].symbol,
+            Static::Variable(id) => &self.storage_of(id).symbol,
+        }
+    }
+
+    pub fn linkage_of(&self, entity: Static) -> Linkage {
+        match entity {
+            Static::Function(id) => self.functions[id].linkage,
+            Static::Variable(id) => self.storage_of(id).linkage,
+        }
+    }
+
+    /// Whether this unit has its body or its storage.
+    pub fn defines(&self, entity: Static) -> bool {
+        match entity {
+            Static::Function(id) => {
+                self.functions[id].definition.is_some() && self.functions[id].linkage != Linkage::InlineOnly
+            }
+            Static::Variable(id) => self.storage_of(id).definition.is_some(),
+        }
+    }
+
+    pub fn storage_of(&self, id: VariableId) -> &StaticStorage {
+        match &self.variables[id].storage {
+            Storage::Static(storage) => storage,
+            Storage::Automatic => unreachable!("only static variables are asked about"),
         }
     }
 }

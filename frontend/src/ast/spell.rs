@@ -65,7 +65,7 @@ impl Types {
 }
 
 fn spell_qualifiers(qualifiers: Qualifiers) -> String {
-    let Qualifiers { is_const, is_volatile, is_restrict, is_atomic } = qualifiers;
+    let Qualifiers { is_const, is_volatile, is_restrict, is_atomic, .. } = qualifiers;
     [(is_const, "const "), (is_volatile, "volatile "), (is_restrict, "restrict "), (is_atomic, "_Atomic ")]
         .into_iter()
         .filter_map(|(is_present, word)| is_present.then_some(word))
@@ -93,6 +93,7 @@ fn spell_integer(integer: Integer) -> &'static str {
 
 fn spell_float(float: Float) -> &'static str {
     match float {
+        Float::Float16 => "_Float16",
         Float::Float => "float",
         Float::Double => "double",
         Float::LongDouble => "long double",

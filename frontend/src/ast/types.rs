@@ -21,6 +21,8 @@ pub struct Qualifiers {
     pub is_volatile: bool,
     pub is_restrict: bool,
     pub is_atomic: bool,
+    /// From a typedef whose `aligned` attribute is below the type's own alignment. It does not make another type.
+    pub lowered_align: Option<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +76,7 @@ impl Integer {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Float {
+    Float16,
     Float,
     Double,
     LongDouble,
@@ -83,6 +86,7 @@ pub enum Float {
 impl Float {
     pub fn size(self) -> u64 {
         match self {
+            Self::Float16 => 2,
             Self::Float => 4,
             Self::Double => 8,
             Self::LongDouble | Self::Float128 => 16,
@@ -167,6 +171,12 @@ impl Types {
         let TypeKind::Record(id) = ty.kind else { return None };
         let lanes = &self.records[id].layout.as_ref().filter(|_| self.records[id].is_vector)?.fields;
         Some((&lanes.first()?.ty, lanes.len() as u64))
+    }
+
+    /// The alignment that a pointer to `ty` promises.
+    pub fn promised_align(&self, ty: &Type) -> u64 {
+        let lowered = ty.innermost_element().qualifiers.lowered_align;
+        self.align_of(ty).min(lowered.map_or(u64::MAX, u64::from))
     }
 
     pub fn align_of(&self, ty: &Type) -> u64 {

@@ -133,8 +133,8 @@ impl Printer<'_> {
             (never_inline, "noinline"),
             (never_returns, "noreturn"),
             (returns_twice, "returns_twice"),
-            (constructor, "constructor"),
-            (destructor, "destructor"),
+            (constructor.is_some(), "constructor"),
+            (destructor.is_some(), "destructor"),
         ]);
         self.line(format!(
             "{}function {}: {}{properties}",

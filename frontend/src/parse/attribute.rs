@@ -8,7 +8,7 @@ use super::terminal::Terminal;
 use crate::Format;
 use crate::rules::{Rule, StackProtector, Visibility};
 use crate::suggest::with_suggestion;
-use crate::syntax::Flag;
+use crate::syntax::{Flag, SymbolAttribute};
 use crate::token::Token;
 
 const FLAGS: &[(&str, Flag)] = &[
@@ -23,7 +23,15 @@ const FLAGS: &[(&str, Flag)] = &[
     ("packed", Flag::Packed),
     ("returns_twice", Flag::ReturnsTwice),
     ("transparent_union", Flag::TransparentUnion),
+    ("used", Flag::Used),
     ("weak", Flag::Weak),
+];
+
+const OF_SYMBOLS: [(&str, SymbolAttribute); 4] = [
+    ("alias", SymbolAttribute::Alias),
+    ("section", SymbolAttribute::Section),
+    ("constructor", SymbolAttribute::Constructor),
+    ("destructor", SymbolAttribute::Destructor),
 ];
 
 #[rustfmt::skip]
@@ -36,7 +44,7 @@ const REFUSED_SINCE_FORMAT_TWO: &[&str] = &[
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
     "nothrow", "leaf", "nonnull", "const", "pure", "access", "malloc", "format", "format_arg", "alloc_size",
-    "alloc_align", "warn_unused_result", "deprecated", "unavailable", "unused", "used", "cold", "hot",
+    "alloc_align", "warn_unused_result", "deprecated", "unavailable", "unused", "cold", "hot",
     "returns_nonnull", "sentinel", "nonstring", "fallthrough", "artificial", "flatten", "noclone",
     "warning", "error", "no_icf", "no_reorder", "uninitialized", "target_clones", "simd", "assume_aligned",
     "designated_init", "externally_visible", "no_instrument_function", "no_sanitize", "no_sanitize_address",
@@ -49,7 +57,7 @@ const STANDARD_HINTS: [&str; 6] =
 
 #[rustfmt::skip]
 const REFUSED: &[&str] = &[
-    "ext_vector_type", "alias", "weakref", "ifunc", "section", "common", "naked",
+    "ext_vector_type", "weakref", "ifunc", "common", "naked",
     "interrupt", "ms_abi", "ms_struct", "scalar_storage_order", "address_space", "overloadable", "copy", "symver",
 ];
 
@@ -76,7 +84,9 @@ impl<'t> Stream<'t> {
         let is_idle = |item: &Item| {
             matches!(
                 item.terminal,
-                Terminal::Flag(Flag::NoReturn | Flag::NoInline | Flag::Visibility(_) | Flag::Rule(_))
+                Terminal::Flag(
+                    Flag::NoReturn | Flag::NoInline | Flag::Used | Flag::Visibility(_) | Flag::Rule(_)
+                )
             )
         };
         if let Some(([.., before], new)) = self.items.split_at_checked(start)
@@ -129,19 +139,15 @@ impl<'t> Stream<'t> {
             return;
         }
         let rule = |rule| Terminal::Flag(Flag::Rule(rule));
+        if let Some(terminal) = with_argument(name)
+            && arguments.len() > 2
+            && !arguments.iter().any(|it| it.text.starts_with(b"__attribute"))
+        {
+            self.push(terminal, token);
+            return self.extend(arguments);
+        }
         match (name, arguments) {
-            ("aligned" | "vector_size" | "cleanup", [_, _, _, ..])
-                if !arguments.iter().any(|it| it.text.starts_with(b"__attribute")) =>
-            {
-                let terminal = match name {
-                    "aligned" => Terminal::Aligned,
-                    "vector_size" => Terminal::VectorSize,
-                    _ => Terminal::Cleanup,
-                };
-                self.push(terminal, token);
-                self.extend(arguments);
-            }
-            ("vector_size" | "cleanup", _) => {
+            ("vector_size" | "cleanup" | "alias" | "section", _) => {
                 self.refuse(token.span, format!("these arguments to the `{name}` attribute"))
             }
             ("mode", [_, mode, _]) => match integer_mode(without_underscores(&mode.show())) {
@@ -149,7 +155,7 @@ impl<'t> Stream<'t> {
                 None => self.refuse(mode.span, format!("the machine mode `{}`", mode.show())),
             },
             // Stored format 1 ignored these, so its units may have them where the grammar allows no attribute.
-            ("visibility" | "optimize" | "no_stack_protector" | "stack_protect" | "optnone", _)
+            ("visibility" | "optimize" | "no_stack_protector" | "stack_protect" | "optnone" | "used", _)
                 if self.format == Format::One => {}
             ("visibility", _) => match Visibility::named(&words(arguments).concat()) {
                 Some(visibility) => self.push(Terminal::Flag(Flag::Visibility(visibility)), token),
@@ -182,6 +188,18 @@ impl<'t> Stream<'t> {
                     self.diagnostics.push(with_suggestion(warning, name, known));
                 }
             },
+        }
+    }
+}
+
+/// The terminal of an attribute whose argument the grammar reads.
+fn with_argument(name: &str) -> Option<Terminal> {
+    match name {
+        "aligned" => Some(Terminal::Aligned),
+        "vector_size" => Some(Terminal::VectorSize),
+        "cleanup" => Some(Terminal::Cleanup),
+        _ => {
+            OF_SYMBOLS.iter().find(|(known, _)| *known == name).map(|(_, it)| Terminal::SymbolAttribute(*it))
         }
     }
 }

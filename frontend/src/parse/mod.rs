@@ -54,7 +54,10 @@ pub fn parse_syntax(
                 return Vec::new();
             }
         };
-        let Some(first) = errors.first() else { return unit };
+        let Some(first) = errors.first() else {
+            unit.extend(stream.weak_pragmas.into_iter().map(External::Weak));
+            return unit;
+        };
         if repairs < MAX_REPAIRS && errors::lacks_semicolon(first, &stream.items, sources) {
             diagnostics.push(errors::describe(first, &stream.items, sources));
             let previous = stream.items[first.at - 1];

@@ -5,7 +5,8 @@ use ferry_diagnostics::{Diagnostic, Span};
 use super::directive::longest_directive;
 use super::stream::{Stream, parenthesized};
 use crate::suggest::closest;
-use crate::token::Token;
+use crate::syntax::{Identifier, WeakPragma};
+use crate::token::{Token, TokenKind};
 
 impl<'t> Stream<'t> {
     pub fn pragma(&mut self, start: &'t Token, line: &'t [Token]) {
@@ -14,7 +15,8 @@ impl<'t> Stream<'t> {
         match &*first.show() {
             "omp" => self.directive(start, span, rest),
             "pack" => self.pack(span, rest),
-            name @ ("weak" | "redefine_extname" | "scalar_storage_order") => {
+            "weak" => self.weak(span, rest),
+            name @ ("redefine_extname" | "scalar_storage_order") => {
                 self.refuse(span, format!("`#pragma {name}`"));
             }
             _ if self.option_pragma(span, line) => {}
@@ -33,6 +35,19 @@ impl<'t> Stream<'t> {
                     .push(Diagnostic::warning("unknown-pragma", first.span, message).with_help(help));
             }
         }
+    }
+
+    fn weak(&mut self, span: Span, tokens: &[Token]) {
+        let is_name = |token: &Token| token.kind == TokenKind::Identifier;
+        let (name, target) = match tokens {
+            [name] if is_name(name) => (name, None),
+            [name, equals, target] if is_name(name) && equals.is("=") && is_name(target) => {
+                (name, Some(target))
+            }
+            _ => return self.refuse(span, "this form of `#pragma weak`"),
+        };
+        let identifier = |token: &Token| Identifier { name: token.show().into(), span: token.span };
+        self.weak_pragmas.push(WeakPragma { name: identifier(name), target: target.map(identifier), span });
     }
 
     fn pack(&mut self, span: Span, tokens: &[Token]) {

@@ -9,7 +9,7 @@ use super::options::Pragmas;
 use super::terminal::Terminal;
 use super::variants::after_variants;
 use crate::Format;
-use crate::syntax::{ClauseHead, DirectiveHead, Qualifier};
+use crate::syntax::{ClauseHead, DirectiveHead, Qualifier, WeakPragma};
 use crate::token::{Token, TokenKind};
 
 #[derive(Clone, Copy)]
@@ -27,6 +27,7 @@ pub struct Stream<'t> {
     pub packs: Vec<(usize, Option<u64>)>,
     pub pushed_packs: Vec<Option<u64>>,
     pub pragmas: Pragmas,
+    pub weak_pragmas: Vec<WeakPragma>,
     pub diagnostics: Vec<Diagnostic>,
     pub format: Format,
     pub open_braces: usize,
@@ -91,7 +92,7 @@ impl<'t> Stream<'t> {
                 self.refuse(token.span, "local labels (`__label__`)");
                 return &rest[rest.iter().position(|it| it.is(";")).unwrap_or(0)..];
             }
-            b"_Float16" | b"_Imaginary" | b"_Decimal32" | b"_Decimal64" | b"_Decimal128" => {
+            b"_Imaginary" | b"_Decimal32" | b"_Decimal64" | b"_Decimal128" => {
                 self.refuse(token.span, format!("`{}`", token.show()));
                 return rest;
             }

@@ -1,7 +1,7 @@
 //! The grammar's alphabet. Operators that the grammar treats alike share a terminal.
 
 use crate::ast::{BinaryOperator, Comparison};
-use crate::syntax::{BasicType, Flag, Prefix, Qualifier, StorageClass};
+use crate::syntax::{BasicType, Flag, Prefix, Qualifier, StorageClass, SymbolAttribute};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Terminal {
@@ -18,6 +18,7 @@ pub enum Terminal {
     Aligned,
     VectorSize,
     Cleanup,
+    SymbolAttribute(SymbolAttribute),
     /// Precedes the parameter declarations of a definition without a prototype.
     OldStyle,
     /// This and the next four hold an index into `Stream::directives` or `Stream::clauses`.
@@ -104,6 +105,7 @@ impl Terminal {
             b"int" => Self::BasicType(BasicType::Int),
             b"long" => Self::BasicType(BasicType::Long),
             b"__int128" => Self::BasicType(BasicType::Int128),
+            b"_Float16" => Self::BasicType(BasicType::Float16),
             b"float" | b"_Float32" => Self::BasicType(BasicType::Float),
             b"double" | b"_Float64" | b"_Float32x" => Self::BasicType(BasicType::Double),
             b"_Float64x" | b"__float80" => Self::BasicType(BasicType::Float64x),

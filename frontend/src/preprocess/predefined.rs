@@ -48,9 +48,9 @@ pub const DATE: &str = "%b %e %Y";
 pub const TIME: &str = "%T";
 
 /// What `__has_attribute` admits to: attributes that ferry obeys, and hints that it is safe to ignore.
-pub const ATTRIBUTES: &str = "aligned always_inline cold const deprecated fallthrough format format_arg hot malloc \
-    noinline nonnull noreturn nothrow no_stack_protector optimize packed pure returns_nonnull stack_protect unused used \
-    visibility warn_unused_result";
+pub const ATTRIBUTES: &str = "alias aligned always_inline cleanup cold const constructor deprecated destructor fallthrough \
+    format format_arg hot malloc noinline nonnull noreturn nothrow no_stack_protector optimize packed pure returns_nonnull \
+    section stack_protect unused used visibility warn_unused_result weak";
 
 /// What `__has_builtin` admits to, without the prefix `__builtin_`.
 pub const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll constant_p ctz ctzl ctzll expect huge_val \

@@ -226,7 +226,7 @@ impl Sema<'_> {
         else {
             return self.wrong_type(pointer, subject, "a pointer to an object of a known type");
         };
-        if size > 8 || !(ty.is_real() || ty.is_pointer()) {
+        if size > 8 || ty.is_half() || !(ty.is_real() || ty.is_pointer()) {
             return self
                 .refuse(pointer.span, format!("atomic operations on {}", self.quote(&ty.unqualified())));
         }

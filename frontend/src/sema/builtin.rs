@@ -232,6 +232,9 @@ impl Sema<'_> {
         let [real, imaginary] = self.exactly(call)?;
         let ((real, format), (imaginary, _)) =
             (self.floating_argument(call, real)?, self.floating_argument(call, imaginary)?);
+        if format == Float::Float16 {
+            return self.refuse(call.span, super::literal::COMPLEX_HALF);
+        }
         let kind = ExpressionKind::Complex(Box::new(real), Box::new(convert(imaginary, &format.into())));
         Ok(Expression { kind, ty: TypeKind::Complex(format).into(), span: call.span })
     }

@@ -114,6 +114,17 @@ fn operate(expression: &Expression, value: &dyn Fn(&Expression) -> Option<Consta
     }
 }
 
+/// Whether `expression` only asks if `operand` is zero.
+fn tests_truth(expression: &Expression, operand: &Expression) -> bool {
+    match &expression.kind {
+        ExpressionKind::Unary(UnaryOperator::Not, _) | ExpressionKind::And(..) | ExpressionKind::Or(..) => {
+            true
+        }
+        ExpressionKind::Conditional { condition, .. } => std::ptr::eq(&**condition, operand),
+        _ => expression.ty.as_integer() == Some(Integer::Bool),
+    }
+}
+
 fn convert(value: Constant, from: &Type, to: &Type) -> Option<Constant> {
     let as_bits = |ty: &Type| ty.as_integer().or(ty.is_pointer().then_some(Integer::UnsignedLong));
     Some(match (value, &to.kind) {
@@ -290,8 +301,20 @@ impl Sema<'_> {
                 let bytes = binary(BinaryOperator::Subtract, value(left)?, value(right)?, &Type::LONG)?;
                 binary(BinaryOperator::Divide, bytes, Constant::Integer(stride(left)? as u128), &Type::LONG)
             }
-            _ => operate(expression, &value),
+            _ => operate(expression, &|operand| {
+                value(operand).filter(|it| !(tests_truth(expression, operand) && self.may_be_null(it)))
+            }),
         }
+    }
+
+    /// Only the link shows whether a weak symbol has a definition.
+    fn may_be_null(&self, constant: &Constant) -> bool {
+        let entity = match *constant {
+            Constant::Address(StaticAddress::Function(id), _) => Static::Function(id),
+            Constant::Address(StaticAddress::Variable(id), _) => Static::Variable(id),
+            _ => return false,
+        };
+        self.unit.linkage_of(entity) == Linkage::Weak && !self.unit.defines(entity)
     }
 
     fn address_of_constant(&self, object: &Expression, reads_const: bool) -> Option<Constant> {

@@ -251,6 +251,11 @@ impl Sema<'_> {
         } else {
             value
         };
+        // And it rounds a `_Float16`, which is computed in `float`.
+        if to.is_half() {
+            let kind = ExpressionKind::Convert(Box::new(value));
+            return Ok(after(lengths, fold(Expression { kind, ty: to.unqualified(), span })));
+        }
         Ok(after(lengths, Expression { span, ..convert(value, &to) }))
     }
 

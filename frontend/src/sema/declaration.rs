@@ -70,7 +70,7 @@ impl Sema<'_> {
             into.push(declaration);
             return self.arrange_cleanup(id, &attributes);
         }
-        attributes.add_from(&item.declarator);
+        self.add_attributes_from(&item.declarator, &mut attributes)?;
         attributes.align = attributes.align.max(specified.inherited_align(&item.declarator));
         let (ty, lengths) =
             self.with_lengths(|sema| sema.attributed_type(specified, &attributes, &item.declarator))?;
@@ -110,15 +110,13 @@ impl Sema<'_> {
         {
             self.transparent_unions.insert(id);
         }
-        // Accesses through a pointer to it would assume the usual alignment.
-        let is_lowered = attributes.align.is_some_and(|align| align < self.unit.types.align_of(&ty));
-        if let Some(align) = attributes.align.filter(|_| is_lowered && self.is_vector(&ty)) {
+        let lowered = attributes.align.filter(|align| *align < self.unit.types.align_of(&ty));
+        if let Some(align) = lowered.filter(|_| self.is_vector(&ty)) {
             let ty = self.loosely_aligned(&ty, align);
             return self.bind(name, Symbol::Typedef(ty, None));
         }
-        if is_lowered && !self.sources.file(name.span.file).is_system {
-            return self.refuse(name.span, "a typedef that lowers its type's alignment");
-        }
+        let lowered_align = lowered.map(|align| u8::try_from(align).unwrap_or(128));
+        let ty = ty.qualified(Qualifiers { lowered_align, ..Qualifiers::NONE });
         self.bind(name, Symbol::Typedef(ty, attributes.align))
     }
 
@@ -149,6 +147,11 @@ impl Sema<'_> {
                 name.span,
                 "a thread-local variable in a block must be `static` or `extern`",
             );
+        }
+        if attributes.symbol.section.is_some() || attributes.symbol.alias.is_some() {
+            let message =
+                format!("`{}` is automatic, so it can have neither `section` nor `alias`", name.name);
+            return self.error("invalid-specifier", name.span, message);
         }
         if label.is_some() {
             return self.refuse(name.span, "variables in named registers");
@@ -236,12 +239,14 @@ impl Sema<'_> {
                 "an `extern` variable in a block cannot have an initializer",
             );
         }
+        let attributes = entity.attributes.clone();
         let id = if is_extern || self.is_at_file_scope() {
             self.linked_variable(entity)?
         } else {
             self.static_local(entity, initializer.is_some())?
         };
         self.bind(name, Symbol::Variable(id))?;
+        self.describe_symbol(Static::Variable(id), &attributes, name)?;
         self.note_declared_variable(id);
         let Some(initializer) = initializer else {
             if !is_extern && self.static_storage(id).definition.is_none() {
@@ -359,6 +364,8 @@ impl Sema<'_> {
                 && !storage.is_thread_local
                 && storage.declare_target.is_none()
                 && !self.initialized.contains(&id)
+                && !self.unit.sections.contains_key(&Static::Variable(id))
+                && !self.unit.aliases.values().any(|target| *target == Static::Variable(id))
             {
                 storage.linkage = Linkage::Weak;
             }
@@ -382,7 +389,7 @@ impl Sema<'_> {
 }
 
 /// The storage of a variable that is only declared so far.
-fn undefined_storage(symbol: Name, linkage: Linkage) -> StaticStorage {
+pub(super) fn undefined_storage(symbol: Name, linkage: Linkage) -> StaticStorage {
     StaticStorage {
         symbol,
         linkage,

@@ -284,7 +284,7 @@ impl Sema<'_> {
             Operand::Type(name) => self.align_of_type_name(name)?,
             Operand::Expression(operand) => match self.expression(operand)? {
                 Expression { kind: ExpressionKind::Variable(id), .. } => self.unit.variables[id].align,
-                other => self.unit.types.align_of(&other.ty),
+                other => self.unit.types.promised_align(&other.ty),
             },
         };
         Ok(Expression::integer(align.into(), Integer::UnsignedLong, span))

@@ -85,14 +85,16 @@ impl Sema<'_> {
         known.never_inline |= attributes.has(Flag::NoInline);
         known.never_returns |= attributes.has(Flag::NoReturn);
         known.returns_twice |= attributes.has(Flag::ReturnsTwice);
-        known.constructor |= attributes.has(Flag::Constructor);
-        known.destructor |= attributes.has(Flag::Destructor);
+        let usual = |flag| attributes.has(flag).then_some(DEFAULT_PRIORITY);
+        known.constructor = attributes.symbol.constructor.or(known.constructor).or(usual(Flag::Constructor));
+        known.destructor = attributes.symbol.destructor.or(known.destructor).or(usual(Flag::Destructor));
         known.align = known.align.max(attributes.align);
         let is_librarys = !is_definition && self.sources.file(name.span.file).is_system;
         known.visibility = attributes.visibility(known.visibility, is_librarys);
         for rule in attributes.rules() {
             self.declared_rules.entry(id).or_default().push(rule);
         }
+        self.describe_symbol(Static::Function(id), &attributes, name)?;
         self.note_declared_function(id);
         self.bind(name, Symbol::Function(id))?;
         Ok(id)
@@ -175,6 +177,7 @@ impl Sema<'_> {
             match (function.linkage, self.first_uses.get(&id)) {
                 _ if function.definition.is_some() => {}
                 (Linkage::InlineOnly, _) => function.linkage = Linkage::External,
+                _ if self.unit.aliases.contains_key(&Static::Function(id)) => {}
                 (Linkage::Internal, Some(used)) if is_sound => {
                     let message = format!("`{}` is `static`, but never defined", function.name);
                     let error = Diagnostic::error("undefined-function", *used, message);
@@ -208,7 +211,7 @@ impl Sema<'_> {
             return self.redefinition(name, Some(*span));
         }
         let mut attributes = specified.attributes.clone();
-        attributes.add_from(&function.declarator);
+        self.add_attributes_from(&function.declarator, &mut attributes)?;
         function.visibility.into_iter().for_each(|it| attributes.add(Flag::VisibilityInForce(it)));
         let entity = Entity { name, ty, specified: &specified, attributes, label: None };
         let id = if self.defines_variants() {

@@ -8,6 +8,8 @@ use crate::literal::{MALFORMED, character, code_units, element_of_prefix, intege
 use crate::real::Real;
 use crate::syntax::Literal;
 
+pub const COMPLEX_HALF: &str = "complex numbers of `_Float16`";
+
 pub fn real_literal(real: Real, span: Span) -> Expression {
     Expression { kind: ExpressionKind::Float(real.bits), ty: real.format.into(), span }
 }
@@ -15,6 +17,7 @@ pub fn real_literal(real: Real, span: Span) -> Expression {
 /// The format that the suffix of a constant or of a builtin's name asks for.
 pub fn format_of_suffix(suffix: &str) -> Option<Float> {
     match suffix {
+        "f16" => Some(Float::Float16),
         "f" | "f32" => Some(Float::Float),
         "" | "f64" | "f32x" => Some(Float::Double),
         "l" | "w" | "f64x" => Some(Float::LongDouble),
@@ -93,8 +96,8 @@ fn refused_number(text: &str, is_hexadecimal: bool, span: Span) -> Option<&'stat
         |suffix| text.strip_suffix(suffix).is_some_and(|rest| floating(rest, is_hexadecimal, span).is_ok());
     if text.contains(['i', 'j']) && integer(&text.replacen(['i', 'j'], "", 1)).is_ok() {
         Some("complex integers")
-    } else if is_real_with("f16") {
-        Some("`_Float16`")
+    } else if ["f16i", "f16j", "if16", "jf16"].into_iter().any(is_real_with) {
+        Some(COMPLEX_HALF)
     } else {
         ["df", "dd", "dl"].into_iter().any(is_real_with).then_some("decimal floats")
     }
@@ -107,6 +110,9 @@ fn floating(text: &str, is_hexadecimal: bool, span: Span) -> Result<Expression, 
         text.split_at(text[exponent..].find(|it| !in_number(it)).map_or(text.len(), |at| exponent + at));
     let imaginary = suffix.strip_prefix(['i', 'j']).or(suffix.strip_suffix(['i', 'j']));
     let format = format_of_suffix(imaginary.unwrap_or(suffix)).ok_or(MALFORMED)?;
+    if imaginary.is_some() && format == Float::Float16 {
+        return Err(MALFORMED);
+    }
     if number.ends_with(['e', 'p', '+', '-']) {
         return Err("has no digits in its exponent");
     }

@@ -26,6 +26,7 @@ mod scope;
 mod specifier;
 mod statement;
 mod static_value;
+mod symbol;
 mod types;
 mod vector;
 
@@ -62,6 +63,8 @@ struct Sema<'s> {
     first_uses: FxHashMap<FunctionId, Span>,
     /// What the attributes of each function's declarations have asked for.
     declared_rules: FxHashMap<FunctionId, Vec<Rule>>,
+    /// Those whose targets are looked for at the end of the unit.
+    aliases: Vec<symbol::Alias>,
     /// The declarations of array lengths that the current declarator or type name has made.
     lengths: Vec<Statement>,
     /// Set in the initializer of a static variable, where compound literals are static too.
@@ -95,6 +98,7 @@ pub fn check(
         partly_const: FxHashSet::default(),
         first_uses: FxHashMap::default(),
         declared_rules: FxHashMap::default(),
+        aliases: Vec::new(),
         lengths: Vec::new(),
         in_static_initializer: false,
         va_list_tag,
@@ -106,6 +110,7 @@ pub fn check(
     for (index, external) in externals.iter().enumerate() {
         _ = sema.external(external, &externals[index + 1..]);
     }
+    sema.settle_aliases();
     sema.complete_tentative_definitions();
     sema.settle_undefined_functions();
     sema.finish_openmp();
@@ -119,6 +124,7 @@ impl Sema<'_> {
             External::Declaration(declaration) => self.declaration(declaration, &mut Vec::new()),
             External::StaticAssert(assertion) => self.static_assert(assertion),
             External::Directive(directive) => self.file_scope_directive(directive, following),
+            External::Weak(pragma) => self.weak_pragma(pragma),
             External::Function(function) => self.function_definition(function),
         }
     }

@@ -3,6 +3,7 @@
 use ferry_diagnostics::{Diagnostic, Span};
 
 use super::scope::Symbol;
+use super::symbol::SymbolAttributes;
 use super::types::integer_of_size;
 use super::{Checked, Reported, Sema};
 use crate::ast::*;
@@ -31,6 +32,7 @@ pub(super) struct Attributes {
     /// In bytes.
     pub vector_size: Option<(i128, Span)>,
     pub cleanup: Option<syntax::Identifier>,
+    pub symbol: SymbolAttributes,
 }
 
 impl Attributes {
@@ -42,8 +44,7 @@ impl Attributes {
         self.flags.push(flag);
     }
 
-    /// Adds those that describe a declaration, from after the stars of `void *__attribute__((weak)) f()`.
-    pub fn add_from(&mut self, declarator: &syntax::Declarator) {
+    fn add_flags_from(&mut self, declarator: &syntax::Declarator) {
         let declares_function = declarator.derivations.first().is_some_and(|first| {
             !matches!(first.kind, syntax::DerivationKind::Pointer(_) | syntax::DerivationKind::Array(..))
         });
@@ -51,7 +52,7 @@ impl Attributes {
             match modifier.kind {
                 SpecifierKind::Cleanup(ref function) => self.cleanup = Some(function.clone()),
                 SpecifierKind::Flag(Flag::Mode(_) | Flag::MostAligned | Flag::Packed | Flag::NoReturn) => {}
-                SpecifierKind::Flag(flag @ (Flag::Weak | Flag::Visibility(_))) => self.add(flag),
+                SpecifierKind::Flag(flag @ (Flag::Weak | Flag::Used | Flag::Visibility(_))) => self.add(flag),
                 SpecifierKind::Flag(flag) if declares_function => self.add(flag),
                 _ => {}
             }
@@ -249,12 +250,31 @@ impl Sema<'_> {
                     attributes.cleanup = Some(function.clone());
                     None
                 }
+                SpecifierKind::OfSymbol(name, argument) => {
+                    self.symbol_attribute(&mut attributes.symbol, *name, argument)?;
+                    None
+                }
                 SpecifierKind::Alignas(Operand::Type(name)) => Some(self.align_of_type_name(name)?),
                 _ => None,
             };
             attributes.align = attributes.align.max(align);
         }
         Ok(attributes)
+    }
+
+    /// Adds those that describe a declaration, from after the stars of `void *__attribute__((weak)) f()`.
+    pub(super) fn add_attributes_from(
+        &mut self,
+        declarator: &syntax::Declarator,
+        attributes: &mut Attributes,
+    ) -> Checked<()> {
+        attributes.add_flags_from(declarator);
+        declarator.pointer_modifiers().try_for_each(|modifier| match &modifier.kind {
+            SpecifierKind::OfSymbol(name, argument) => {
+                self.symbol_attribute(&mut attributes.symbol, *name, argument)
+            }
+            _ => Ok(()),
+        })
     }
 
     fn basic_type(&mut self, mut words: Vec<BasicType>, span: Span) -> Checked<Type> {
@@ -267,6 +287,12 @@ impl Sema<'_> {
             [Complex] => Some(TypeKind::Complex(crate::ast::Float::Double).into()),
             [Complex, Signed | Unsigned | Short | Char, ..] | [Complex, .., Int | Long] => {
                 return self.refuse(span, "complex integers");
+            }
+            [Complex, Float16] => return self.refuse(span, super::literal::COMPLEX_HALF),
+            [Float16] => {
+                // A system header's mention says nothing about the file.
+                self.unit.is_tuned_for_gcc |= !self.sources.file(span.file).is_system;
+                Some(crate::ast::Float::Float16.into())
             }
             [Complex, part @ ..] => float_named(part).map(|part| TypeKind::Complex(part).into()),
             [Signed, size @ ..] => signed_integer_named(size).map(Type::from),

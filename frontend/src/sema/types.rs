@@ -9,7 +9,8 @@ use crate::ast::*;
 
 /// The composite type of two types (C11 6.2.7p3), or `None` if they are not compatible.
 pub fn composite(a: &Type, b: &Type) -> Option<Type> {
-    if a.qualifiers != b.qualifiers {
+    let spelt = |ty: &Type| Qualifiers { lowered_align: None, ..ty.qualifiers };
+    if spelt(a) != spelt(b) {
         return None;
     }
     let kind = match (&a.kind, &b.kind) {
@@ -28,7 +29,7 @@ pub fn composite(a: &Type, b: &Type) -> Option<Type> {
         }
         (a, b) => (a == b).then(|| a.clone())?,
     };
-    Some(Type { kind, qualifiers: a.qualifiers })
+    Some(Type { kind, qualifiers: a.qualifiers.union(b.qualifiers) })
 }
 
 fn composite_function(a: &FunctionType, b: &FunctionType) -> Option<FunctionType> {
@@ -93,7 +94,7 @@ pub fn common(a: &Type, b: &Type) -> Type {
     }
     let part = |ty: &Type| match ty.kind {
         TypeKind::Float(part) | TypeKind::Complex(part) => part,
-        _ => Float::Float,
+        _ => Float::Float16,
     };
     let widest = part(a).max(part(b));
     if a.is_real() && b.is_real() { widest.into() } else { TypeKind::Complex(widest).into() }

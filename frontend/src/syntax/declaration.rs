@@ -9,8 +9,17 @@ pub enum External {
     StaticAssert(StaticAssert),
     Directive(Box<Directive>),
     Function(Box<FunctionDefinition>),
+    /// These come last, wherever they stand in the file.
+    Weak(WeakPragma),
     /// Stands for a syntax error that has been reported.
     Invalid,
+}
+
+/// `#pragma weak name`, or `#pragma weak name = target`.
+pub struct WeakPragma {
+    pub name: Identifier,
+    pub target: Option<Identifier>,
+    pub span: Span,
 }
 
 pub struct FunctionDefinition {
@@ -78,6 +87,7 @@ pub enum SpecifierKind {
     Aligned(Expression),
     VectorSize(Expression),
     Cleanup(Identifier),
+    OfSymbol(SymbolAttribute, Expression),
     Alignas(Operand),
     Basic(BasicType),
     Typedef(Identifier),
@@ -107,6 +117,16 @@ pub enum Qualifier {
     Atomic,
 }
 
+/// An attribute with one argument, which tells the linker or the loader about a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolAttribute {
+    Alias,
+    Section,
+    /// This and the next take a priority.
+    Constructor,
+    Destructor,
+}
+
 /// A function specifier, or an attribute that holds no expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flag {
@@ -119,6 +139,7 @@ pub enum Flag {
     Constructor,
     Destructor,
     Weak,
+    Used,
     Packed,
     /// `aligned` with no argument.
     MostAligned,
@@ -144,6 +165,7 @@ pub enum BasicType {
     Char,
     Int,
     Int128,
+    Float16,
     Float,
     Double,
     Float64x,

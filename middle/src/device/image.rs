@@ -65,7 +65,8 @@ impl DeviceProgram {
             let mut builder = Builder::new(Locals::default(), span);
             builder.call(REGISTER, vec![Operand::Global(IMAGE.into())]);
             let mut register = Function::internal("register".into(), span, Vec::new(), builder);
-            register.attributes = Attributes { constructor: true, is_library: true, ..Attributes::default() };
+            register.attributes =
+                Attributes { constructor: Some(DEFAULT_PRIORITY), is_library: true, ..Attributes::default() };
             module.functions.insert("register".into(), register);
         }
         module

@@ -225,7 +225,8 @@ impl LinkedProgram {
         units.push(DeviceUnit::new(library, Vec::new(), next_index));
 
         let mut program = Self::default();
-        let exported = program.export_variables(&units);
+        let mut exported = program.export_variables(&units);
+        exported.extend(aliases(&units, &exported));
         for unit in units {
             program.add(unit, &exported);
         }
@@ -296,6 +297,7 @@ impl LinkedProgram {
             keep_stronger(&mut self.module.functions, renamed(&name), function, |it| strength(it.linkage));
         }
         self.module.declarations.extend(module.declarations);
+        self.module.symbols.weak_references.extend(module.symbols.weak_references);
         for mut kernel in kernels {
             kernel.body.substitute(&rename);
             kernel.mapped_statics.iter_mut().for_each(|it| it.symbol = renamed(&it.symbol));
@@ -379,6 +381,23 @@ impl LinkedProgram {
             }
         }
     }
+}
+
+/// The name in the program of each alias's target, unless a stronger definition overrides the alias.
+fn aliases(units: &[DeviceUnit], exported: &FxHashMap<Name, Name>) -> FxHashMap<Name, Name> {
+    let mut targets = FxHashMap::default();
+    for unit in units {
+        for (name, Alias { target, .. }) in &unit.module.symbols.aliases {
+            // Of equals, the first wins.
+            let winner = units.iter().rev().max_by_key(|other| other.exports(name).map(strength));
+            if winner.is_some_and(|winner| winner.index == unit.index) {
+                let internal = unit.keeps_to_itself(target).then(|| portable(target, unit.index));
+                targets
+                    .insert(name.clone(), internal.unwrap_or(exported.get(target).unwrap_or(target).clone()));
+            }
+        }
+    }
+    targets
 }
 
 fn strength(linkage: Linkage) -> u8 {

@@ -56,6 +56,14 @@ impl DeviceUnit {
             || self.module.functions.values().any(|function| function.body.has_device_construct())
     }
 
+    /// The linkage of what it defines as `name`, if another unit can name that.
+    pub(super) fn exports(&self, name: &Name) -> Option<Linkage> {
+        let Module { functions, globals, symbols, .. } = &self.module;
+        let global = globals.get(name).filter(|global| global.contents.is_some()).map(|it| it.linkage);
+        let alias = symbols.aliases.get(name).map(|it| it.linkage);
+        functions.get(name).map(|it| it.linkage).or(global).or(alias).filter(|it| *it != Linkage::Internal)
+    }
+
     pub(super) fn keeps_to_itself(&self, name: &Name) -> bool {
         let function = self.module.functions.get(name).map(|function| function.linkage);
         function.or(self.module.globals.get(name).map(|global| global.linkage)) == Some(Linkage::Internal)
@@ -64,15 +72,8 @@ impl DeviceUnit {
 
 /// Those of [`reached_symbols`] that have only weak definitions here, so that other code may override them.
 pub fn weak_symbols(units: &[DeviceUnit]) -> Vec<Name> {
-    let linkages = |name: &Name| {
-        let of = |unit: &DeviceUnit| {
-            let global = unit.module.globals.get(name).filter(|global| global.contents.is_some());
-            unit.module.functions.get(name).map(|it| it.linkage).or(global.map(|it| it.linkage))
-        };
-        units.iter().filter_map(of).filter(|it| *it != Linkage::Internal).collect::<Vec<_>>()
-    };
     let is_weak = |name: &Name| {
-        let linkages = linkages(name);
+        let linkages = Vec::from_iter(units.iter().filter_map(|unit| unit.exports(name)));
         !linkages.is_empty() && linkages.iter().all(|it| *it == Linkage::Weak)
     };
     reached_symbols(units).into_iter().filter(is_weak).collect()
@@ -117,6 +118,7 @@ impl<'a> SymbolWalk<'a> {
         if let Some(function) = module.functions.get(name) {
             self.graph(unit, &function.body);
         }
+        module.symbols.aliases.get(name).into_iter().for_each(|alias| self.reach(unit, &alias.target));
         module.globals.get(name).into_iter().flat_map(Global::addresses).for_each(|it| self.reach(unit, it));
     }
 

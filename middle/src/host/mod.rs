@@ -27,6 +27,7 @@ pub fn expand_for_host(
     let mut host = Module {
         globals: module.globals.clone(),
         declarations: module.declarations.clone(),
+        symbols: module.symbols.clone(),
         debug: module.debug.clone(),
         ..Module::default()
     };

@@ -19,6 +19,7 @@ mod print;
 mod reduction;
 mod rewrite;
 mod shape;
+mod symbols;
 mod uses;
 mod variable;
 mod visit;
@@ -34,6 +35,7 @@ pub(crate) use print::{Subject, list_function};
 pub use reduction::*;
 pub(crate) use rewrite::{Rewrite, Rewriter};
 pub use shape::*;
+pub use symbols::*;
 pub(crate) use uses::Uses;
 pub use variable::*;
 
@@ -94,6 +96,7 @@ pub struct Module<C> {
     /// Functions defined elsewhere. One that is only ever called need not be listed: a call carries
     /// its signature.
     pub declarations: IndexMap<Name, Declaration>,
+    pub symbols: Symbols,
     /// Present only in a unit that is compiled for a debugger.
     pub debug: Option<Arc<debug::DebugInfo>>,
     /// Whether its unit requires `unified_shared_memory`.
@@ -106,6 +109,7 @@ impl<C> Default for Module<C> {
             globals: IndexMap::new(),
             functions: IndexMap::new(),
             declarations: IndexMap::new(),
+            symbols: Symbols::default(),
             debug: None,
             shares_memory: false,
         }
@@ -254,8 +258,9 @@ pub struct Attributes {
     pub never_inline: bool,
     pub never_returns: bool,
     pub returns_twice: bool,
-    pub constructor: bool,
-    pub destructor: bool,
+    /// This and the next hold the priority.
+    pub constructor: Option<u16>,
+    pub destructor: Option<u16>,
     /// `device_type(host)`.
     pub is_host_only: bool,
     pub visibility: Visibility,

@@ -222,7 +222,10 @@ impl<C: Nested> Module<C> {
         let declarations = self.declarations.iter().map(|(name, Declaration { signature, attributes })| {
             format!("declare @{name}{signature}{}", notes(attribute_notes(attributes)))
         });
-        let mut lines: Vec<_> = globals.chain(declarations).map(|text| (text, None)).collect();
+        let aliases = self.symbols.aliases.iter().map(|(name, alias)| {
+            format!("alias @{name} = @{}{}", alias.target, notes([linkage_note(alias.linkage)]))
+        });
+        let mut lines: Vec<_> = globals.chain(declarations).chain(aliases).map(|text| (text, None)).collect();
         for (name, function) in &self.functions {
             lines.extend((!lines.is_empty()).then(Default::default));
             lines.extend(list_function(name, function).into_iter().map(|line| (line.text, line.span)));
@@ -373,8 +376,8 @@ fn attribute_notes(attributes: &Attributes) -> Vec<Option<String>> {
         (attributes.never_inline, "never_inline"),
         (attributes.never_returns, "never_returns"),
         (attributes.returns_twice, "returns_twice"),
-        (attributes.constructor, "constructor"),
-        (attributes.destructor, "destructor"),
+        (attributes.constructor.is_some(), "constructor"),
+        (attributes.destructor.is_some(), "destructor"),
         (attributes.is_library, "library"),
         (attributes.rules.forbids_contraction, "no_contraction"),
         (attributes.rules.uses_environment(), "uses_environment"),

@@ -15,6 +15,8 @@ pub struct Shape {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Contents {
     Scalar(Scalar),
+    /// A `_Float16`, for which the IR has no scalar type.
+    Half,
     /// A bit-field that touches so many bytes.
     Bits(u64),
     /// Also a complex number. `size` is the whole's.

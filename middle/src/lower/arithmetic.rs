@@ -1,10 +1,10 @@
 //! Conversions and operators, on values that have been evaluated.
 
-use ferry_frontend::ast::{BinaryOperator, Comparison, Type, TypeKind};
+use ferry_frontend::ast::{BinaryOperator, Comparison, Float, Type, TypeKind};
 
 use super::expression::Value;
 use super::types::{float_scalar, is_bool, is_signed};
-use super::{Lowerer, overflow};
+use super::{Lowerer, half, overflow};
 use crate::expand::complex;
 use crate::ir::rules::Overflow;
 use crate::ir::*;
@@ -32,6 +32,17 @@ impl Lowerer<'_> {
     }
 
     fn convert_scalar(&mut self, value: Operand, from: &Type, to: &Type) -> Operand {
+        if to.is_half() {
+            return match from.kind {
+                _ if from.is_half() => value,
+                // An integer that `float` must round is too large in any case.
+                TypeKind::Integer(_) => {
+                    let float = self.convert_scalar(value, from, &Float::Float.into());
+                    half::round(&mut self.builder, float)
+                }
+                _ => half::round(&mut self.builder, value),
+            };
+        }
         let (source, target) = (self.builder.type_of(&value), self.expect_scalar(to));
         let cast = match (source.is_float(), target.is_float()) {
             _ if source == target => return value,
@@ -94,7 +105,7 @@ impl Lowerer<'_> {
             return Value::Complex(self.complex_binary(operator, left, right));
         }
         let (left, mut right) = (left.into_scalar(), right.into_scalar());
-        let scalar = self.expect_scalar(ty);
+        let scalar = self.builder.type_of(&left);
         if matches!(operator, BinaryOperator::ShiftLeft | BinaryOperator::ShiftRight) {
             right = self.builder.resize(right, scalar, false);
         }

@@ -17,6 +17,7 @@ impl Lowerer<'_> {
             return None;
         }
         match self.scalar_type(ty) {
+            None if ty.is_half() => self.refuse("`_Atomic _Float16`"),
             None => self.refuse("`_Atomic` structures, unions and complex numbers"),
             Some(scalar) if scalar.size() > 8 => self.refuse("`_Atomic` objects of more than eight bytes"),
             Some(scalar) if place.bits.is_some() || place.align < scalar.size() => {

@@ -122,7 +122,7 @@ impl Lowerer<'_> {
     /// need not suspect the callee of keeping its address.
     fn argument(&mut self, argument: &Expression) -> Operand {
         match self.value(argument) {
-            Value::Scalar(value) => value,
+            Value::Scalar(value) if !argument.ty.is_half() => value,
             value => self.at(argument.span, |this| this.copy_to_temporary(&argument.ty, value).address),
         }
     }

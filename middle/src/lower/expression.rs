@@ -2,10 +2,10 @@
 
 use ferry_frontend::ast::{self, Expression, ExpressionKind, Type, TypeKind, UnaryOperator, Update};
 
-use super::Lowerer;
 use super::flow::ScopeKind;
 use super::place::Place;
 use super::types::pointee;
+use super::{Lowerer, half};
 use crate::ir::*;
 
 #[derive(Clone)]
@@ -56,12 +56,20 @@ impl Lowerer<'_> {
             | ExpressionKind::CompoundLiteral(..) => self.load(expression),
             ExpressionKind::Load(lvalue) => self.load(lvalue),
             ExpressionKind::AddressOf(lvalue) => Value::Scalar(self.address(lvalue)),
+            ExpressionKind::Float(bits) if ty.is_half() => Value::Scalar(half::widen(
+                &mut self.builder,
+                Operand::Constant(Constant::new(Scalar::I16, *bits)),
+            )),
             ExpressionKind::Integer(bits) | ExpressionKind::Float(bits) => {
                 Value::Scalar(Operand::Constant(Constant::new(self.expect_scalar(ty), *bits)))
             }
             ExpressionKind::Convert(operand) if ty.kind == TypeKind::Void => {
                 self.discard(operand);
                 Value::Void
+            }
+            ExpressionKind::Convert(operand) if ty.is_half() && operand.ty.is_half() => {
+                let value = self.scalar(operand);
+                Value::Scalar(half::round(&mut self.builder, value))
             }
             ExpressionKind::Convert(operand) => {
                 let value = self.value(operand);
@@ -117,8 +125,7 @@ impl Lowerer<'_> {
     /// An operand of an arithmetic operator. A real one stays real beside a complex one (C11 6.3.1.8),
     /// though the tree converts it.
     fn operand(&mut self, expression: &Expression) -> Value {
-        let is_real =
-            matches!(&expression.kind, ExpressionKind::Convert(from) if self.scalar_type(&from.ty).is_some());
+        let is_real = matches!(&expression.kind, ExpressionKind::Convert(from) if from.ty.is_real());
         match self.value(expression) {
             Value::Complex([real, _]) if is_real => Value::Scalar(real),
             value => value,
@@ -148,6 +155,9 @@ impl Lowerer<'_> {
         self.write(&place, ty, value.clone());
         match (value, place.bits) {
             (Value::Scalar(value), Some(bits)) => Value::Scalar(self.fit_bit_field(value, bits, ty)),
+            (Value::Scalar(value), None) if ty.is_half() => {
+                Value::Scalar(half::round(&mut self.builder, value))
+            }
             (Value::Aggregate(_), _) => Value::Aggregate(Place { is_volatile: false, ..place }),
             (value, _) => value,
         }

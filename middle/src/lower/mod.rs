@@ -13,6 +13,7 @@ mod call;
 mod debug;
 mod expression;
 mod flow;
+mod half;
 mod openmp;
 mod overflow;
 mod place;

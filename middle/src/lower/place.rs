@@ -2,9 +2,9 @@
 
 use ferry_frontend::ast::{self, BitField, Expression, ExpressionKind, Type, TypeKind};
 
-use super::Lowerer;
 use super::expression::Value;
 use super::types::{float_scalar, pointee};
+use super::{Lowerer, half};
 use crate::ir::*;
 
 #[derive(Clone)]
@@ -77,9 +77,9 @@ impl Lowerer<'_> {
                 let first = self.dereference(base);
                 let count = self.scalar(count);
                 let address = self.advance(first.address, element, count, *subtract);
-                Place { address, align: first.align.min(types.align_of(element)), ..first }
+                Place { address, align: first.align.min(types.promised_align(element)), ..first }
             }
-            _ => Place::new(self.scalar(pointer), types.align_of(element)),
+            _ => Place::new(self.scalar(pointer), types.promised_align(element)),
         }
     }
 
@@ -122,6 +122,10 @@ impl Lowerer<'_> {
         match (&ty.kind, self.scalar_type(ty), place.bits) {
             (_, Some(_), Some(bits)) => Value::Scalar(self.read_bit_field(place, bits, ty)),
             (_, Some(scalar), None) => Value::Scalar(self.load_scalar(place, scalar)),
+            _ if ty.is_half() => {
+                let bits = self.load_scalar(place, Scalar::I16);
+                Value::Scalar(half::widen(&mut self.builder, bits))
+            }
             (TypeKind::Complex(part), ..) => {
                 let real = self.load_scalar(place, float_scalar(*part));
                 let second = self.part(place, part.size());
@@ -137,6 +141,10 @@ impl Lowerer<'_> {
         match (value, place.bits) {
             (Value::Void, _) => {}
             (Value::Scalar(value), Some(bits)) => self.write_bit_field(place, bits, &value),
+            (Value::Scalar(value), None) if ty.is_half() => {
+                let bits = half::narrow(&mut self.builder, value);
+                self.store_scalar(place, bits);
+            }
             (Value::Scalar(value), None) => self.store_scalar(place, value),
             (Value::Complex([real, imaginary]), _) => {
                 let second = self.part(place, self.builder.type_of(&real).size());

@@ -140,10 +140,7 @@ fn refusals_name_the_feature() {
             "_Atomic _Complex float x; void f(void) { x = 1; }",
             "`_Atomic` structures, unions and complex numbers",
         ),
-        (
-            "__attribute__((weak)) void g(void); void f(void) { g(); }",
-            "weak references to functions, such as `g`",
-        ),
+        ("_Atomic _Float16 x; void f(void) { x = 1; }", "`_Atomic _Float16`"),
     ];
     for (text, feature) in cases {
         let refusals = try_lower(text).expect_err("it is refused");

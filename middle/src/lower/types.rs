@@ -8,9 +8,10 @@ use crate::ir::*;
 /// No larger aggregate travels in registers.
 const LARGEST_CLASSIFIED: u64 = 32;
 
+/// The type in which it is computed.
 pub(super) fn float_scalar(float: Float) -> Scalar {
     match float {
-        Float::Float => Scalar::F32,
+        Float::Float16 | Float::Float => Scalar::F32,
         Float::Double => Scalar::F64,
         Float::LongDouble => Scalar::F80,
         Float::Float128 => Scalar::F128,
@@ -34,10 +35,12 @@ pub(super) fn function_type(ty: &Type) -> &ast::FunctionType {
 }
 
 impl Lowerer<'_> {
-    /// `None` unless the type is an integer, real or pointer type.
+    /// `None` unless the type is an integer, real or pointer type. A [`_Float16`](super::half) is stored and passed as
+    /// an aggregate is.
     pub(super) fn scalar_type(&self, ty: &Type) -> Option<Scalar> {
         match ty.kind {
             TypeKind::Integer(integer) => Scalar::integer_of_size(integer.size()),
+            TypeKind::Float(Float::Float16) => None,
             TypeKind::Float(float) => Some(float_scalar(float)),
             TypeKind::Pointer(_) => Some(Scalar::Pointer),
             _ => None,
@@ -108,6 +111,7 @@ impl Lowerer<'_> {
         let size = self.unit.types.size_of(ty).unwrap_or(0);
         match &ty.kind {
             _ if size > LARGEST_CLASSIFIED => Contents::Large,
+            TypeKind::Float(Float::Float16) => Contents::Half,
             TypeKind::Complex(part) => {
                 Contents::Array { element: Contents::Scalar(float_scalar(*part)).into(), size }
             }

@@ -4,28 +4,21 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use ferry_diagnostics::Diagnostic;
-use ferry_frontend::ast::{self, StaticAddress, StaticValue, Storage};
+use ferry_frontend::ast::{self, Static, StaticAddress, StaticValue, Storage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Lowerer;
 use crate::ir::*;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Entity {
-    Function(ast::FunctionId),
-    Variable(ast::VariableId),
-}
-
 #[derive(Default)]
 pub(super) struct Reached {
-    entities: FxHashSet<Entity>,
-    waiting: VecDeque<Entity>,
+    entities: FxHashSet<Static>,
+    waiting: VecDeque<Static>,
     strings: FxHashMap<Box<[u8]>, Name>,
 }
 
 impl Reached {
-    fn add(&mut self, entity: Entity) {
+    fn add(&mut self, entity: Static) {
         if self.entities.insert(entity) {
             self.waiting.push_back(entity);
         }
@@ -40,19 +33,20 @@ impl Lowerer<'_> {
                 && (storage.declare_target.is_some()
                     || storage.definition.is_some() && is_exported(storage.linkage))
             {
-                self.reached.add(Entity::Variable(id));
+                self.reached.add(Static::Variable(id));
             }
         }
         for (id, function) in self.unit.functions.iter_enumerated() {
-            let runs_unasked = function.attributes.constructor || function.attributes.destructor;
+            let runs_unasked = function.attributes.constructor.or(function.attributes.destructor).is_some();
             if function.definition.is_some() && (is_exported(function.linkage) || runs_unasked) {
-                self.reached.add(Entity::Function(id));
+                self.reached.add(Static::Function(id));
             }
         }
+        self.describe_symbols();
         while let Some(entity) = self.reached.waiting.pop_front() {
             match entity {
-                Entity::Function(id) => self.function(id),
-                Entity::Variable(id) => self.global(id),
+                Static::Function(id) => self.function(id),
+                Static::Variable(id) => self.global(id),
             }
         }
         // An `asm` label can give a declaration the symbol of a definition.
@@ -60,20 +54,51 @@ impl Lowerer<'_> {
         declarations.retain(|name, _| !functions.contains_key(name));
     }
 
-    /// The symbol of a function, which the module will define or declare.
+    fn describe_symbols(&mut self) {
+        let unit = self.unit;
+        let mut aliases = Vec::from_iter(unit.aliases.iter().map(|(alias, target)| (*alias, *target)));
+        aliases.sort();
+        for (alias, target) in aliases {
+            let named = match alias {
+                Static::Function(id) => unit.functions[id].attributes.visibility,
+                Static::Variable(id) => unit.storage_of(id).visibility,
+            };
+            let own = unit.linkage_of(alias);
+            if own != ast::Linkage::Internal {
+                let (target, visibility) = (self.reach(target), self.visibility(named, own, true));
+                let lowered = Alias { target, linkage: linkage(own), visibility };
+                self.module.symbols.aliases.insert(unit.symbol_of(alias).clone(), lowered);
+            }
+        }
+        for &entity in unit.kept.iter().filter(|entity| unit.defines(**entity)) {
+            let name = self.reach(entity);
+            self.module
+                .symbols
+                .sections
+                .extend(unit.sections.get(&entity).map(|it| (name.clone(), it.clone())));
+            self.module.symbols.kept.insert(name);
+        }
+    }
+
+    /// The symbol that the module will define or declare. The passes take two names for two objects, so an alias
+    /// gives way to its target, unless another unit may override it.
+    fn reach(&mut self, entity: Static) -> Name {
+        let target =
+            self.unit.aliases.get(&entity).filter(|_| self.unit.linkage_of(entity) != ast::Linkage::Weak);
+        let entity = target.copied().unwrap_or(entity);
+        self.reached.add(entity);
+        self.unit.symbol_of(entity).clone()
+    }
+
     pub(super) fn function_name(&mut self, id: ast::FunctionId) -> Name {
-        self.reached.add(Entity::Function(id));
-        self.unit.functions[id].symbol.clone()
+        self.reach(Static::Function(id))
     }
 
     /// The storage that a variable of the tree has here.
     pub(super) fn symbol(&mut self, id: ast::VariableId) -> Symbol {
         let symbol = match (self.bindings.get(&id), &self.unit.variables[id].storage) {
             (Some(&local), _) => Symbol::Local(local),
-            (None, Storage::Static(storage)) => {
-                self.reached.add(Entity::Variable(id));
-                Symbol::Global(storage.symbol.clone())
-            }
+            (None, Storage::Static(_)) => Symbol::Global(self.reach(Static::Variable(id))),
             (None, Storage::Automatic) => {
                 self.refuse("a variable or array length whose declaration is never evaluated");
                 return Symbol::Local(self.builder.variable(Variable::of(Scalar::I64)));
@@ -189,8 +214,7 @@ impl Lowerer<'_> {
 
     fn declaration(&mut self, function: &ast::Function) {
         if function.linkage == ast::Linkage::Weak {
-            let feature = format!("weak references to functions, such as `{}`", function.name);
-            self.diagnostics.push(Diagnostic::unsupported(function.span, feature));
+            self.module.symbols.weak_references.insert(function.symbol.clone());
         }
         let ty = super::types::function_type(&function.ty);
         let signature = Arc::new(self.signature(ty, ty.parameters.iter().flatten()));

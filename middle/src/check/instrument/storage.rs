@@ -143,6 +143,6 @@ pub(super) fn declare_globals(module: &mut Module<Construct>, sites: &mut SiteTa
     }
     let name = Name::from("ferry.declare_globals");
     let mut constructor = Function::internal(name.clone(), span, Vec::new(), builder);
-    constructor.attributes.constructor = true;
+    constructor.attributes.constructor = Some(DEFAULT_PRIORITY);
     module.functions.insert(name, constructor);
 }
