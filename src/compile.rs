@@ -64,6 +64,7 @@ pub struct Compiler {
 }
 
 struct Adopted {
+    id: usize,
     code: CodeOptions,
     offloads: bool,
 }
@@ -107,7 +108,7 @@ impl Compiler {
         let (tokens, flags) = stored.unpack_with_files(&mut self.sources)?;
         let code = CodeOptions::from_flags(&flags)?;
         let unit = self.parse_stored(tokens, stored, &code);
-        self.adopted.push(Adopted { code, offloads: stored.offloads() });
+        self.adopted.push(Adopted { id: stored.id(), code, offloads: stored.offloads() });
         unit
     }
 
@@ -116,6 +117,13 @@ impl Compiler {
         index
             .checked_sub(self.source_files.len())
             .map_or(&self.settings.code, |index| &self.adopted[index].code)
+    }
+
+    /// A report covers the executable and its libraries together, so their units' ids must differ.
+    fn id(&self, index: usize) -> usize {
+        let adopted =
+            index.checked_sub(self.source_files.len()).filter(|_| self.settings.reporting.is_some());
+        adopted.map_or(index, |index| self.adopted[index].id)
     }
 
     pub fn host_options(&self, index: usize) -> HostOptions {
@@ -148,7 +156,7 @@ impl Compiler {
         all(modules
             .into_iter()
             .enumerate()
-            .map(|(index, module)| self.split_one(module, index, self.code(index))))
+            .map(|(index, module)| self.split_one(module, self.id(index), self.code(index))))
     }
 
     /// Compiles the device code of `units` and of the named objects as one program.
@@ -170,7 +178,8 @@ impl Compiler {
         drop(tokens);
         let module = self.lower_and_warn(&unit)?;
         let Unit { host, device, .. } = self.split_one(module, packed.id, &self.settings.code)?;
-        Ok((host, packed.assembly(&device)))
+        let mark = self.settings.reporting.map(|mode| ferry_stored::reporting_mark(mode as u8));
+        Ok((host, packed.assembly(&device) + &mark.unwrap_or_default()))
     }
 
     pub fn lower_reading(&self, reading: Reading) -> Result<Module<Construct>> {
@@ -221,7 +230,9 @@ impl Compiler {
         if units.iter().all(DeviceUnit::is_empty) {
             return Ok(None);
         }
-        let code = self.settings.code.agreed_with(&codes)?;
+        let mut code = self.settings.code.agreed_with(&codes)?;
+        // That would let the optimiser assume that there is no NaN to find.
+        code.fast_math &= !self.settings.finds_nans;
         let (kernels, library) = (code.kernels, self.device_library()?);
         let options = self.device_options(&code);
         let weak_symbols = device::weak_symbols(&units);

@@ -8,6 +8,7 @@ mod compile;
 mod executable;
 mod extensions;
 mod failure;
+mod fixing;
 mod flags;
 mod input;
 mod kernel_options;
@@ -17,6 +18,7 @@ mod process;
 mod profiling;
 mod reading;
 mod render;
+mod reporting;
 mod settings;
 mod whole_program;
 
@@ -45,6 +47,7 @@ fn main() -> ExitCode {
         match (command, linker) {
             (Some(command), _) => execute(command),
             (None, Some(name)) => cc::as_linker::stand_in(name, words).map(|()| 0),
+            (None, None) if words[0] == ferry_abi::reporting::OPTION => reporting::report_on_run(&words[1..]),
             (None, None) => cc::stand_in(words).map(|()| 0),
         }
     };

@@ -66,6 +66,21 @@ pub fn copy_to_file(path: &Path, mut content: impl Read, mode: FileMode) -> Resu
     written.map_err(Failure::cannot(format!("write `{}`", path.display())))
 }
 
+/// Replaces what one of the user's files holds, and keeps its owner and permissions.
+pub fn replace_content(path: &Path, content: &[u8]) -> Result<()> {
+    let real = resolved(path);
+    let replace = || {
+        let (old, mut new) =
+            (real.metadata()?, tempfile::Builder::new().prefix(".ferry-").tempfile_in(directory_of(&real))?);
+        new.as_file_mut().write_all(content)?;
+        std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid()))?;
+        new.as_file().set_permissions(old.permissions())?;
+        new.as_file().sync_all()?;
+        io::Result::Ok(new.into_temp_path().persist(&real)?)
+    };
+    process::uninterrupted(replace).map_err(Failure::cannot(format!("write `{}`", path.display())))
+}
+
 /// For a log that several compilations share.
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
     let log = if is_stream(path) {

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use ferry_abi::reporting::Mode;
 use ferry_backend_llvm::{FloatRules, HostOptions, Linking, OptLevel, Processor};
 use ferry_backend_nvptx::Arch;
 use ferry_diagnostics::{Diagnostic, Severity};
@@ -32,6 +33,10 @@ pub struct Settings {
     pub loop_log: Option<PathBuf>,
     /// For `ferry check`, whose probes leave nothing to gain from a second, faster copy of any code.
     pub is_checked: bool,
+    /// Whether a checked kernel stops at the first NaN or infinity that it makes.
+    pub finds_nans: bool,
+    /// `--check` or `--profile`, as an option of `cc`'s.
+    pub reporting: Option<Mode>,
     pub processor: Processor,
     pub extensions: Extensions,
     pub sanitizers: Sanitizers,

@@ -12,5 +12,6 @@ pub mod needs;
 pub mod nest;
 pub mod printing;
 pub mod record;
+pub mod reporting;
 pub mod stream;
 pub mod task_reduction;

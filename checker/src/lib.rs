@@ -85,6 +85,11 @@ impl Checker {
         thread::with(|it| *it = thread::HostThread { task: it.next_task.take(), ..Default::default() });
     }
 
+    /// The kernel of the calling thread's construct belongs to a library whose sites follow those of others.
+    pub fn set_tag_offset(&self, offset: u32) {
+        thread::with(|it| it.tag_offset = offset);
+    }
+
     pub fn note_gap(&self, gap: Gap) {
         self.log.note_gap(gap);
     }

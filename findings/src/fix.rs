@@ -12,6 +12,8 @@ pub struct Fix {
     pub edits: Vec<Edit>,
     /// Whether it orders only one pair of accesses, so that a race of another pair needs a fix of its own.
     orders_one_pair: bool,
+    /// Whether the edits hold a number that is only this run's, or guess what the program means.
+    pub is_guess: bool,
 }
 
 /// Replaces `span`, which may be empty.
@@ -32,6 +34,11 @@ impl Fix {
 
     pub fn for_one_pair(text: String, edit: Option<Edit>) -> Self {
         Self { orders_one_pair: true, ..Self::new(text, [edit]) }
+    }
+
+    #[must_use]
+    pub fn guessed_if(self, is_guess: bool) -> Self {
+        Self { is_guess, ..self }
     }
 
     pub fn has_edits_of(&self, other: &Self) -> bool {

@@ -13,6 +13,8 @@ mod outcome;
 mod patterns;
 mod profile;
 mod program;
+mod repair;
+mod sarif;
 mod silence;
 mod spreading;
 mod unwatched;
@@ -27,6 +29,7 @@ pub use self::finding::{Finding, FindingRecord};
 pub use self::outcome::Outcome;
 pub use self::profile::{Profile, ProfiledProgram, Summary as ProfileSummary};
 pub use self::program::CheckedProgram;
+pub use self::repair::{Repair, Repairs};
 pub use self::silence::is_silenced;
 pub use self::unwatched::Unwatched;
 
@@ -56,6 +59,14 @@ impl Log {
             latest.insert(seen.number, seen);
         }
         Ok(Self { seen: latest.into_values().collect(), gaps })
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.seen.is_empty()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.seen.is_empty() && self.gaps.is_empty()
     }
 
     /// Whether it has advice that an optimised build may make needless.

@@ -3,30 +3,32 @@
 use std::path::Path;
 
 use ferry_abi::check::{Gap, Line};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Unwatched {
     file: Option<String>,
-    kind: &'static str,
+    kind: String,
     line: Option<u32>,
     /// Completes "the checker could not watch ...".
     pub what: String,
 }
 
 impl Unwatched {
-    pub fn object(origin: String) -> Self {
-        let what = format!(
-            "the code in `{origin}`, which holds no tokens for all of it; give its source, or compile that with ferry"
-        );
-        Self { kind: "foreign-object", file: Some(origin), line: None, what }
+    pub fn object(origin: String, is_handed_over: bool) -> Self {
+        let why = match is_handed_over {
+            true => "which ferry handed over to the system's compiler",
+            false => "which holds no tokens for all of it; give its source, or compile that with ferry",
+        };
+        let what = format!("the code in `{origin}`, {why}");
+        Self { kind: "foreign-object".into(), file: Some(origin), line: None, what }
     }
 
     pub fn library(path: &Path, offloads: bool) -> Self {
         let (file, code) =
             (path.display().to_string(), if offloads { "kernels and the other code" } else { "code" });
         let what = format!("the {code} in the shared library `{file}`; give its sources or objects instead");
-        Self { kind: "shared-library", file: Some(file), line: None, what }
+        Self { kind: "shared-library".into(), file: Some(file), line: None, what }
     }
 
     pub fn after_signal(signal: i32) -> Self {
@@ -41,13 +43,13 @@ impl Unwatched {
         format!("the checker could not watch {}", self.what)
     }
 
-    fn somewhere(kind: &'static str, what: String) -> Self {
-        Self { kind, file: None, line: None, what }
+    fn somewhere(kind: &str, what: String) -> Self {
+        Self { kind: kind.into(), file: None, line: None, what }
     }
 
-    fn at(kind: &'static str, Line { file, line, .. }: Line, subject: &str, reason: &str) -> Self {
+    fn at(kind: &str, Line { file, line, .. }: Line, subject: &str, reason: &str) -> Self {
         Self {
-            kind,
+            kind: kind.into(),
             what: format!("{subject} at {file}:{line}, {reason}"),
             file: Some(file),
             line: Some(line),

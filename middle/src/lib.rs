@@ -6,6 +6,7 @@ mod expand;
 mod host;
 pub mod ir;
 mod lower;
+mod reporting;
 mod resolve;
 mod split;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod verify;
 
 pub use ferry_frontend::ast::INLINE_ASSEMBLY;
 pub use lower::{debug_info, lower, lower_for_checking};
+pub use reporting::make_reporting;
 pub use resolve::describe_attributes;
 pub use split::{DeviceConstructs, Unit, split};
 pub use verify::{VerifyError, verify};

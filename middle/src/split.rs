@@ -8,6 +8,8 @@ use crate::host::{Expanded, expand_for_host};
 use crate::ir::*;
 
 pub struct Unit {
+    /// What tells it from the program's other units.
+    index: usize,
     pub host: Module<Lowered>,
     pub device: DeviceUnit,
     /// The directive of each, in the order of the numbers that `host` gives the runtime.
@@ -15,16 +17,25 @@ pub struct Unit {
 }
 
 /// Finds the directive that the runtime means by a [`ConstructId`].
-pub struct DeviceConstructs(Vec<Vec<Span>>);
+#[derive(Default)]
+pub struct DeviceConstructs(Vec<(u64, Vec<Span>)>);
 
 impl DeviceConstructs {
-    /// The units must have been split with their positions here as their indices.
     pub fn of(units: &[Unit]) -> Self {
-        Self(units.iter().map(|unit| unit.device_constructs.clone()).collect())
+        Self(units.iter().map(|unit| (unit.index as u64, unit.device_constructs.clone())).collect())
     }
 
-    pub fn span(&self, ConstructId { unit, number }: ConstructId) -> Option<Span> {
-        self.0.get(unit as usize)?.get(number.checked_sub(1)? as usize).copied()
+    pub fn append(&mut self, later: Self) {
+        self.0.extend(later.0);
+    }
+
+    /// Where the construct's unit stands among the units.
+    pub fn position(&self, id: ConstructId) -> Option<usize> {
+        self.0.iter().position(|(unit, _)| *unit == id.unit)
+    }
+
+    pub fn span(&self, id: ConstructId) -> Option<Span> {
+        self.0[self.position(id)?].1.get(id.number.checked_sub(1)? as usize).copied()
     }
 }
 
@@ -43,5 +54,5 @@ pub fn split(
         let linkage = if host.globals[variable].declare_target { Linkage::External } else { Linkage::Weak };
         host.globals.insert(cell, Global::constant(8, 8, vec![address]).hidden(linkage));
     }
-    Ok(Unit { host, device, device_constructs })
+    Ok(Unit { index: unit_index, host, device, device_constructs })
 }

@@ -14,7 +14,7 @@ use crate::platform::{self, HostOrDevice, PLATFORM};
 use crate::process::{self, or_exit};
 use crate::records::Received;
 use crate::shape::Wishes;
-use crate::{host_blocks, image, launch, libgomp, reached};
+use crate::{host_blocks, image, launch, libgomp, reached, reporting};
 
 /// # Safety
 /// The image must be as the ABI describes it, and live as long as the process.
@@ -59,7 +59,9 @@ unsafe fn target(request: &Received, launch: &Launch, turn: &Turn) {
         )
     };
     let on_device = |device: &'static Device, construct: &Construct| {
-        let kernel = device.kernel(program()?, handle.index as usize)?;
+        let program = program()?;
+        check::checker().inspect(|checker| checker.set_tag_offset(program.tag_offset));
+        let kernel = device.kernel(program, handle.index as usize)?;
         let run = || launch::run(device, kernel, construct, wishes, turn);
         let may_hold_up_the_host =
             request.is_deferred && crate::observe::wants_one_at_a_time() && crate::unified::is_on();
@@ -155,6 +157,19 @@ pub unsafe extern "C" fn __ferry_probe(tag: u32, address: u64, bytes: u64, other
         // SAFETY: the caller's promise.
         unsafe { check::probe(tag, address, bytes, other) };
     }
+}
+
+/// # Safety
+/// The part must be as the ABI describes it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __ferry_join_report(part: &ferry_abi::reporting::Part) -> u32 {
+    // SAFETY: the caller's promise.
+    or_exit(unsafe { reporting::join(part) })
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn __ferry_exit_now(status: c_int) -> ! {
+    process::exit_at_once(reporting::before_exit(status))
 }
 
 /// Prints the driver and its GPUs, or why there are none. Returns 0 if a GPU is usable, else 1.

@@ -8,7 +8,7 @@ use ferry_abi::call::Image;
 use ferry_abi::manifest::Manifest;
 
 use crate::error::{Error, Result};
-use crate::{lock, unified};
+use crate::{lock, reporting, unified};
 
 static PROGRAMS: Mutex<Vec<&'static RegisteredProgram>> = Mutex::new(Vec::new());
 
@@ -19,6 +19,8 @@ pub struct RegisteredProgram {
     pub index: usize,
     pub ptx: &'static CStr,
     pub manifest: Manifest,
+    /// What the checker adds to the tags of its kernels' probes.
+    pub tag_offset: u32,
     /// The host's address for each of the manifest's variables.
     variable_addresses: Vec<u64>,
 }
@@ -57,6 +59,7 @@ pub unsafe fn register(image: &Image) -> Result<&'static RegisteredProgram> {
         index: programs.len(),
         ptx,
         manifest,
+        tag_offset: reporting::tag_offset_at(std::ptr::from_ref(image).cast()),
         variable_addresses,
     }));
     programs.push(program);

@@ -29,6 +29,7 @@ mod reached;
 mod read_only;
 mod records;
 mod rehearsal;
+mod reporting;
 mod resources;
 pub mod routines;
 mod settings;

@@ -7,7 +7,7 @@ use std::os::fd::FromRawFd;
 use std::sync::Mutex;
 
 use crate::error::{Error, Result};
-use crate::observe;
+use crate::{observe, reporting};
 
 #[used]
 #[unsafe(link_section = ".init_array")]
@@ -25,7 +25,7 @@ extern "C" fn __ferry_start() {
             to_stderr(&format!(
                 "ferry: internal error: the runtime {panic}\n  note: this is a bug in ferry\n"
             ));
-            exit_with_failure()
+            exit_at_once(1)
         }));
     }
     observe::start();
@@ -62,21 +62,20 @@ fn end(error: &Error) -> ! {
     if let Err(error) = observe::finish() {
         to_stderr(&error.to_string());
     }
-    exit_with_failure()
+    exit_at_once(reporting::before_exit(1))
 }
 
 /// The kernel has ended in a trap, after which a GPU is of no use. So the program's `atexit` handlers do not run.
 pub fn exit_from_kernel(status: std::ffi::c_int) -> ! {
     flush_stdio();
     or_exit(observe::finish());
-    // SAFETY: it has no preconditions.
-    unsafe { libc::_exit(status) }
+    exit_at_once(reporting::before_exit(status))
 }
 
 /// Unlike `exit`, this runs no handler that might use the device again.
-fn exit_with_failure() -> ! {
+pub fn exit_at_once(status: std::ffi::c_int) -> ! {
     // SAFETY: it has no preconditions.
-    unsafe { libc::_exit(1) }
+    unsafe { libc::_exit(status) }
 }
 
 /// Unlike `eprint!`, this is one write, and does not panic when stderr is closed.
@@ -114,7 +113,7 @@ pub fn flush_stdout() {
     unsafe { libc::fflush(stdout) };
 }
 
-fn flush_stdio() {
+pub fn flush_stdio() {
     // SAFETY: null means every stream.
     unsafe { libc::fflush(std::ptr::null_mut()) };
 }

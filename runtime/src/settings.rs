@@ -60,7 +60,11 @@ impl Settings {
         })?;
         let size = |name| parse(name, "a number of bytes above 0, such as 4096, 64M or 2G", bytes);
         Ok(Self {
-            choice: choice.unwrap_or(Choice::Auto),
+            choice: if crate::reporting::is_on() {
+                Choice::Simulator
+            } else {
+                choice.unwrap_or(Choice::Auto)
+            },
             offload: match offload {
                 _ if is_defined(OFFLOAD_IS_DISABLED) => Offload::Disabled,
                 None if is_defined(OFFLOAD_IS_MANDATORY) => Offload::Mandatory,

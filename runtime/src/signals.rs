@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-use crate::observe;
+use crate::{observe, reporting};
 
 const FATAL: [c_int; 10] = [
     libc::SIGSEGV,
@@ -53,7 +53,10 @@ extern "C" fn handle(signal: c_int) {
 pub fn deliver_deferred() {
     let signal = DEFERRED.load(Ordering::SeqCst);
     if signal != 0 {
-        // SAFETY: it has no preconditions.
-        observe::last_words(|| _ = unsafe { libc::raise(signal) });
+        observe::last_words(|| {
+            reporting::before_death_by(signal);
+            // SAFETY: it has no preconditions.
+            unsafe { libc::raise(signal) };
+        });
     }
 }

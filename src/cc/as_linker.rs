@@ -12,6 +12,7 @@ use crate::compile::Compiler;
 use crate::executable::Executable;
 use crate::failure::{Failure, Result};
 use crate::linker::other_than_ferry;
+use crate::reporting;
 use crate::settings::Settings;
 
 /// `-fuse-ld=` chooses among them.
@@ -45,10 +46,13 @@ pub fn stand_in(name: &str, words: Vec<OsString>) -> Result<()> {
     let mut compiler = Compiler::with(Settings::default(), Vec::new());
     let link = &mut compiler.settings.link;
     (link.linker, link.words, link.is_shared, link.searches) = (Some(linker), expanded, is_shared, true);
-    let executable = match Executable::without_runtime(&compiler)? {
-        Some(executable) => executable,
+    let mut executable = match Executable::without_runtime(&compiler)? {
+        Some(executable) => return save(&executable, &compiler, &destination),
         None => Executable::link(&mut compiler, Vec::new())?,
     };
+    if let Some(mode) = reporting::asked_for_by(&[executable.path()])? {
+        executable = reporting::link(compiler.settings.clone(), mode)?;
+    }
     save(&executable, &compiler, &destination)
 }
 

@@ -6,6 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use ferry_abi::reporting::Mode;
 use ferry_frontend::preprocess::{Listing, MacroOption};
 
 use super::dependencies::Dependencies;
@@ -13,7 +14,7 @@ use super::{in_current_directory, questions, system_cc};
 use crate::failure::{Failure, Result};
 use crate::kernel_options::KernelOptions;
 use crate::settings::Settings;
-use crate::{flags, input, output};
+use crate::{flags, input, output, reporting};
 
 /// Options whose value is the rest of the word, or else the next word.
 const VALUED: [&str; 17] = [
@@ -194,6 +195,10 @@ impl Invocation {
             "-Xoffload-linker" | "-Xarch_device" => {
                 let option = next()?.to_string_lossy().into_owned();
                 flags::apply(&mut self.settings, &format!("-foffload-options=nvptx-none={option}"))?;
+            }
+            _ if Mode::ALL.iter().any(|mode| mode.option() == text) => {
+                let named = Mode::ALL.into_iter().filter(|mode| mode.option() == text);
+                self.settings.reporting = reporting::agreed(named.chain(self.settings.reporting))?;
             }
             "-undef" => flags::apply(&mut self.settings, text)?,
             // clang passes the next word to its device compiler.

@@ -25,7 +25,8 @@ use crate::linker::{CALLED_BY_FERRY, run_compiler, system_compiler};
 use crate::output::{self, FileMode};
 use crate::process::temporary_directory;
 use crate::reading::Reading;
-use crate::{input, render};
+use crate::settings::{Settings, Warnings};
+use crate::{input, render, reporting};
 
 /// Whether a command line is meant for `cc`. A bare first word that names no file is taken as a subcommand, perhaps
 /// a mistyped one.
@@ -53,7 +54,14 @@ pub fn stand_in(words: Vec<OsString>) -> Result<()> {
     }
     invocation.check()?;
     match invocation.stage {
-        Stage::Link => link(&invocation),
+        Stage::Link => {
+            let mut settings = invocation.settings.clone();
+            // Many Makefiles give CFLAGS only to the compilations.
+            if settings.reporting.is_none() {
+                settings.reporting = reporting::asked_for_by(&objects(&settings))?;
+            }
+            link(&invocation, settings)
+        }
         Stage::PartialLink => partial_link(&invocation),
         _ => all(invocation.inputs.iter().map(|input| translate(&invocation, input))).map(drop),
     }
@@ -129,16 +137,20 @@ fn generate(compiler: &Compiler, reading: Reading, stage: Stage) -> Result<Vec<u
     })
 }
 
-fn link(invocation: &Invocation) -> Result<()> {
+fn objects(settings: &Settings) -> Vec<&PathBuf> {
+    settings.link.files.iter().filter(|file| ferry_stored::is_object(file)).collect()
+}
+
+fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
     let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
-    let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
+    let mut compiler = Compiler::with(settings.clone(), Vec::new());
     let (mut modules, mut directories) = (Vec::new(), Vec::new());
     let compile = |Input { path, language }: &Input| {
-        let mut handed_over = None;
+        let mut made = None;
         if *language == Language::C {
             let source = input::read(path)?;
             let reading = compiler.read(&source);
-            handed_over = hand_over::attempt(
+            made = hand_over::attempt(
                 invocation,
                 &mut compiler,
                 &source,
@@ -146,14 +158,16 @@ fn link(invocation: &Invocation) -> Result<()> {
                 reading.is_tuned_for_gcc(),
                 Stage::Object,
             )?;
-            if handed_over.is_none() {
+            if made.is_none() && settings.reporting.is_some() {
+                made = Some(generate(&compiler, reading, Stage::Object)?);
+            } else if made.is_none() {
                 compiler.source_files.push(path.clone());
                 return compiler.lower_reading(reading).map(|module| modules.push(module));
             }
         }
         let directory = temporary_directory()?;
         let object = directory.path().join(in_current_directory(path, "o"));
-        match handed_over {
+        match made {
             Some(content) => output::write_file(&object, &content, FileMode::Text)?,
             None => assemble(invocation, path, *language, &object)?,
         }
@@ -170,8 +184,18 @@ fn link(invocation: &Invocation) -> Result<()> {
     if invocation.inputs.iter().any(|input| input.language == Language::C) {
         invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
     }
+    if let Some(mode) = settings.reporting {
+        return save(&reporting::link(compiler.settings.clone(), mode)?, &compiler, destination);
+    }
     let executable = Executable::link(&mut compiler, units)?;
-    save(&executable, &compiler, destination)
+    // Only the link shows which members of archives count.
+    match reporting::asked_for_by(&[executable.path()])? {
+        None => save(&executable, &compiler, destination),
+        reporting => {
+            let warnings = Warnings { are_silenced: true, ..Warnings::default() };
+            link(invocation, Settings { reporting, warnings, ..settings })
+        }
+    }
 }
 
 fn save(executable: &Executable, compiler: &Compiler, destination: &Path) -> Result<()> {

@@ -4,23 +4,29 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use ferry_findings::Finding;
 
 use super::run::{check_inherited_outputs, exit_status, program};
 use crate::arguments::Compilation;
-use crate::checking::CheckedBuild;
+use crate::checking::{self, CheckedBuild};
 use crate::compile::Compiler;
 use crate::executable::Executable;
 use crate::failure::{Failure, Result};
 use crate::output::{self, FileMode};
+use crate::render::Speaker;
 use crate::whole_program::WholeProgram;
-use crate::{process, render};
+use crate::{fixing, process};
 
 #[derive(Args)]
 pub struct Check {
     /// Write the findings to FILE too, as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
+    /// Write them to FILE too, as SARIF, for code review tools
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Make the edits that surely mend an error, and show them as a diff
+    #[arg(long)]
+    fix: bool,
     #[command(flatten)]
     compilation: Compilation,
     /// The program's own arguments
@@ -28,23 +34,28 @@ pub struct Check {
     arguments: Vec<OsString>,
 }
 
-pub fn check(check @ Check { json, compilation, .. }: &Check) -> Result<u8> {
-    let mut compiler = Compiler::new(compilation)?;
-    if let Some(path) = json {
-        output::check_destination(path, &compilation.files)?;
+impl Check {
+    fn outputs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.json.iter().chain(&self.sarif)
     }
+}
+
+pub fn check(check @ Check { compilation, .. }: &Check) -> Result<u8> {
+    let mut compiler = Compiler::new(compilation)?;
+    check.outputs().try_for_each(|path| output::check_destination(path, &compilation.files))?;
     let status = build_and_run(&mut compiler, check);
-    if let (Some(path), Err(Failure::Rejected)) = (json, &status) {
-        output::discard(path, &compiler.sources)?;
+    if let Err(Failure::Rejected) = status {
+        check.outputs().try_for_each(|path| output::discard(path, &compiler.sources))?;
     }
     status
 }
 
-fn build_and_run(compiler: &mut Compiler, Check { json, compilation, arguments }: &Check) -> Result<u8> {
+fn build_and_run(compiler: &mut Compiler, check: &Check) -> Result<u8> {
+    let Check { json, sarif, fix, compilation, arguments, .. } = check;
     let whole = WholeProgram::parse(compiler)?;
     let (checker, units) = CheckedBuild::instrument(compiler, &whole)?;
     let executable = Executable::link(compiler, units)?;
-    json.iter().try_for_each(|path| output::check_is_no_source(path, &compiler.sources))?;
+    check.outputs().try_for_each(|path| output::check_is_no_source(path, &compiler.sources))?;
     check_inherited_outputs(&compiler.sources)?;
     let mut command = program(&executable, compilation, arguments);
     checker.prepare(&mut command);
@@ -52,11 +63,15 @@ fn build_and_run(compiler: &mut Compiler, Check { json, compilation, arguments }
 
     let (outcome, status) = (checker.outcome(ending, compiler)?, exit_status(ending));
     let sources = &compiler.sources;
-    render::diagnostics(&outcome.findings.iter().map(Finding::shown).collect::<Vec<_>>(), sources);
-    outcome.unwatched.iter().for_each(|part| render::message("warning", part.warning()));
-    render::to_stderr(&format!("ferry: {}\n", outcome.summary(status)));
+    checking::show(&outcome, status, sources, Speaker::default());
     if let Some(path) = json {
         output::write_file(path, outcome.json(status, sources).as_bytes(), FileMode::Text)?;
+    }
+    if let Some(path) = sarif {
+        output::write_file(path, outcome.sarif(sources).as_bytes(), FileMode::Text)?;
+    }
+    if *fix {
+        fixing::apply(&outcome, sources)?;
     }
     Ok(match (outcome.errors(), ending.code()) {
         (1.., _) => 1,

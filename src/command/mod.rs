@@ -18,6 +18,6 @@ pub use doctor::doctor;
 pub use explain::{Explain, explain};
 pub use profile::{Profile, profile};
 pub use report::{Report, report};
-pub use run::{Run, run};
+pub use run::{Run, exit_status, run};
 pub use samples::samples;
 pub use test::{Test, test};

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use ferry_cost::H100;
-use ferry_diagnostics::readable;
 use ferry_findings::ProfiledProgram;
 use ferry_middle::DeviceConstructs;
 
@@ -15,9 +14,10 @@ use crate::compile::Compiler;
 use crate::executable::Executable;
 use crate::failure::{Failure, Result};
 use crate::output::{self, FileMode};
-use crate::profiling::ProfiledRun;
+use crate::process;
+use crate::profiling::{self, ProfiledRun};
+use crate::render::Speaker;
 use crate::whole_program::WholeProgram;
-use crate::{process, render};
 
 #[derive(Args)]
 pub struct Profile {
@@ -49,7 +49,7 @@ fn build_and_run(
     Profile { json, lines, compilation, arguments }: &Profile,
 ) -> Result<u8> {
     let whole = WholeProgram::parse(compiler)?;
-    let units = compiler.split(compiler.lower_without_warnings(&whole.trees)?)?;
+    let units = whole.split(compiler)?;
     let constructs = DeviceConstructs::of(&units);
     let mut executable = Executable::link(compiler, units)?;
     json.iter().try_for_each(|path| output::check_is_no_source(path, &compiler.sources))?;
@@ -59,10 +59,7 @@ fn build_and_run(
     let profiled = ProfiledRun::prepare(&mut command, device.as_ref(), compiler)?;
     let status = exit_status(process::run_program(&mut command, || drop(executable))?);
     let Some(run) = profiled.costs()? else {
-        render::message(
-            "error",
-            "there is no profile, since the program ended without returning from `main` or calling `exit`",
-        );
+        profiling::show_absence(Speaker::default());
         json.iter().try_for_each(|path| output::discard(path, &compiler.sources))?;
         return Ok(status.max(1));
     };
@@ -71,13 +68,7 @@ fn build_and_run(
     let program =
         ProfiledProgram { units: &whole.trees, constructs: &constructs, device, sources: &compiler.sources };
     let profile = ferry_findings::Profile::new(&run, &H100, &profiled.resources, program);
-    let (tables, findings) =
-        (profile.overview() + &if *lines { profile.lines() } else { String::new() }, profile.diagnostics());
-    render::to_stderr(&(readable(tables.as_bytes()) + "\n"));
-    render::diagnostics(&findings, &compiler.sources);
-    if findings.is_empty() {
-        render::to_stderr("ferry: this run shows no waste worth mending\n");
-    }
+    profiling::show(&profile, *lines, &compiler.sources, Speaker::default());
     json.iter()
         .try_for_each(|path| output::write_file(path, profile.json(status).as_bytes(), FileMode::Text))?;
     Ok(status)

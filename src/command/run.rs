@@ -79,7 +79,7 @@ pub(super) fn program(executable: &Executable, compilation: &Compilation, argume
 }
 
 /// As a shell reports it.
-pub(super) fn exit_status(status: ExitStatus) -> u8 {
+pub fn exit_status(status: ExitStatus) -> u8 {
     let Some(signal) = status.signal() else { return status.code().unwrap_or(1) as u8 };
     let cause = match signal {
         libc::SIGSEGV => " (SIGSEGV): it used an invalid address on the host, or overflowed its stack",

@@ -43,6 +43,25 @@ pub fn diagnostics(diagnostics: &[Diagnostic], sources: &Sources) {
     first.inspect(|diagnostic| point_to_explanation(diagnostic.code));
 }
 
+/// Names the MPI rank that a report is about, if there is one, as a prefix for messages.
+#[derive(Clone, Copy, Default)]
+pub struct Speaker {
+    pub rank: Option<u32>,
+}
+
+impl Display for Speaker {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.rank.iter().try_for_each(|rank| write!(formatter, "rank {rank}: "))
+    }
+}
+
+impl Speaker {
+    pub fn diagnostics(self, mut all: Vec<Diagnostic>, sources: &Sources) {
+        all.iter_mut().for_each(|it| it.message = format!("{self}{}", it.message));
+        diagnostics(&all, sources);
+    }
+}
+
 pub fn point_to_explanation(code: &str) {
     to_stderr(&format!("ferry: note: `ferry explain --code {code}` says more, with an example\n"));
 }

@@ -14,7 +14,7 @@ use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader, SectionHeader};
 use object::{LittleEndian, Object, ObjectSymbol, ReadCache, ReadRef, SymbolKind};
 use rustc_hash::FxHashSet;
 
-use crate::{HANDED_OVER, Header, LINKED, Result, StoredUnit, UNITS, damaged};
+use crate::{HANDED_OVER, Header, LINKED, REPORTING, Result, StoredUnit, UNITS, damaged};
 
 const FOREIGN_LAUNCHES: [&str; 2] = ["GOMP_target_ext", "__tgt_target_kernel"];
 
@@ -49,11 +49,22 @@ pub struct LinkedObject {
     /// `None` unless its units account for all of its code. A unit that several objects hold is listed only with the
     /// first.
     pub units: Option<Vec<StoredUnit>>,
+    pub is_handed_over: bool,
+    /// For a member of an archive, a symbol by which the linker can be made to take it.
+    pub member_symbol: Option<Vec<u8>>,
 }
 
 impl Catalogue {
     pub fn of(files: &[PathBuf]) -> Result<Self> {
         Self::default().with(files)
+    }
+
+    pub fn of_units(units: Vec<StoredUnit>) -> Self {
+        Self { units: units.into_iter().map(|unit| (unit, true)).collect(), objects: None }
+    }
+
+    pub fn into_units(self) -> Vec<StoredUnit> {
+        self.units.into_iter().map(|(unit, _)| unit).collect()
     }
 
     /// The objects among `files`, and in their archives, that the linker put into `program`.
@@ -79,7 +90,8 @@ impl Catalogue {
                     && files.max(1) <= units.len()
                     && units.iter().all(|it| Format::numbered(it.format).is_some());
                 let units = is_whole.then(|| catalogue.take(|unit, _| units.contains(&unit.header)));
-                linked.push(LinkedObject { origin, units });
+                let member_symbol = defines.iter().min().filter(|_| is_member).cloned();
+                linked.push(LinkedObject { origin, units, is_handed_over, member_symbol });
             }
         }
         Ok(linked)
@@ -213,6 +225,11 @@ pub fn linked_units(program: &Path) -> Vec<Header> {
     std::iter::from_fn(|| Some(Header::read(&mut section)?.0)).collect()
 }
 
+/// The marks of an object, or of the objects that went into a linked program.
+pub fn reporting_marks(path: &Path) -> Vec<u8> {
+    open(path).as_ref().and_then(|file| section(file, REPORTING)).unwrap_or_default().to_vec()
+}
+
 /// One of `names` to which a linked program gives a definition that is not weak.
 pub fn first_overridden<'a>(program: &Path, names: &'a [Name]) -> Option<&'a Name> {
     let file = open(program).filter(|_| !names.is_empty())?;
@@ -243,7 +260,11 @@ pub fn imports_any(path: &Path, names: &[&str]) -> bool {
 
 /// Whether it is a shared library that ferry has linked.
 pub fn has_runtime(path: &Path) -> bool {
-    has_dynamic_symbol(path, |name, is_defined| is_defined && name == "__ferry_target")
+    exports(path, "__ferry_target")
+}
+
+pub fn exports(library: &Path, symbol: &str) -> bool {
+    has_dynamic_symbol(library, |name, is_defined| is_defined && name == symbol)
 }
 
 /// Whether it is a shared library from another compiler, with `target` regions.

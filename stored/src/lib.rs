@@ -21,8 +21,8 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::catalogue::{
-    Catalogue, LinkedObject, first_overridden, has_foreign_kernels, has_runtime, imports_any, is_object,
-    is_shared_library, linked_units, offloads,
+    Catalogue, LinkedObject, exports, first_overridden, has_foreign_kernels, has_runtime, imports_any,
+    is_object, is_shared_library, linked_units, offloads, reporting_marks,
 };
 use self::snapshot::Snapshot;
 
@@ -43,10 +43,13 @@ const LINKED: &str = ".ferry.linked";
 /// An object has this section if another compiler made its host code.
 const HANDED_OVER: &str = ".ferry.handed_over";
 
+/// An object has this section if it was compiled with `--check` or `--profile`. It stays in a linked program.
+const REPORTING: &str = ".ferry.reporting";
+
 const FASTEST_COMPRESSION: u8 = 1;
 
 /// A version of ferry: the major number, and then 16 bits each for the minor number and the patch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Serialize, Deserialize)]
 struct Release(u64);
 
 impl Release {
@@ -67,7 +70,7 @@ impl Display for Release {
 }
 
 /// Five little-endian words, in every format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Header {
     format: u64,
     release: Release,
@@ -158,7 +161,13 @@ impl Packed {
     }
 }
 
+/// Directives that leave a byte for [`reporting_marks`].
+pub fn reporting_mark(mark: u8) -> String {
+    format!(".pushsection {REPORTING},\"\",@progbits\n.byte {mark}\n.popsection\n")
+}
+
 /// A unit that was found in an object.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StoredUnit {
     /// The object, as the user would name it.
     pub origin: String,
@@ -167,7 +176,22 @@ pub struct StoredUnit {
     header: Header,
     contents: Vec<u8>,
     /// The external symbols of the object.
+    #[serde(with = "shared")]
     defines: Rc<FxHashSet<Vec<u8>>>,
+}
+
+mod shared {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(value: &Rc<impl Serialize>, to: S) -> Result<S::Ok, S::Error> {
+        (**value).serialize(to)
+    }
+
+    pub fn deserialize<'a, D: serde::Deserializer<'a>, T: Deserialize<'a>>(
+        from: D,
+    ) -> Result<Rc<T>, D::Error> {
+        T::deserialize(from).map(Rc::new)
+    }
 }
 
 impl StoredUnit {

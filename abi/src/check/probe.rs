@@ -138,6 +138,11 @@ impl Probe {
         site.0 << 8 | self as u32
     }
 
+    /// What turns a tag into that of the site `sites` further on.
+    pub fn tag_offset(sites: u32) -> u32 {
+        sites << 8
+    }
+
     pub fn from_tag(tag: u32) -> Option<(Self, Site)> {
         Some((*Self::ALL.get(usize::from(tag as u8))?, Site(tag >> 8)))
     }

@@ -23,6 +23,8 @@ pub struct HostThread {
     /// The remaining fields describe its latest construct. This one is set if that has `nowait`.
     pub task: Option<Arc<Task>>,
     pub construct: Option<Arc<RunningConstruct>>,
+    /// What to add to the tags of its kernel's probes.
+    pub tag_offset: u32,
     /// Its sections that were cut to fit their objects.
     pub shortened: Vec<Shortened>,
     /// What it has sent for its kernel, if it may run beside others.

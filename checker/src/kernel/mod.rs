@@ -30,6 +30,7 @@ struct WatchedLaunch {
     device: &'static CheckedDevice,
     construct: Arc<RunningConstruct>,
     line: Line,
+    tag_offset: u32,
     /// The host's values of the pointers that were given device addresses.
     translated: Vec<u64>,
     /// What other kernels may still be writing, by OpenMP's rules.
@@ -75,6 +76,7 @@ impl CheckedDevice {
             device: self,
             line: construct.place.line(),
             construct,
+            tag_offset: thread::with(|thread| thread.tag_offset),
             translated: thread::with(|thread| std::mem::take(&mut thread.translated)),
             unordered: self.unordered(&mut turn.pending),
             footprint: self.checker.company().map(|_| Mutex::default()),

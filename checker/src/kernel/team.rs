@@ -23,11 +23,17 @@ pub struct TeamProbes {
     objects: Objects,
     judge: AccessJudge,
     forgiven: u32,
+    tag_offset: u32,
 }
 
 impl TeamProbes {
     pub fn new(launch: Arc<WatchedLaunch>) -> Self {
-        Self { objects: Objects::new(launch.clone()), judge: AccessJudge::new(launch), forgiven: 0 }
+        Self {
+            tag_offset: launch.tag_offset,
+            objects: Objects::new(launch.clone()),
+            judge: AccessJudge::new(launch),
+            forgiven: 0,
+        }
     }
 
     /// Calls `visit` with each object that lanes access, and reports those that miss theirs. `bases` holds the
@@ -149,7 +155,7 @@ impl TeamWatcher for TeamProbes {
     }
 
     fn call(&mut self, call: &HookCall) {
-        let Some((probe, site)) = Probe::from_tag(call.tag) else { return };
+        let Some((probe, site)) = Probe::from_tag(call.tag + self.tag_offset) else { return };
         match probe {
             Probe::Read if self.judge.iterations.is_idle() && self.judge.quiet.cover(call) => {}
             Probe::Read | Probe::Write => self.access(&Touch { call, probe, site }, call.arguments[2]),

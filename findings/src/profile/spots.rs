@@ -17,7 +17,7 @@ pub struct Spots<'a> {
     /// The pieces that start at each, outermost first. A macro's all do, and a header's are in each of its units.
     code: HashMap<Location, Vec<Spot<'a>>>,
     /// The device constructs, by their units' indices and their directives.
-    constructs: HashMap<(u64, Span), Spot<'a>>,
+    constructs: HashMap<(usize, Span), Spot<'a>>,
 }
 
 pub fn span_of(node: Node) -> Span {
@@ -33,7 +33,7 @@ impl<'a> Spots<'a> {
         let lines = run.kernels.iter().flat_map(|kernel| &kernel.launches).flat_map(|it| &it.lines);
         let wanted: HashSet<_> = lines.flat_map(|it| &it.locations).map(|it| (it.line, it.column)).collect();
         let (mut code, mut constructs) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
-        for (index, unit) in (0..).zip(program.units) {
+        for (index, unit) in program.units.iter().enumerate() {
             for definition in unit.functions.iter().filter_map(|function| function.definition.as_ref()) {
                 Node::visit_paths(&mut vec![Node::Statement(&definition.body)], &mut |path| {
                     let node = path[path.len() - 1];
@@ -80,7 +80,7 @@ impl<'a> Spots<'a> {
         let ProfiledProgram { constructs, sources, .. } = self.program;
         let span =
             constructs.span(id).filter(|span| sources.line(*span) == line && sources.path(*span) == file)?;
-        self.constructs.get(&(id.unit, span))
+        self.constructs.get(&(constructs.position(id)?, span))
     }
 }
 

@@ -171,10 +171,11 @@ impl<'a> Words<'a> {
             (Some(Object::Declared { site, bytes }), Some(stride)) => Some((*site, *bytes as i64, stride)),
             _ => None,
         };
-        let length = (block
+        let spelt = (block
             .and_then(|(site, _, stride)| self.program.allocated_length(site, stride, at, directive)))
-        .or_else(|| self.loop_limit(access?, directive))
-        .or(block.map(|(_, bytes, stride)| (bytes / stride).to_string()));
+        .or_else(|| self.loop_limit(access?, directive));
+        let is_guess = spelt.is_none();
+        let length = spelt.or(block.map(|(_, bytes, stride)| (bytes / stride).to_string()));
         let (map_type, line) = (if is_written { "tofrom" } else { "to" }, self.program.line(directive.span));
         let section = format!("{}[0:{}]", anchor.name, length.as_deref().unwrap_or("LENGTH"));
         let clause = format!("map({map_type}: {section})");
@@ -183,12 +184,14 @@ impl<'a> Words<'a> {
         {
             let text =
                 format!("write `{clause}` at line {line}; without a section, only the pointer is mapped");
-            return Fix::new(text, [length.and(self.program.move_item(directive, old, item.span, &clause))]);
+            return Fix::new(text, [length.and(self.program.move_item(directive, old, item.span, &clause))])
+                .guessed_if(is_guess);
         }
         Fix::new(
             format!("add `{clause}` at line {line}"),
             [length.and(self.program.add_clause(directive, &clause))],
         )
+        .guessed_if(is_guess)
     }
 
     /// `n`, if the access is `a[i]` in a divided loop over `i < n`, and `n` means the same at `directive`.
@@ -323,10 +326,11 @@ impl<'a> Words<'a> {
         let limit = access
             .and_then(|access| self.loop_limit(access, listed.directive))
             .filter(|_| section.start == 0);
+        let is_guess = limit.is_none();
         let length = limit.unwrap_or_else(|| (section.end - section.start).to_string());
         let new = format!("{}[{}:{length}]", anchor.name, section.start);
         let text = format!("map `{new}` at line {line}; the second number of a section is its length");
-        Some(Fix::new(text, [self.program.replace(locator.span, new)]))
+        Some(Fix::new(text, [self.program.replace(locator.span, new)]).guessed_if(is_guess))
     }
 
     pub(super) fn long_section(
@@ -358,13 +362,13 @@ impl<'a> Words<'a> {
             }
             let start = section.start.max(extent.start);
             let spelt = self.program.allocated_length(declared, stride, &listed.at, listed.directive);
-            let length = spelt
-                .filter(|_| start == extent.start)
-                .unwrap_or(((extent.end - start) / stride).to_string());
+            let spelt = spelt.filter(|_| start == extent.start);
+            let is_guess = spelt.is_none();
+            let length = spelt.unwrap_or(((extent.end - start) / stride).to_string());
             let new = format!("{}[{}:{length}]", anchor.name, start / stride);
             let text = format!("map `{new}`; a section is `[start:length]`, and counts elements, not bytes");
             let fits = start < extent.end && self.program.text(locator.base.span) == anchor.name;
-            fits.then(|| Fix::new(text, [self.program.replace(locator.span, new)]))
+            fits.then(|| Fix::new(text, [self.program.replace(locator.span, new)]).guessed_if(is_guess))
         };
         let fix = match is_used {
             true => Fix::in_words(
@@ -387,7 +391,7 @@ impl<'a> Words<'a> {
         let taken = if is_word { start.clone() } else { format!("({start})") };
         let new = format!("{base}[{start}:{end} - {taken}]");
         let text = format!("if `{end}` is where it ends, map `{new}`; a section is `[start:length]`");
-        reaches.then(|| Fix::new(text, [self.program.replace(item.span, new)]))
+        reaches.then(|| Fix::new(text, [self.program.replace(item.span, new)]).guessed_if(true))
     }
 
     pub(super) fn foreign_stack(

@@ -160,7 +160,7 @@ impl Words<'_> {
         let text =
             format!("to keep the last value, add `{clause}` at line {}", self.program.line(directive.span));
         let edit = self.unshare(directive, variable, &clause).filter(|_| !is_mapped_by(directive, variable));
-        Some(Fix::new(text, [edit]))
+        Some(Fix::new(text, [edit]).guessed_if(true))
     }
 
     /// Suggests `reduction` for a variable that the enclosing constructs only accumulate into.

@@ -1,4 +1,4 @@
-//! Tells the checker what the runtime does, when `ferry check` or `ferry report` has turned it on.
+//! Tells the checker what the runtime does, when `ferry check`, `ferry report` or `--check` has turned it on.
 //!
 //! Most of that comes as events. The functions here are for what no other observer cares about, and for
 //! where the checker has a say.
@@ -15,11 +15,12 @@ use crate::construct::{Construct, Directive, DirectiveSite, Item};
 use crate::error::{Error, Result};
 use crate::mapping::{Mapping, References};
 use crate::platform::{self, PLATFORM};
-use crate::{libgomp, rehearsal};
+use crate::{libgomp, rehearsal, reporting};
 
 static CHECKER: LazyLock<Option<Checker>> = LazyLock::new(|| {
     let variable = |name| std::env::var_os(name).filter(|path| !path.is_empty());
-    let checker = variable(FINDINGS_VARIABLE).map(|path| Checker::new(path.into()));
+    let checker =
+        variable(FINDINGS_VARIABLE).map(Into::into).or(reporting::observations(true)).map(Checker::new);
     checker.or_else(|| variable(ferry_abi::record::VARIABLE).map(|_| Checker::without_findings()))
 });
 

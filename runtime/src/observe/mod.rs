@@ -24,7 +24,7 @@ use crate::error::Result;
 use crate::libgomp::DependenceList;
 use crate::mapping::{Mapping, Origin, References, Table};
 use crate::shape::{Cap, Shape, Wishes};
-use crate::{lock, signals};
+use crate::{lock, reporting, signals};
 
 pub enum Event<'a> {
     Chosen {
@@ -207,8 +207,9 @@ static AUDIENCE: LazyLock<Option<Audience>> = LazyLock::new(|| {
     if let Some(checker) = check::checker() {
         observers.push(Box::new(check::CheckObserver(checker)));
     }
-    if let Some(path) = variable(ferry_cost::run::VARIABLE) {
-        observers.push(Box::new(costs::Costs::new(path.into())));
+    if let Some(path) = variable(ferry_cost::run::VARIABLE).map(Into::into).or(reporting::observations(false))
+    {
+        observers.push(Box::new(costs::Costs::new(path)));
     }
     let judges = observers.len() > onlookers;
     (!observers.is_empty()).then(|| Audience {

@@ -18,10 +18,12 @@ mod library;
 mod loops;
 mod storage;
 
+use std::hash::BuildHasher;
+
 use ferry_abi::check::{Declared, PROBE, Probe, Site};
 use ferry_diagnostics::Span;
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use iterations::mark_iterations;
 
@@ -46,9 +48,18 @@ impl SiteTable {
         self.0.get_index(site.0 as usize)
     }
 
-    /// Whether every site has a number that a probe can carry.
-    pub fn fit(&self) -> bool {
-        self.0.len() <= Site::LIMIT as usize
+    pub fn count(&self) -> u32 {
+        self.0.len() as u32
+    }
+
+    /// It is the same whenever one ferry instruments the same units.
+    pub fn fingerprint(&self) -> u64 {
+        FxBuildHasher.hash_one(Vec::from_iter(self.0.iter().map(|it| (it.span.start, it.span.end))))
+    }
+
+    /// The sites of `later`, which lie in other files, get the next numbers.
+    pub fn append(&mut self, later: Self) {
+        self.0.extend(later.0);
     }
 
     fn site(&mut self, source: SiteSource) -> Site {
@@ -60,7 +71,7 @@ impl SiteTable {
     }
 }
 
-pub fn instrument(modules: &mut [Module<Construct>]) -> SiteTable {
+pub fn instrument(modules: &mut [Module<Construct>], _finds_nans: bool) -> SiteTable {
     let program = CalleeSummaries::of(modules);
     let takes_locks = modules.iter().flat_map(|it| it.functions.values()).any(accumulations::takes_locks);
     let mut sites = SiteTable::default();
