@@ -55,9 +55,9 @@ pub fn make_reporting(units: &mut [Unit], mode: Mode, sites: u32, reporter: &[u8
     let offset = builder.call_for(Scalar::I32, JOIN, vec![Operand::Global(PART.into())]);
     builder.store(Operand::Global(TAG_OFFSET.into()), offset);
     let mut join = Function::internal(name.clone(), span, Vec::new(), builder);
-    join.attributes = Attributes { constructor: true, is_library: true, ..Attributes::default() };
-    // Constructors run in this order, and the others have probes.
-    first.functions.shift_insert(0, name, join);
+    // It precedes all other constructors, since those may have probes.
+    join.attributes = Attributes { constructor: Some(0), is_library: true, ..Attributes::default() };
+    first.functions.insert(name, join);
 }
 
 fn redirect_calls(host: &mut Module<Lowered>) {
