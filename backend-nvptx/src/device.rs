@@ -268,6 +268,8 @@ impl Target for Gpu<'_> {
             }
             (Intrinsic::Barrier { aligned: true }, []) => nvvm("barrier.cta.sync.aligned.all", &[barrier]),
             (Intrinsic::Barrier { aligned: false }, []) => nvvm("barrier.cta.sync.all", &[barrier]),
+            (Intrinsic::ActiveLanes, []) => nvvm("activemask", &[]),
+            (Intrinsic::WarpBarrier, lanes @ [_]) => nvvm("bar.warp.sync", lanes),
             (Intrinsic::ShuffleDown | Intrinsic::ShuffleUp, &[mask, Value::IntValue(value), distance]) => {
                 let (name, farthest_lane) = match intrinsic {
                     Intrinsic::ShuffleDown => ("shfl.sync.down.i32", WARP_SIZE - 1),

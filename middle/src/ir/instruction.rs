@@ -132,7 +132,7 @@ pub enum BinaryOp {
 }
 
 /// Floats use the signed predicates. Only `NotEqual` holds for a NaN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Predicate {
     Equal,
     NotEqual,
@@ -297,6 +297,10 @@ pub enum Intrinsic {
     ShuffleDown,
     /// The same for the lane that much lower. A lane that has none gets its own value.
     ShuffleUp,
+    /// Yields the mask of the lanes that run this instruction together.
+    ActiveLanes,
+    /// The lanes of a mask meet here, and see each other's writes.
+    WarpBarrier,
 }
 
 #[derive(Clone, Debug)]

@@ -120,6 +120,7 @@ fn intrinsic_type(
     operands: &[Scalar],
     result: Option<Scalar>,
 ) -> (Vec<Scalar>, Option<Scalar>) {
+    let [mask, word] = [operands.first().copied(), result].map(|ty| if ty == Some(I64) { I64 } else { I32 });
     match intrinsic {
         Intrinsic::Trap | Intrinsic::Barrier { .. } => (Vec::new(), None),
         Intrinsic::Alloca => (vec![I64], Some(Pointer)),
@@ -131,10 +132,8 @@ fn intrinsic_type(
         | Intrinsic::TeamIndex
         | Intrinsic::TeamCount
         | Intrinsic::StackPointer => (Vec::new(), Some(I32)),
-        Intrinsic::ShuffleDown | Intrinsic::ShuffleUp => {
-            let [mask, value] =
-                [operands.first().copied(), result].map(|ty| if ty == Some(I64) { I64 } else { I32 });
-            (vec![mask, value, I32], Some(value))
-        }
+        Intrinsic::ShuffleDown | Intrinsic::ShuffleUp => (vec![mask, word, I32], Some(word)),
+        Intrinsic::ActiveLanes => (Vec::new(), Some(word)),
+        Intrinsic::WarpBarrier => (vec![mask], None),
     }
 }

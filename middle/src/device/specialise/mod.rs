@@ -26,6 +26,7 @@ mod calls;
 mod cancellation;
 mod code;
 mod inlining;
+mod locks;
 mod reductions;
 mod scan;
 mod tasks;

@@ -280,26 +280,6 @@ impl<'a> Specialiser<'a, '_> {
         self.splice_if(is_chosen, body);
     }
 
-    pub(super) fn critical(&mut self, exclusion: &Exclusion, body: &'a Graph<Construct>) {
-        match exclusion {
-            Exclusion::Atomic | Exclusion::Teams => self.under_device_lock(|this| this.splice(body)),
-            Exclusion::Named(_) if self.context.level == 0 => self.splice(body),
-            Exclusion::Named(name) => {
-                let lock = self.job.team_word(&format!("critical.{name}"), true);
-                self.call_function("omp_set_lock", vec![lock.clone()]);
-                self.splice(body);
-                self.call_function("omp_unset_lock", vec![lock]);
-            }
-        }
-    }
-
-    pub(super) fn under_device_lock(&mut self, inside: impl FnOnce(&mut Self)) {
-        let lock = self.on_device(Operand::Global("__ferry_device_lock".into()));
-        self.call_function("omp_set_lock", vec![lock.clone()]);
-        inside(self);
-        self.call_function("omp_unset_lock", vec![lock]);
-    }
-
     /// The hardware's barrier waits for the whole team. Where some threads may be outside the region,
     /// they attend a pair of barriers, between which they look whether the region is over.
     pub(super) fn barrier(&mut self) {
