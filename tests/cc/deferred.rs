@@ -200,6 +200,21 @@ fn a_constructor_may_wait_inside_dlopen() {
 }
 
 #[test]
+fn a_constructor_may_simulate_several_teams_inside_dlopen() {
+    let library = r#"#include <stdio.h>
+        __attribute__((constructor)) static void start(void) {
+          int x = 0;
+        #pragma omp target teams distribute num_teams(4) reduction(+: x)
+          for (int i = 0; i < 42; i++) x++;
+          printf("%d\n", x);
+        }"#;
+    let main = "#include <dlfcn.h>\nint main(void) { return !dlopen(\"./library.so\", RTLD_NOW); }";
+    let script =
+        "ferry -shared -fPIC library.c -o library.so; gcc main.c; FERRY_DEVICE=sim timeout 60 ./a.out";
+    assert_eq!(Folder::with(&[("library.c", library), ("main.c", main)]).run(script), "42\n");
+}
+
+#[test]
 fn exit_neither_waits_for_new_constructs_nor_loses_them() {
     let source = r#"#include <pthread.h>
         #include <stdio.h>
@@ -237,8 +252,8 @@ fn the_process_ends_after_pthread_exit_in_main() {
         void handler(void) { printf("%d\n", x); }
         int main(void) {
           atexit(handler);
-        #pragma omp target nowait map(from: x)
-          x = 42;
+        #pragma omp target teams distribute nowait num_teams(4) reduction(+: x)
+          for (int i = 0; i < 42; i++) x++;
           pthread_exit(0);
         }"#;
     assert_prints(&[("a.c", source)], "ferry a.c", "42\n");

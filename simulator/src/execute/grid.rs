@@ -5,16 +5,16 @@
 //! start, a new pass resumes those set aside. A pass in which every team was stuck is a deadlock, unless the
 //! launch's `company` then changes memory.
 
-use super::Launch;
 use super::float_environment::with_default_float_environment;
 use super::team::{Team, Turn};
+use super::{Launch, crew};
 use crate::device::Counts;
 use crate::fault::{Fault, FaultKind};
 use crate::memory::lock;
 use std::ops::Range;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{LazyLock, Mutex};
 
 /// Small teams are handed out in runs of about this many threads, so that workers seldom meet.
 const THREADS_PER_CLAIM: u64 = 8192;
@@ -54,7 +54,7 @@ pub fn run_grid<'a>(launch: &'a Launch<'a>) -> Result<Counts, Fault> {
     let grid = Grid {
         launch,
         teams,
-        workers: if teams == 1 || reuses_seats { 1 } else { teams.min(host_threads() as u64) as usize },
+        workers: if teams == 1 || reuses_seats { 1 } else { teams.min(crew::size() as u64) as usize },
         resident_limit: launch.resident_teams() as usize,
         faulted: AtomicU64::new(u64::MAX),
         queue: Mutex::default(),
@@ -82,22 +82,13 @@ pub fn run_grid<'a>(launch: &'a Launch<'a>) -> Result<Counts, Fault> {
     }
 }
 
-/// A forked child has only the thread that forked, whatever rayon's pool says.
-fn host_threads() -> usize {
-    static POOL_OWNER: LazyLock<u32> = LazyLock::new(std::process::id);
-    if *POOL_OWNER == std::process::id() { rayon::current_num_threads() } else { 1 }
-}
-
 impl<'a> Grid<'a> {
     fn pass(&self) {
         let work = || with_default_float_environment(|| self.work());
         if self.workers == 1 {
             return work();
         }
-        rayon::in_place_scope(|scope| {
-            (1..self.workers).for_each(|_| scope.spawn(|_| work()));
-            work();
-        });
+        crew::with_helpers(self.workers - 1, &work);
     }
 
     fn work(&self) {

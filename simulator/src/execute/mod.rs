@@ -6,6 +6,7 @@ mod barrier;
 mod collective;
 pub mod company;
 mod context;
+mod crew;
 mod float_environment;
 mod frames;
 mod grid;
