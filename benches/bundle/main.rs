@@ -68,7 +68,7 @@ fn add_workloads(workloads: &[Workload], directory: &Path) -> Outcome {
 
 /// Writes the estimated seconds of one call on the simulator's size, and its costliest kernel's limit. A run's
 /// second call finds its data present and the caches warm, as the best of several on a GPU does.
-fn add_estimate(Workload { name, size }: &Workload, path: &Path) -> Outcome {
+fn add_estimate(Workload { name, size, .. }: &Workload, path: &Path) -> Outcome {
     let profile = |calls| -> Outcome<serde_json::Value> {
         succeed(
             ferry().args(["profile", "-O3", &source(name), "--json"]).arg(path).args(["--", size, calls]),

@@ -14,12 +14,15 @@ pub struct Workload {
     pub name: String,
     /// Its argument on the simulator.
     pub size: String,
+    pub size_on_gpu: String,
 }
 
 impl Workload {
     pub fn all() -> Outcome<Vec<Self>> {
         let parse = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [name, _, size, _] => Ok(Self { name: name.into(), size: size.into() }),
+            [name, large, size, _] => {
+                Ok(Self { name: name.into(), size: size.into(), size_on_gpu: large.into() })
+            }
             _ => Err(format!("expected a name and three sizes: {line}")),
         };
         sizes()?.lines().filter(|line| !line.starts_with('#')).map(parse).collect()

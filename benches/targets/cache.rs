@@ -26,7 +26,7 @@ fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 /// What `make` gave for this workload and compiler, if nothing that it depends on has changed. A failure is not kept.
 pub fn cached<T: Serialize + DeserializeOwned>(
-    Workload { name, size }: &Workload,
+    Workload { name, size, .. }: &Workload,
     compiler: &str,
     version: &str,
     sources: &[&str],
@@ -38,7 +38,7 @@ pub fn cached<T: Serialize + DeserializeOwned>(
         hash(&root().join(input), &mut hasher).map_err(|error| format!("cannot read {input}: {error}"))?;
     }
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("estimates");
-    let (path, key) = (folder.join(format!("{name}.{compiler}.json")), hasher.finish());
+    let (path, key) = (folder.join(format!("{name}.{size}.{compiler}.json")), hasher.finish());
     let kept = fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<(u64, T)>(&bytes).ok());
     if let Some((_, value)) = kept.filter(|(its_key, _)| *its_key == key) {
         return Ok(value);

@@ -49,7 +49,7 @@ pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
     // `launch` maps four bytes, and so shows what any checked program needs.
     let floor = run(bench, ferry().arg("check"), "launch", "1")?.peak_bytes;
     let (mut rows, mut times, mut memories) = (Vec::new(), Vec::new(), Vec::new());
-    for workload @ Workload { name, size } in bench.workloads.iter().filter(|it| it.name != "launch") {
+    for workload @ Workload { name, size, .. } in bench.workloads.iter().filter(|it| it.name != "launch") {
         for size in [size, &tenfold(workload)?] {
             let mut plain = ferry();
             let timeline = bench.path("timeline.json");
@@ -92,7 +92,7 @@ fn most_mapped(timeline: &Path) -> Outcome<f64> {
 }
 
 /// The size that makes ten times the work. `matmul` needs a multiple of its tile.
-fn tenfold(Workload { name, size }: &Workload) -> Outcome<String> {
+fn tenfold(Workload { name, size, .. }: &Workload) -> Outcome<String> {
     let degree = match &**name {
         "matmul" | "stencil" | "naive" | "rows" | "wide" | "lattice" => 3.0,
         "jacobi" | "nbody" | "transpose" | "loops" | "lanes" | "triangle" | "mandelbrot" | "hydro" => 2.0,

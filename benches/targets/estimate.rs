@@ -14,7 +14,7 @@ const MEAN_LIMIT: f64 = 1.10;
 const WORST_LIMIT: f64 = 1.5;
 /// Which team misses in L2 depends on the order in which teams run. So a simulator gets one thread, which fixes that
 /// order, and the workloads share the cores.
-pub const ONE_THREAD: (&str, &str) = ("RAYON_NUM_THREADS", "1");
+pub const ONE_THREAD: (&str, &str) = ("FERRY_SIM_THREADS", "1");
 
 /// The launches of one kernel, with the field names of `ferry profile --json`.
 #[derive(Serialize, Deserialize)]
@@ -57,17 +57,25 @@ fn ours_and_twins(bench: &Bench) -> Outcome<Vec<(Option<Call>, Call)>> {
     bench.every_workload.par_iter().with_max_len(1).map(both).collect()
 }
 
+/// A part of what `ferry profile --json` writes.
+#[derive(Deserialize)]
+pub struct Profile {
+    pub estimated_seconds: f64,
+    pub estimated_hidden_seconds: f64,
+    kernels: Vec<KernelTime>,
+}
+
+fn profile(bench: &Bench, workload: &Workload, libdevice: Option<&str>) -> Outcome<Option<Call>> {
+    Ok(whole_profile(bench, workload, libdevice)?.map(|profile| Call(profile.kernels)))
+}
+
 /// It is absent if ferry refuses the workload. `libdevice` is the value of `FERRY_LIBDEVICE`.
-fn profile(
+pub fn whole_profile(
     bench: &Bench,
-    Workload { name, size }: &Workload,
+    Workload { name, size, .. }: &Workload,
     libdevice: Option<&str>,
-) -> Outcome<Option<Call>> {
-    #[derive(Deserialize)]
-    struct Profile {
-        kernels: Vec<KernelTime>,
-    }
-    let path = bench.path(&format!("{name}.{}.json", libdevice.unwrap_or("profile")));
+) -> Outcome<Option<Profile>> {
+    let path = bench.path(&format!("{name}.{size}.{}.json", libdevice.unwrap_or("profile")));
     if !path.exists() {
         let mut command = ferry();
         command.args(["profile", "-O3", &source(name), "--json"]).arg(&path).args(["--", size]);
@@ -76,8 +84,8 @@ fn profile(
             other => other?,
         };
     }
-    let Profile { kernels } = serde_json::from_str(&read(&path)?).map_err(|error| error.to_string())?;
-    if kernels.is_empty() { Err(format!("{name} launched no kernel")) } else { Ok(Some(Call(kernels))) }
+    let profile: Profile = serde_json::from_str(&read(&path)?).map_err(|error| error.to_string())?;
+    if profile.kernels.is_empty() { Err(format!("{name} launched no kernel")) } else { Ok(Some(profile)) }
 }
 
 pub fn without_toolkit(bench: &Bench, workload: &Workload) -> Outcome<Target> {

@@ -96,7 +96,7 @@ fn resources(pairs: &[Pair<'_>]) -> Vec<Target> {
     common.into_iter().chain(own).collect()
 }
 
-fn our_cost(bench: &Bench, Workload { name, size }: &Workload) -> Outcome<Cost> {
+fn our_cost(bench: &Bench, Workload { name, size, .. }: &Workload) -> Outcome<Cost> {
     let ptx = bench.path("ours.ptx");
     bench.run(
         ferry().args(["build", "-O3", "--arch", ptx::ARCH, "--emit=ptx", &source(name), "-o"]).arg(&ptx),

@@ -12,6 +12,7 @@ mod workloads;
 mod build_time;
 mod cache;
 mod check;
+mod copies;
 mod estimate;
 mod growth;
 mod kernels;
@@ -33,12 +34,13 @@ use workloads::Workload;
 /// Prints its details, and gives the targets that it has judged.
 type Row = fn(&Bench) -> Outcome<Vec<Target>>;
 
-const ROWS: [(&str, Row); 12] = [
+const ROWS: [(&str, Row); 13] = [
     ("estimate", estimate::against_twins),
     ("peers", estimate::against_peers),
     ("kernels", kernels::measure),
     ("math", math::measure),
     ("calls", launch::measure),
+    ("copies", copies::measure),
     ("build", build_time::measure),
     ("simulator", simulator_speed::measure),
     ("memory", memory::measure),

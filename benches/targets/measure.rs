@@ -113,7 +113,7 @@ impl Bench {
     }
 
     /// One call of a workload's twin.
-    pub fn twin(&self, Workload { name, size }: &Workload) -> Outcome<Command> {
+    pub fn twin(&self, Workload { name, size, .. }: &Workload) -> Outcome<Command> {
         let mut launcher = self.on_stand_in_driver(&self.path("time_twins"));
         launcher.arg(self.twins()?).args([name, size, "1"]);
         Ok(launcher)

@@ -11,7 +11,7 @@ const LAUNCHES: &str = "20000";
 
 pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
     let (mut rows, mut ratios) = (Vec::new(), Vec::new());
-    for Workload { name, size } in &bench.every_workload {
+    for Workload { name, size, .. } in &bench.every_workload {
         let size = if name == "launch" { LAUNCHES } else { size };
         if bench.is_refused(name)? {
             continue;

@@ -26,7 +26,7 @@ pub fn twin(bench: &Bench, workload: &Workload) -> Outcome<Vec<KernelTime>> {
 
 /// The peer's own runtime maps the data and chooses the launch, and the workload checks the result.
 pub fn peer(bench: &Bench, peer: &Peer, workload: &Workload) -> Outcome<Vec<KernelTime>> {
-    let Workload { name, size } = workload;
+    let Workload { name, size, .. } = workload;
     let sources = [&source(name), "benches/workloads/workload.h", "benches/common/peers.rs"];
     cached(workload, peer.name, &peer.version()?, &sources, || {
         let program = bench.path(&format!("{name}-{}", peer.name)).join("program");

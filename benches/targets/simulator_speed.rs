@@ -12,7 +12,7 @@ const REPETITIONS: &str = "2";
 pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
     let (native, mut rows, mut ratios) = (bench.path("native"), Vec::new(), Vec::new());
     // `launch` has no work to simulate.
-    for Workload { name, size } in bench.workloads.iter().filter(|workload| workload.name != "launch") {
+    for Workload { name, size, .. } in bench.workloads.iter().filter(|workload| workload.name != "launch") {
         let best_seconds = |program: &mut Command| -> Outcome<f64> {
             let said = bench.run(program.args([size, REPETITIONS]))?.stderr;
             let best =

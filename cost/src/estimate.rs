@@ -172,9 +172,17 @@ pub enum HostMemory {
 impl Gpu {
     /// For some copies that have `bytes` in all, without the wait for them.
     pub fn copy_seconds(&self, copies: u64, bytes: u64, memory: HostMemory) -> f64 {
-        let bandwidth =
-            if memory == HostMemory::Pinned { self.pinned_bandwidth } else { self.pageable_bandwidth };
-        copies as f64 * self.queue_seconds + bytes as f64 / bandwidth
+        let (threads, bytes) = (crate::staging::threads_for((bytes / copies.max(1)) as usize), bytes as f64);
+        let moving = match memory {
+            HostMemory::Pinned => bytes / self.pinned_bandwidth,
+            HostMemory::Pageable if threads == 1 => bytes / self.pageable_bandwidth,
+            HostMemory::Pageable => {
+                // The bus is idle while the first piece is staged, or the last.
+                let idle = copies as f64 * crate::staging::PIECE_BYTES as f64 / self.staging_bandwidth;
+                idle + bytes / self.pinned_bandwidth.min(threads as f64 * self.staging_bandwidth)
+            }
+        };
+        copies as f64 * self.queue_seconds + moving
     }
 
     /// For queueing some launches, and for the waits after those and after copies.
@@ -248,7 +256,10 @@ mod tests {
 
     #[test]
     fn copies_cost_a_call_and_their_bytes() {
-        let microseconds = |memory| (H100.copy_seconds(2, 26_000_000, memory) * 1e6).round();
-        assert_eq!([HostMemory::Pageable, HostMemory::Pinned].map(microseconds), [2005.0, 1005.0]);
+        let microseconds = |copies| {
+            [HostMemory::Pageable, HostMemory::Pinned]
+                .map(|it| (H100.copy_seconds(copies, 26_000_000, it) * 1e6).round())
+        };
+        assert_eq!([10, 6, 2].map(microseconds), [[2025.0, 1025.0], [2426.0, 1015.0], [1267.0, 1005.0]]);
     }
 }

@@ -48,6 +48,8 @@ pub struct Gpu {
     pub wait_seconds: f64,
     pub pageable_bandwidth: f64,
     pub pinned_bandwidth: f64,
+    /// At which one host thread fills or empties pinned buffers, in a copy too large for its cache.
+    pub staging_bandwidth: f64,
 }
 
 /// The SXM5 model.
@@ -82,6 +84,7 @@ pub const H100: Gpu = Gpu {
     wait_seconds: 3.5e-6,
     pageable_bandwidth: 13e9,
     pinned_bandwidth: 26e9,
+    staging_bandwidth: 8e9,
 };
 
 /// The kinds of PTX instruction that differ in cost.

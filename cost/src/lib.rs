@@ -7,6 +7,7 @@ mod estimate;
 mod gpu;
 pub mod overlap;
 pub mod run;
+pub mod staging;
 
 pub use estimate::{Demand, Estimate, HostMemory, Limit};
 pub use gpu::{Gpu, H100, InstructionCost, Occupancy, Resources, Unit};

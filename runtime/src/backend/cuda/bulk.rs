@@ -12,6 +12,7 @@ use std::thread;
 use cust::context::ContextHandle;
 use cust::stream::{Stream, StreamFlags};
 use cust::sys;
+use ferry_cost::staging::{PIECE_BYTES, threads_for};
 
 use super::Gpu;
 use super::driver::{Answer, Checked, DriverFailure};
@@ -21,14 +22,9 @@ use super::staging::{pinned, start_copy};
 use crate::error::Result;
 use crate::lock;
 
-const PIECE_BYTES: usize = 1 << 20;
-/// A thread is worth starting for so many bytes.
-const BYTES_PER_THREAD: usize = 2 * PIECE_BYTES;
-pub const LEAST_BYTES: usize = 2 * BYTES_PER_THREAD;
-
 /// Half of the cores stay free for the program, and for a copy the other way.
 static MOST_THREADS: LazyLock<usize> =
-    LazyLock::new(|| (thread::available_parallelism().map_or(1, NonZero::get) / 2).clamp(2, 8));
+    LazyLock::new(|| (thread::available_parallelism().map_or(1, NonZero::get) / 2).max(2));
 
 /// Those that no thread is using.
 pub type Shuttles = Arc<Mutex<Vec<Shuttle>>>;
@@ -68,7 +64,7 @@ impl Gpu {
             (self.context.get().expect("the queue has one").get_inner() as usize, self.shuttles.clone());
         let (taken_bytes, at_work, failure) = Default::default();
         let freight = Arc::new(Freight { transfer, context, shuttles, taken_bytes, at_work, failure });
-        for _ in 1..MOST_THREADS.min(transfer.bytes / BYTES_PER_THREAD) {
+        for _ in 1..MOST_THREADS.min(threads_for(transfer.bytes)) {
             let freight = freight.clone();
             // Nobody waits for a thread that takes no piece. It may fail to start, or start only once `dlopen` returns.
             // SAFETY: the caller's promise.

@@ -109,7 +109,7 @@ impl Gpu {
     /// # Safety
     /// As for [`Queue::add`].
     unsafe fn transfer(&self, transfer: Transfer) -> Result<()> {
-        if transfer.bytes >= bulk::LEAST_BYTES {
+        if ferry_cost::staging::threads_for(transfer.bytes) > 1 {
             // SAFETY: the caller's promise.
             return unsafe { self.transfer_in_bulk(transfer) };
         }
