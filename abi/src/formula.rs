@@ -34,6 +34,7 @@ pub enum Operator {
     And,
     ShiftLeft,
     Maximum,
+    Minimum,
     /// The value is that of one operand or the other.
     Either,
 }
@@ -136,6 +137,7 @@ impl Bounds {
             Operator::Subtract => corners(i64::saturating_sub),
             Operator::Multiply => corners(i64::saturating_mul),
             Operator::Maximum => corners(i64::max),
+            Operator::Minimum => corners(i64::min),
             Operator::Either => Self { least: self.least.min(other.least), most: self.most.max(other.most) },
             Operator::Divide if other.least > 0 => corners(|left, right| left / right),
             Operator::Remainder if other.least > 0 && are_exact => Self::exactly(self.least % other.least),
@@ -162,13 +164,14 @@ mod tests {
     #[test]
     fn bounds_hold_every_result() {
         type Exact = fn(i64, i64) -> Option<i64>;
-        let operators: [(Operator, Exact); 8] = [
+        let operators: [(Operator, Exact); 9] = [
             (Operator::Add, i64::checked_add),
             (Operator::Subtract, i64::checked_sub),
             (Operator::Multiply, i64::checked_mul),
             (Operator::Divide, i64::checked_div),
             (Operator::Remainder, i64::checked_rem),
             (Operator::Maximum, |a, b| Some(a.max(b))),
+            (Operator::Minimum, |a, b| Some(a.min(b))),
             (Operator::And, |a, b| Some(a & b)),
             (Operator::ShiftLeft, |a, b| a.checked_shl(b.try_into().ok()?)),
         ];

@@ -58,6 +58,8 @@ pub enum ConstructKind {
 pub enum Promise {
     /// Nothing: it is a plain `for` loop.
     None,
+    /// A `simd` that limits its lanes. Only its private copies and its reductions are as in another.
+    Limited,
     /// `simd`. A statement may still depend on an earlier statement of an earlier iteration (OpenMP 5.2, 10.4).
     Lockstep,
     /// They may run in any order, and at once.

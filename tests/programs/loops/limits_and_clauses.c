@@ -33,7 +33,13 @@ static void limits(int n, int m, unsigned u, int *absent) {
   SAME(, for (unsigned j = 0; j < u && j < SIDE; j++) ADD)
   SAME(, for (int j = 0; j < (j < 20 ? n : m) && j < SIDE; j++) ADD)
   SAME(, for (int first = 0; first < n; first += 32) for (int j = first; j < MIN(first + 32, n); j++) ADD)
+  SAME(, for (int j = MAX(i - m, 0); j < MIN(MIN(i + m, n), SIDE); j++) ADD)
+  SAME(, { int end = i + m; if (end > n) end = n; for (int j = 0; j < end; j++) ADD })
+  SAME(, { int end; if (i < m) end = n; else end = n - i; for (int j = 0; j < end; j++) ADD })
+  SAME(, for (int j = 0; j < MIN(n, a[0] + 30); j++) ADD)
   // These sides must not be evaluated.
+  SAME(, for (int j = 0; j < (m < 99 ? n : *absent); j++) ADD)
+  SAME(, for (int j = 0; j < (a[0] < 99 ? n : a[1 << 28]); j++) ADD)
   SAME(, for (int j = 0; j < (absent ? *absent : n); j++) ADD)
   SAME(, for (int j = 0; j < (m ? n / m % SIDE : n); j++) ADD)
 }

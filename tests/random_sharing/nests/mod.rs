@@ -98,14 +98,19 @@ impl Kernel {
 
     /// The definition of `AT`. Each coordinate of an inner dimension may be one too small or too large.
     fn layout(&mut self) -> &'static str {
-        const APART: [&str; 5] = [
+        const APART: [&str; 7] = [
+            "(((i) * pitch1 + ((j) + 1)) * pitch2 + ((k) + 1))",
+            "((i) * pitch2 * pitch1 + ((k) + 1) * pitch1 + ((j) + 1))",
             "(((i) * (n1 + 2) + ((j) + 1)) * (n2 + 2) + ((k) + 1))",
             "(((i) * (n2 + 2) + ((k) + 1)) * (n1 + 2) + ((j) + 1))",
             "((i) * (n2 + 2) * (n1 + 2) + ((k) + 1) * (n1 + 2) + ((j) + 1))",
             "((((j) + 1) * (n2 + 2) + ((k) + 1)) * n0 + (i))",
             "((((k) + 1) * n0 + (i)) * (n1 + 2) + ((j) + 1))",
         ];
-        const OVERLAPPING: [&str; 4] = [
+        const OVERLAPPING: [&str; 7] = [
+            "((i) * (n1 + 2) * (n2 + 2) + ((j) + 1) * (pitch2 - 2) + ((k) + 1))",
+            "((i) * (n1 + 2) * (n2 + 2) + ((j) + 1) * (pitch2 - 3) + ((k) + 1))",
+            "((i) * (n1 + 2) * (n2 + 2) + ((k) + 1) * (pitch1 - 3) + ((j) + 1))",
             "((i) * (n1 + 2) * (n2 + 2) + ((j) + 1) * (n2 - 1) + ((k) + 1))",
             "((i) * (n1 + 2) * (n2 + 2) + ((j) + 1) * n2 + ((k) + 1))",
             "((i) * (n1 + 2) * (n2 + 2) + ((k) + 1) * (n1 - 1) + ((j) + 1))",
@@ -178,6 +183,7 @@ impl Kernel {
 static void kernel{number}(int n0, int n1, int n2, word *{restrict} out, word *{restrict} aux, word *in) {{
   Fields fields = {{out, aux, in}}, *m = &fields;
   word *cells = bins;
+  int pitch1 = n1 + 2, pitch2 = n2 + 2;
   {counters}
 {constants}#pragma omp target data map(bins{fields})
 #pragma omp {directive}

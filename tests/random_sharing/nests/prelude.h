@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
 typedef unsigned long word;
 typedef struct { word *out, *aux, *in; } Fields;
 // The least value, and of its places the least.

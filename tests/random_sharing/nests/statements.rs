@@ -3,6 +3,12 @@
 use super::{Kernel, Outer};
 
 const COUNTERS: [&str; 2] = ["j", "k"];
+const PLAIN_HEADERS: [&str; 4] = [
+    "0; # < i + 17 && # < $; #++",
+    "$ - 1; # >= i - 9 && # >= 1; #--",
+    "MAX(i - 20, 0); # < MIN(MIN(i + 20, $), 60); #++",
+    "0; # < MAX($ - i, 0); #++",
+];
 
 /// What the code around a statement allows it.
 #[derive(Clone, Default)]
@@ -123,7 +129,9 @@ impl Kernel {
             3 if !scope.writable.is_empty() => {
                 format!("{0} = {0} * 3 + {value};\n", self.pick(&scope.writable))
             }
-            4 if !scope.writable.is_empty() => format!("{} = {value};\n", self.pick(&scope.writable)),
+            2 | 4 if !scope.writable.is_empty() => {
+                format!("{} {} {value};\n", self.pick(&scope.writable), self.pick(&["=", "+=", "-=", "^="]))
+            }
             5 if !scope.is_restricted => {
                 format!("#pragma omp atomic\n{} += 5;\n", self.element(scope, array))
             }
@@ -139,18 +147,19 @@ impl Kernel {
             [is_open, _] => usize::from(is_open),
         };
         let may_start_region = !scope.has_region && !scope.is_restricted && !self.overlaps;
-        match self.random.u8(..16) {
+        match self.random.u8(..18) {
             0..=4 if !self.overlaps => self.concurrent_loop(scope, dimension, depth),
             5 | 6 => self.lockstep_loop(scope, dimension),
             7 => self.ordered_sum(scope, dimension),
             8 => self.called_loop(scope, dimension),
-            9 if may_start_region => self.scan(scope, dimension),
+            9 if !self.overlaps && !scope.is_restricted => self.scan(scope, dimension),
             10 if may_start_region => self.merged_region(scope, dimension),
             11 if !scope.is_concurrent() && self.reductions.iter().any(|it| it.0 == "total") => {
                 // The difference does not depend on what other iterations have added.
                 let (body, result) = (self.plain_loop(scope, dimension, depth), self.element(scope, "aux"));
                 format!("word before = total;\n{body}{result} = total - before;\n")
             }
+            12 => self.integer_sum(scope, dimension, depth),
             _ => self.plain_loop(scope, dimension, depth),
         }
     }
@@ -191,8 +200,7 @@ impl Kernel {
     }
 
     fn plain_loop(&mut self, scope: &Scope, dimension: usize, depth: u32) -> String {
-        let header =
-            self.header_or(dimension, &["0; # < i + 17 && # < $; #++", "$ - 1; # >= i - 9 && # >= 1; #--"]);
+        let header = self.header_or(dimension, &PLAIN_HEADERS);
         let body = self.block(&mut Self::inside(scope, dimension), depth);
         let counter = COUNTERS[dimension];
         match self.random.u8(..16) {
@@ -234,7 +242,8 @@ impl Kernel {
     }
 
     fn concurrent_loop(&mut self, scope: &Scope, dimension: usize, depth: u32) -> String {
-        let mut directives = vec!["simd", "loop", "loop bind(thread)", "simd order(concurrent)"];
+        let mut directives =
+            vec!["simd", "loop", "loop bind(thread)", "simd order(concurrent)", "simd safelen(8)"];
         if !scope.is_restricted && !scope.has_region {
             directives.extend(["parallel for"; 3].into_iter().chain([
                 "parallel loop",
@@ -283,6 +292,25 @@ impl Kernel {
         )
     }
 
+    /// A plain loop that adds to a variable, and sometimes looks at it too.
+    fn integer_sum(&mut self, scope: &Scope, dimension: usize, depth: u32) -> String {
+        let (name, mut inner) = (self.name("count"), Self::inside(scope, dimension));
+        let step = self.pick(&[
+            "# += @;",
+            "if (@ % 3) #++;",
+            "# = @ + # - 1;",
+            "# *= @ | 1;",
+            "# ^= @;",
+            "# = @ - #;",
+        ]);
+        let step = step.replace('#', &name).replace('@', &self.element(&inner, "in"));
+        inner.writable.extend(self.one_in(3).then(|| name.clone()));
+        inner.readable.extend(self.one_in(6).then(|| name.clone()));
+        let rest = if self.one_in(2) { self.block(&mut inner, depth) } else { String::new() };
+        let (header, result) = (self.header_or(dimension, &PLAIN_HEADERS), self.element(scope, "aux"));
+        format!("word {name} = 3;\n{header} {{\n{step}\n{rest}}}\n{result} += {name};\n")
+    }
+
     /// A sum whose rounding shows its order.
     fn ordered_sum(&mut self, scope: &Scope, dimension: usize) -> String {
         let (header, term) = (self.header(dimension), self.element(&Self::inside(scope, dimension), "in"));
@@ -316,8 +344,9 @@ impl Kernel {
             false => format!("{output}\n#pragma omp scan exclusive(run)\n{input}"),
         };
         let (header, result) = (self.header(dimension), self.element(scope, "aux"));
+        let directive = if scope.has_region || self.one_in(2) { "simd" } else { "parallel for" };
         format!(
-            "word run = 7;\n#pragma omp parallel for reduction(inscan, +: run)\n{header} {{\n{phases}\n}}\n{result} = run;\n"
+            "word run = 7;\n#pragma omp {directive} reduction(inscan, +: run)\n{header} {{\n{phases}\n}}\n{result} = run;\n"
         )
     }
 
@@ -329,10 +358,11 @@ impl Kernel {
             self.pick(&[("mine", "mine"), ("*own", "*own"), ("mine", "*own")]),
         );
         let pointer = if merge == "mine" { "" } else { ", *own = &mine" };
-        let result = self.element(scope, "aux");
+        let (result, more) =
+            (self.element(scope, "aux"), self.pick(&["", "#pragma omp critical\nmerged += mine;\n"]));
         format!(
             "word merged = 1;\n#pragma omp parallel\n{{\nword mine = 0{pointer};\n#pragma omp for{schedule}\n{header} {own} += {term};\n\
-             #pragma omp critical\nmerged += {merge};\n}}\n{result} = merged;\n"
+             #pragma omp critical\nmerged += {merge};\n{more}}}\n{result} = merged;\n"
         )
     }
 }

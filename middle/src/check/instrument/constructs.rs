@@ -132,7 +132,11 @@ impl Instrumenter<'_> {
         };
         let is_region = matches!(kind, ConstructKind::Parallel(_));
         let is_task = matches!(kind, ConstructKind::Task(_));
-        let promise = if let ConstructKind::Lanes(promise) = kind { Some(*promise) } else { None };
+        let promise = match kind {
+            ConstructKind::Lanes(Promise::Limited) => None,
+            ConstructKind::Lanes(promise) => Some(*promise).filter(|_| !body.instructions().any(is_scan)),
+            _ => None,
+        };
         let lanes = std::mem::replace(&mut self.state.lanes, promise);
         let outer = (self.state.is_on_device, self.state.is_distributed, self.state.is_in_loop);
         self.state.is_in_loop =
@@ -260,4 +264,9 @@ impl Instrumenter<'_> {
     pub(super) fn lock(&mut self, probe: Probe, identity: Operand, scope: LockScope) {
         self.probe(probe, identity, Operand::i64(0), number(scope as u64));
     }
+}
+
+/// Its iterations pass their sums on.
+fn is_scan(instruction: &Instruction<Construct>) -> bool {
+    matches!(instruction.as_construct(), Some(Construct { kind: ConstructKind::Loop(nest), .. }) if nest.scan.is_some())
 }

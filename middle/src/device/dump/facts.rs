@@ -226,6 +226,7 @@ fn formula(code: &Specialised, value: &Formula) -> String {
                 Operator::And => "&",
                 Operator::ShiftLeft => "<<",
                 Operator::Maximum => "max",
+                Operator::Minimum => "min",
                 Operator::Either => "or",
             };
             format!("({} {sign} {})", formula(code, left), formula(code, right))

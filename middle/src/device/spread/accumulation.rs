@@ -66,6 +66,12 @@ pub(super) fn only_accumulates(graph: &Code, item: &Reduction) -> bool {
             stores.len() <= loads.len()
                 && loads.iter().all(|old| only_competes(&definitions, *old, private, 1))
         }
+        Combination::Predefined(operator @ (ReductionOperator::And | ReductionOperator::Or), _) => {
+            let decides = |new: &&Operand| {
+                new.as_constant().is_some_and(|it| it.bits == u128::from(operator == ReductionOperator::Or))
+            };
+            loads.is_empty() && stores.iter().all(decides)
+        }
         Combination::Predefined(operator, _) => {
             loads.len() == stores.len()
                 && stores.iter().all(|new| is_accumulated(&definitions, operator, new, &is_old))
@@ -82,7 +88,7 @@ fn only_competes(definitions: &Definitions, old: Temp, private: &Operand, detour
         let is_passed_on = || result.is_some_and(|it| only_competes(definitions, it, private, detours));
         match operation {
             Operation::Compare(..) => true,
-            Operation::Cast(Cast::FloatResize, _) => is_passed_on(),
+            Operation::Cast(Cast::FloatResize, _) | Operation::Select { .. } => is_passed_on(),
             Operation::Call(_) => {
                 let name = operation.callee_name().map_or("", |name| name);
                 ["fmin", "fmax", "fminf", "fmaxf"].contains(&name) && is_passed_on()

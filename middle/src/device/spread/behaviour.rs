@@ -182,9 +182,18 @@ impl Behaviour {
     pub fn parts(&self, atom: AtomId) -> &[Value] {
         match &self.atoms[atom].atom {
             Atom::Load(part, ..) => std::slice::from_ref(part),
-            Atom::Trips(parts) => parts,
+            Atom::Trips(parts) | Atom::Comparison(_, _, parts) => parts,
+            Atom::Choice(_, parts) => parts,
             Atom::Operation(_, _, parts) => parts,
             _ => &[],
+        }
+    }
+
+    /// The predicate, the type and the sides of a comparison.
+    pub fn comparison(&self, condition: &Value) -> Option<(Predicate, Scalar, &[Value; 2])> {
+        match &self.atoms[condition.sum.as_atom()?].atom {
+            Atom::Comparison(predicate, ty, sides) => Some((*predicate, *ty, sides)),
+            _ => None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Where each temp of a graph and its nested graphs comes from, and where it goes.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit::Code;
 use crate::ir::*;
@@ -24,6 +24,13 @@ impl<'a> Definitions<'a> {
             }
         });
         Self { definitions, uses }
+    }
+
+    /// For some plain instructions alone, and without their uses.
+    pub fn among(instructions: impl Iterator<Item = &'a Instruction<Construct>>) -> Self {
+        let plains = instructions.filter_map(Instruction::as_plain);
+        let definitions = plains.filter_map(|plain| Some((plain.result?, &plain.operation))).collect();
+        Self { definitions, uses: FxHashMap::default() }
     }
 
     pub fn get(&self, operand: &Operand) -> Option<&'a Operation> {
@@ -52,5 +59,28 @@ impl<'a> Definitions<'a> {
             Operation::Load { address, access } if !access.is_volatile => address.as_variable(),
             _ => None,
         }
+    }
+
+    /// Whether two operands are computed alike, by instructions that are all `recent`.
+    pub fn are_equal(&self, locals: &Locals, recent: &FxHashSet<Temp>, a: &Operand, b: &Operand) -> bool {
+        let is_recent = |operand: &Operand| matches!(operand, Operand::Temp(temp) if recent.contains(temp));
+        let Some((first, second)) =
+            self.get(a).zip(self.get(b)).filter(|_| a != b && is_recent(a) && is_recent(b))
+        else {
+            return a == b;
+        };
+        let is_alike = match (first, second) {
+            (Operation::Load { access, .. }, Operation::Load { access: other, .. }) => {
+                access == other && !access.is_volatile
+            }
+            (Operation::Binary(op, ..), Operation::Binary(other, ..)) => op == other,
+            (Operation::Cast(cast, _), Operation::Cast(other, _)) => cast == other,
+            (Operation::Offset { scale, .. }, Operation::Offset { scale: other, .. }) => scale == other,
+            _ => false,
+        };
+        let mut operands = first.operands().into_iter().zip(second.operands());
+        is_alike
+            && a.ty(locals) == b.ty(locals)
+            && operands.all(|(a, b)| self.are_equal(locals, recent, a, b))
     }
 }

@@ -8,13 +8,15 @@
 //!
 //! The offset is `8·i·ny·nz + 8·nz·j + 8·k`. An access has 8 bytes, and `k` moves it by no less, so the `k` loop covers
 //! `8·nz` bytes. `j` moves it by no less than that. An offset whose terms nest like this, as the digits of a number do,
-//! is different for each `j`. Nothing else is proved.
+//! is different for each `j`. Nothing else is proved. Where the pitch of a row is another variable than its length, only
+//! the running kernel can tell whether the terms nest.
 
 use std::ops::Range;
 
 use index_vec::IndexVec;
 
 use super::behaviour::{Behaviour, Event, ScopeId};
+use super::legality::SHORT_LOOP;
 use super::value::{Atom, AtomId, Polynomial};
 use crate::ir::Scalar;
 
@@ -47,6 +49,22 @@ struct Term {
     step: Polynomial,
     /// The index is below it.
     bound: Option<Polynomial>,
+}
+
+impl Term {
+    fn forwards(self) -> Option<Self> {
+        let is_backward = self.step.0.values().all(|factor| *factor < 0);
+        Some(Self { step: Polynomial::default().plus(if is_backward { -1 } else { 1 }, &self.step)?, ..self })
+    }
+}
+
+/// The bytes that two accesses touch. If its terms nest, the accesses meet only where the indices of their loops are equal.
+pub(super) struct Digits {
+    width: i64,
+    terms: Vec<Term>,
+    /// See [`Footprint::positive`].
+    positive: Vec<Polynomial>,
+    wraps: bool,
 }
 
 impl<'a> Dependences<'a> {
@@ -126,16 +144,12 @@ impl<'a> Dependences<'a> {
         !event.offset.sum.atoms().chain([event.base]).any(|atom| self.found.varies_in(atom, scope))
     }
 
-    /// Whether two accesses touch the same byte only if the indices of their loops are equal, throughout one run of the
+    /// Two accesses' offsets as one, if they differ only by constants and the inner loops' indices throughout one run of the
     /// scope `during`. Each comes with its loop, which must have one dimension.
-    pub fn meet_only_at_one_index(&self, during: ScopeId, accesses: [(&Event, ScopeId); 2]) -> bool {
-        let [Some(a), Some(b)] = accesses.map(|(event, scope)| self.footprint(during, event, scope)) else {
-            return false;
-        };
-        let [(first, _), (second, _)] = accesses;
-        if first.base != second.base || a.fixed != b.fixed || a.own.step != b.own.step {
-            return false;
-        }
+    pub fn digits(&self, during: ScopeId, accesses: [(&Event, ScopeId); 2]) -> Option<Digits> {
+        let [a, b] = accesses.map(|(event, scope)| self.footprint(during, event, scope));
+        let ((a, b), [(first, _), (second, _)]) = (a.zip(b)?, accesses);
+        (first.base == second.base && a.fixed == b.fixed && a.own.step == b.own.step).then_some(())?;
         let width = a.bytes.end.max(b.bytes.end).saturating_sub(a.bytes.start.min(b.bytes.start));
         let mut inner = a.inner;
         for term in b.inner {
@@ -145,10 +159,9 @@ impl<'a> Dependences<'a> {
             }
         }
         let own = Term { bound: larger(a.own.bound, b.own.bound), ..a.own };
-        let is_short_step = own.step.as_constant().is_some_and(|step| step.abs() <= LONGEST_WRAPPING_STEP);
+        let terms = inner.into_iter().chain([own]).map(Term::forwards).collect::<Option<_>>()?;
         let wraps = first.offset.wraps || second.offset.wraps;
-        (!wraps || is_short_step && inner.is_empty())
-            && terms_nest(width, own, inner, [a.positive, b.positive].concat())
+        Some(Digits { width, terms, positive: [a.positive, b.positive].concat(), wraps })
     }
 
     fn footprint(&self, during: ScopeId, event: &Event, own_loop: ScopeId) -> Option<Footprint> {
@@ -200,13 +213,41 @@ fn larger(a: Option<Polynomial>, b: Option<Polynomial>) -> Option<Polynomial> {
     Some(if a.plus(-1, &b)?.as_constant()? >= 0 { a } else { b })
 }
 
+impl Digits {
+    pub fn nest(&self) -> bool {
+        let is_short =
+            |term: &Term| term.step.as_constant().is_some_and(|step| step <= LONGEST_WRAPPING_STEP);
+        (!self.wraps || matches!(&self.terms[..], [only] if is_short(only)))
+            && terms_nest(self.width, self.terms.clone(), self.positive.clone())
+    }
+
+    /// Values that make the terms nest if none is negative. `None` unless that is likely.
+    pub fn gaps(&self) -> Option<Vec<Polynomial>> {
+        // A longer stride has more variables in its product.
+        let rank = |term: &Term| (term.step.0.keys().map(Vec::len).max(), term.step.as_constant());
+        let mut terms: Vec<&Term> = self.terms.iter().collect();
+        terms.sort_by_key(|term| rank(term));
+        let has_room = |pair: &[&Term]| match [pair[0], pair[1]].map(|it| it.step.as_constant()) {
+            [Some(short), Some(long)] => long / SHORT_LOOP >= short,
+            _ => rank(pair[0]) < rank(pair[1]),
+        };
+        (terms.len() > 1 && terms.windows(2).all(has_room)).then_some(())?;
+        let (mut covered, mut gaps) = (Some(Polynomial::constant(self.width)), Vec::new());
+        for Term { step, bound } in &terms {
+            gaps.push(step.plus(-1, &covered?)?);
+            covered = bound.as_ref().and_then(|bound| bound.times(step));
+        }
+        if self.wraps {
+            gaps.extend(terms.iter().map(|term| term.bound.clone()).collect::<Option<Vec<_>>>()?);
+            gaps.push(Polynomial::constant(1 << 32).plus(-1, &covered?)?);
+        }
+        gaps.retain(|gap| !is_at_least_zero(gap, if self.wraps { &[] } else { &self.positive }));
+        gaps.iter().all(|gap| gap.as_constant().is_none()).then_some(gaps)
+    }
+}
+
 /// Whether the terms can be put in an order in which each one's step is at least what those before it cover.
-fn terms_nest(width: i64, own: Term, mut terms: Vec<Term>, mut positive: Vec<Polynomial>) -> bool {
-    let is_backward = own.step.0.values().all(|factor| *factor < 0);
-    let Some(step) = Polynomial::default().plus(if is_backward { -1 } else { 1 }, &own.step) else {
-        return false;
-    };
-    terms.push(Term { step, ..own });
+fn terms_nest(width: i64, mut terms: Vec<Term>, mut positive: Vec<Polynomial>) -> bool {
     let mut covered = Some(Polynomial::constant(width));
     while !terms.is_empty() {
         let Some(extent) = &covered else { return false };

@@ -137,6 +137,14 @@ pub(super) fn blocks_run_once(graph: &Code) -> FxHashSet<BlockId> {
     blocks.filter(|block| !repeated.contains(block) && !can_be_avoided(*block)).collect()
 }
 
+/// Moves a block's code to the end of the head, which then ends as that did.
+pub(super) fn absorb(graph: &mut Code, head: BlockId, block: BlockId) {
+    let instructions = std::mem::take(&mut graph.blocks[block].instructions);
+    graph.blocks[head].instructions.extend(instructions);
+    graph.blocks[head].terminator =
+        std::mem::replace(&mut graph.blocks[block].terminator, Terminator::Unreachable);
+}
+
 /// Gives a graph a new variable in place of each of these.
 pub(super) fn privatise(graph: &mut Code, builder: &mut CodeBuilder, variables: &[VariableId]) {
     let copies: FxHashMap<VariableId, VariableId> = variables

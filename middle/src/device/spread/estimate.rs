@@ -55,7 +55,7 @@ impl Estimator<'_> {
     fn atom(&self, atom: AtomId, depth: usize) -> Option<Formula> {
         let found = self.found;
         match &found.atoms[atom].atom {
-            _ if depth > DEEPEST_FORMULA / 4 || found.atoms[atom].is_pointer => None,
+            _ if depth > DEEPEST_FORMULA / 3 || found.atoms[atom].is_pointer => None,
             Atom::Argument(index) => {
                 let ty = self.locals.variables[self.captures[*index].variable].scalar?;
                 Some(Formula::Input(Input::Argument(*index), ty.size()))
@@ -67,6 +67,17 @@ impl Estimator<'_> {
             }
             Atom::Trips([_, positive]) => {
                 Some(self.sum(&positive.sum, depth)?.apply(Operator::Maximum, Formula::exactly(0)))
+            }
+            Atom::Choice(_, [condition, then, otherwise]) => {
+                let usual = self.sum(&otherwise.sum, depth)?;
+                let operator = match found.comparison(condition)? {
+                    (Predicate::Equal, ..) => return Some(usual),
+                    (Predicate::NotEqual, ..) => return None,
+                    (.., [low, _]) if low.sum == then.sum => Operator::Minimum,
+                    (.., [_, high]) if high.sum == then.sum => Operator::Maximum,
+                    _ => return None,
+                };
+                Some(usual.apply(operator, self.sum(&then.sum, depth)?))
             }
             Atom::Load(address, ty, _) => {
                 let (base, offset) = found.split(address)?;

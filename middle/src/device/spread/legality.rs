@@ -8,9 +8,10 @@ use ferry_diagnostics::Span;
 
 use super::accumulation::only_accumulates;
 use super::behaviour::*;
-use super::dependence::Dependences;
+use super::dependence::{Dependences, Digits};
 use super::edit::Code;
-use super::overlaps::OverlapTest;
+use super::overlaps::{LoopTest, OverlapTest};
+use super::recompute::Reader;
 use crate::ir::*;
 
 /// A loop of fewer iterations stays with one thread, in which LLVM unrolls it.
@@ -94,6 +95,10 @@ impl Legality<'_> {
         }
     }
 
+    pub fn has_scan(&self, inner: ScopeId) -> bool {
+        self.found.scopes[inner].nest().is_some_and(|nest| nest.scan.is_some())
+    }
+
     pub fn is_short(&self, inner: ScopeId) -> bool {
         self.found.constant_trips(inner).is_some_and(|trips| trips < SHORT_LOOP)
     }
@@ -119,7 +124,10 @@ impl Legality<'_> {
         let wrapper = self.found.parent(inner);
         let has_copies = match &self.found.scopes[wrapper].kind {
             Some(ConstructKind::Parallel(fork)) => !fork.shared.contains(&variable.into()),
-            _ => self.promise(inner) != Promise::None,
+            _ => {
+                self.promise(inner) != Promise::None
+                    || self.found.scopes[wrapper].reduction_in(variable).is_some()
+            }
         };
         // With chunks, or in a variable from outside, a program can carry a value from one iteration to the next.
         let is_from_clause = self.is_region(wrapper)
@@ -145,7 +153,7 @@ impl Legality<'_> {
     }
 
     /// Whether the iterations of a loop may go to the threads of a team, and after which tests.
-    pub fn may_fork(&self, inner: ScopeId) -> Verdict<Vec<OverlapTest>> {
+    pub fn may_fork(&self, inner: ScopeId) -> Verdict<Vec<LoopTest>> {
         require(!self.is_short(inner), Obstacle::Short)?;
         let shared = self.shared_variables(inner);
         for &variable in &shared {
@@ -156,7 +164,11 @@ impl Legality<'_> {
         }
         // Every thread runs the wrapper's own code.
         let wrapper = self.found.parent(inner);
-        let counters = self.found.events_in(wrapper).iter().filter(|it| it.scope == wrapper && it.writes());
+        let counters = self
+            .found
+            .events_in(wrapper)
+            .iter()
+            .filter(|it| it.scope == wrapper && it.writes() && !matches!(it.action, Action::Merge(_)));
         for variable in counters.filter_map(|event| self.found.variable_of(event)) {
             let is_counter = matches!(self.promise(inner), Promise::None | Promise::Collapsed);
             let is_harmless =
@@ -164,7 +176,7 @@ impl Legality<'_> {
             require(!is_counter || is_harmless, Obstacle::Variable(variable))?;
         }
         self.keeps_its_limit(inner)?;
-        if matches!(self.promise(inner), Promise::Lockstep | Promise::Independent) {
+        if matches!(self.promise(inner), Promise::Limited | Promise::Lockstep | Promise::Independent) {
             self.starts_before_it_ends(inner)?;
         }
         self.accesses_allow(inner, &[inner], &shared)
@@ -231,9 +243,10 @@ impl Legality<'_> {
 
     /// Whether the `family`, which lies in the body of `outer`, may be dealt to a group of workers. A worker gets the same
     /// indices in each of its loops. `holder` is the scope whose variables each worker has to itself.
-    pub fn may_deal(&self, outer: ScopeId, family: &[ScopeId], holder: ScopeId) -> Verdict<Vec<OverlapTest>> {
+    pub fn may_deal(&self, outer: ScopeId, family: &[ScopeId], holder: ScopeId) -> Verdict<Vec<LoopTest>> {
         let found = self.found;
         require(!family.iter().all(|inner| self.is_short(*inner)), Obstacle::Short)?;
+        require(!found.inwards(outer).any(|it| self.has_scan(it)), Obstacle::Surroundings)?;
         let is_inside = |scope: ScopeId| family.iter().any(|inner| found.is_within(scope, *inner));
         let beside: Vec<&Scope> =
             found.inwards(outer).filter(|it| !is_inside(*it)).map(|it| &found.scopes[it]).collect();
@@ -323,7 +336,7 @@ impl Legality<'_> {
         outer: ScopeId,
         family: &[ScopeId],
         shared: &[VariableId],
-    ) -> Verdict<Vec<OverlapTest>> {
+    ) -> Verdict<Vec<LoopTest>> {
         let (found, mut tests) = (self.found, Vec::new());
         let matters = |event: &&Event| {
             event.is_access()
@@ -340,7 +353,7 @@ impl Legality<'_> {
         for &&(write, inner) in &writes {
             let promise = self.promise(inner);
             require(
-                write.action != Action::Atomic || promise != Promise::None,
+                write.action != Action::Atomic || !matches!(promise, Promise::None | Promise::Limited),
                 Obstacle::Atomic(write.span),
             )?;
             let is_repeated = found
@@ -356,20 +369,30 @@ impl Legality<'_> {
                     && write.action == other.action
                     && write.bytes == other.bytes;
                 let during = if is_one_run { inner } else { outer };
-                let is_safe = commute
-                    || is_one_run && self.is_promised(inner, write, other)
-                    || self.dependences.meet_only_at_one_index(during, [(write, inner), (other, others)]);
-                if is_safe {
+                if commute || is_one_run && self.is_promised(inner, write, other) {
+                    continue;
+                }
+                let digits = self.dependences.digits(during, [(write, inner), (other, others)]);
+                if digits.as_ref().is_some_and(Digits::nest) {
                     continue;
                 }
                 let may_test = is_one_run
                     && family.len() == 1
                     && tests.len() < MOST_TESTS
-                    && !self.is_region(found.parent(inner));
-                let test = may_test.then(|| OverlapTest::of(self, inner, write, other)).flatten();
-                let test = test.ok_or(Obstacle::Memory([write.span, other.span]))?;
-                if !tests.contains(&test) {
-                    tests.push(test);
+                    && !self.is_region(found.parent(inner))
+                    && !self.has_scan(inner);
+                let of_arrays = || Some(vec![LoopTest::Arrays(OverlapTest::of(self, inner, write, other)?)]);
+                // To fork a loop with such a test would pass over the loop inside it, whose accesses lie closer.
+                let of_strides = || {
+                    let (gaps, reader) =
+                        (digits.filter(|_| outer != inner)?.gaps()?, Reader { legality: self, inner });
+                    gaps.iter().map(|gap| reader.sum(gap).map(LoopTest::Stride)).collect()
+                };
+                let needed = may_test.then(|| of_arrays().or_else(of_strides)).flatten();
+                for test in needed.ok_or(Obstacle::Memory([write.span, other.span]))? {
+                    if !tests.contains(&test) {
+                        tests.push(test);
+                    }
                 }
             }
         }
@@ -390,7 +413,7 @@ impl Legality<'_> {
             && self.dependences.stays(write, inner)
             && !self.is_region(self.found.parent(inner));
         match self.promise(inner) {
-            Promise::None => false,
+            Promise::None | Promise::Limited => false,
             Promise::Independent => !is_broken,
             // Iterations that need no order may still take turns at one thread's variables.
             Promise::Collapsed => !is_broken && !self.may_reach_variable(write),

@@ -13,6 +13,7 @@
 mod accumulation;
 mod arrays;
 mod behaviour;
+mod choices;
 mod counted;
 mod criticals;
 mod definitions;
@@ -29,7 +30,9 @@ mod narrowing;
 mod overlaps;
 mod plan;
 mod rearrange;
+mod recompute;
 mod schedules;
+mod sums;
 mod tiles;
 mod tournament;
 mod value;
@@ -146,10 +149,15 @@ pub(super) fn spread(
             origin.attributes.rules,
             &mut spread,
         );
-        if kernel.thread_limit.is_none()
+        let most_threads = match &kernel.thread_limit {
+            Some(limit) => {
+                limit.as_constant().map(|it| it.bits.clamp(1, input.hardware.most_threads.into()) as u32)
+            }
+            None => Some(options.threads.unwrap_or(0).max(LARGE_TEAM_WARPS * input.hardware.warp_size)),
+        };
+        if let Some(most_threads) = most_threads
             && nest.as_ref().is_none_or(|(_, largest_team)| largest_team.is_none())
         {
-            let most_threads = options.threads.unwrap_or(0).max(LARGE_TEAM_WARPS * input.hardware.warp_size);
             criticals::fold_criticals(&mut draft, input, most_threads);
         }
     }
@@ -187,6 +195,7 @@ impl Job<'_> {
         }
         let mut inlined = draft.body.clone();
         Inliner { module: self.input.module, rules, spent: 0 }.graph(&mut inlined, &mut draft.builder, 0);
+        choices::join_choices(&mut inlined, &mut draft.builder);
         limits::join_limits(&mut inlined, &mut draft.builder);
         let (mut body, found, excluded) = self.analyse(draft, &inlined)?;
         let is_variant = self.kernel.assumes.is_some();
@@ -266,6 +275,7 @@ impl Job<'_> {
             raiser.graph(&mut body, &mut draft.builder);
             let Raiser { origins, exact, .. } = raiser;
             draft.marks.exact = exact;
+            sums::reduce_sums(&mut body, &mut draft.builder, &address_taken);
             let found = walk(self.input, &draft.captures, &draft.builder.locals, &body, &draft.marks)?;
             let legality = self.planner(draft, &body, &found, false, false).legality;
             legality.dependences.is_reliable().then_some(())?;

@@ -1,20 +1,48 @@
-//! Tests in the kernel, just before a loop, whether the arrays that it walks along overlap. If they do, one worker runs it.
+//! Tests in the kernel, just before a loop, whether its iterations are apart. If they are not, one worker runs it.
 //!
 //! ```c
 //! for (int j = 0; j < n; j++) to[i][j] = 2 * grid->cells[i * n + j];
+//!
+//! for (int j = 0; j < ny; j++)
+//!   for (int k = 0; k < nz; k++) a[(i * rows + j) * pitch + k] = 0;
 //! ```
 //!
-//! No launch can vouch for pointers that a kernel loads. But both addresses move by a fixed step, so their first values and
-//! the trips tell which bytes the loop touches.
+//! No launch can vouch for pointers that a kernel loads. But in the first loop both addresses move by a fixed step, so their
+//! first values and the trips tell which bytes it touches. In the second, the rows are apart if `pitch - nz` is not negative.
 
-use super::behaviour::{Action, Event, ScopeId};
+use super::behaviour::{Event, ScopeId};
 use super::edit::CodeBuilder;
 use super::legality::Legality;
+use super::recompute::{Address, Reader, Sum};
 use super::value::{Atom, AtomId, Polynomial};
 use crate::ir::*;
 
 /// Two strided walks through one array usually interleave, so a test would fail. Rows with such a step do not.
 const LONGEST_ROW_STEP: i64 = 32;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum LoopTest {
+    Arrays(OverlapTest),
+    /// What a stride has to spare, which must not be negative.
+    Stride(Sum),
+}
+
+impl LoopTest {
+    /// Whether it passes. The loop must have an iteration, since the test repeats loads of that.
+    pub fn emit(&self, builder: &mut CodeBuilder, trips: &Operand) -> Operand {
+        match self {
+            Self::Arrays(test) => test.emit(builder, trips),
+            Self::Stride(gap) => {
+                let gap = gap.emit(builder);
+                builder.compare(Predicate::LessOrEqual, Operand::i64(0), gap)
+            }
+        }
+    }
+
+    pub fn is_of_strides(&self) -> bool {
+        matches!(self, Self::Stride(_))
+    }
+}
 
 /// A write and another access, which must be apart or else at the same address in each iteration.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,21 +53,6 @@ struct Walk {
     start: Address,
     step: Sum,
     bytes: u64,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct Address(Factor, Sum);
-
-/// A polynomial in things that code before the loop can read.
-#[derive(Clone, Debug, PartialEq)]
-struct Sum(Vec<(i64, Vec<Factor>)>);
-
-#[derive(Clone, Debug, PartialEq)]
-enum Factor {
-    Symbol(Operand),
-    Argument(VariableId),
-    Index(VariableId),
-    Load(Box<Address>, Scalar),
 }
 
 impl OverlapTest {
@@ -58,8 +71,7 @@ impl OverlapTest {
         Some(Self([reader.walk(write, &first, &step)?, reader.walk(other, &second, &other_step)?]))
     }
 
-    /// Whether it passes. The loop must have an iteration, since the test repeats loads of that.
-    pub fn emit(&self, builder: &mut CodeBuilder, trips: &Operand) -> Operand {
+    fn emit(&self, builder: &mut CodeBuilder, trips: &Operand) -> Operand {
         let (zero, trips) = (Operand::i64(0), builder.resize(trips, Scalar::I64, false));
         let later_trips = builder.binary(BinaryOp::Subtract, trips, Operand::i64(1));
         let [first, second] = self.0.each_ref().map(|Walk { start, step, bytes }| {
@@ -88,12 +100,6 @@ impl OverlapTest {
     }
 }
 
-/// Turns the walk's values into what can be read just before a loop.
-struct Reader<'a> {
-    legality: &'a Legality<'a>,
-    inner: ScopeId,
-}
-
 impl Reader<'_> {
     /// An access's offset in the first iteration, and its step.
     fn line(&self, event: &Event) -> Option<(Polynomial, Polynomial)> {
@@ -108,87 +114,6 @@ impl Reader<'_> {
     }
 
     fn walk(&self, event: &Event, first: &Polynomial, step: &Polynomial) -> Option<Walk> {
-        Some(Walk {
-            start: Address(self.factor(event.base)?, self.sum(first)?),
-            step: self.sum(step)?,
-            bytes: event.bytes?,
-        })
-    }
-
-    fn sum(&self, sum: &Polynomial) -> Option<Sum> {
-        let factor =
-            |atom: &AtomId| self.factor(*atom).filter(|_| !self.legality.found.atoms[*atom].is_pointer);
-        let terms = sum
-            .0
-            .iter()
-            .map(|(atoms, times)| Some((*times, atoms.iter().map(factor).collect::<Option<_>>()?)));
-        Some(Sum(terms.collect::<Option<_>>()?))
-    }
-
-    fn factor(&self, atom: AtomId) -> Option<Factor> {
-        let Legality { found, locals, captures, dependences, .. } = self.legality;
-        dependences.is_steady(atom, self.inner).then_some(())?;
-        match &found.atoms[atom].atom {
-            Atom::Global(name) => Some(Factor::Symbol(Operand::Global(name.clone()))),
-            Atom::Index(scope, place) => {
-                let nest = found.scopes[*scope].nest().filter(|_| found.is_within(self.inner, *scope))?;
-                Some(Factor::Index(nest.dimensions[*place].index))
-            }
-            Atom::Argument(index) => {
-                let variable = captures[*index].variable;
-                if locals.variables[variable].is_alias || locals.variables[variable].scalar.is_none() {
-                    return Some(Factor::Symbol(variable.into()));
-                }
-                // Its first event is that the kernel receives it.
-                let is_constant =
-                    found.events_of(variable).skip(1).all(|(_, it)| matches!(it.action, Action::Read(_)));
-                is_constant.then_some(Factor::Argument(variable))
-            }
-            Atom::Load(address, ty, _) => {
-                let (base, offset) = found.split(address).filter(|_| !address.wraps)?;
-                let is_made = |event: &Event| {
-                    (event.base, &event.offset, event.bytes) == (base, &offset, Some(ty.size()))
-                        && event.is_aligned
-                        && event.is_certain
-                        && found.is_within(self.inner, event.scope)
-                };
-                found.events[..found.scopes[self.inner].events.end].iter().any(is_made).then_some(())?;
-                Some(Factor::Load(Address(self.factor(base)?, self.sum(&offset.sum)?).into(), *ty))
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Address {
-    fn emit(&self, builder: &mut CodeBuilder) -> Operand {
-        let (base, offset) = (self.0.emit(builder), self.1.emit(builder));
-        builder.offset(base, offset, 1)
-    }
-}
-
-impl Sum {
-    fn emit(&self, builder: &mut CodeBuilder) -> Operand {
-        self.0.iter().fold(Operand::i64(0), |sum, (times, factors)| {
-            let product = factors.iter().fold(Operand::i64(*times), |product, factor| {
-                let value = factor.emit(builder);
-                let value = builder.resize(value, Scalar::I64, !matches!(factor, Factor::Index(_)));
-                builder.binary(BinaryOp::Multiply, product, value)
-            });
-            builder.binary(BinaryOp::Add, sum, product)
-        })
-    }
-}
-
-impl Factor {
-    fn emit(&self, builder: &mut CodeBuilder) -> Operand {
-        match self {
-            Self::Symbol(address) => address.clone(),
-            Self::Argument(variable) | Self::Index(variable) => builder.read(*variable),
-            Self::Load(address, ty) => {
-                let address = address.emit(builder);
-                builder.value(*ty, Operation::Load { address, access: Access::plain(*ty) })
-            }
-        }
+        Some(Walk { start: self.address(event.base, first)?, step: self.sum(step)?, bytes: event.bytes? })
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::behaviour::*;
 use super::estimate::Estimator;
 use super::legality::*;
-use super::overlaps::OverlapTest;
+use super::overlaps::LoopTest;
 use super::value::{Atom, AtomId};
 use crate::ir::*;
 
@@ -32,7 +32,7 @@ pub(super) struct Plan {
     /// What must hold at the launch for this plan to be faster than the kernel as it is written.
     pub expects: Vec<Expectation>,
     /// The loops that are spread only where these pass.
-    pub tests: Vec<(ScopeId, Vec<OverlapTest>)>,
+    pub tests: Vec<(ScopeId, Vec<LoopTest>)>,
 }
 
 pub(super) struct Planner<'a> {
@@ -88,15 +88,20 @@ impl Planner<'_> {
         (!is_as_written || self.can_size_teams(&plan) && plan.forked.iter().any(is_open)).then_some(plan)
     }
 
-    fn tests(&self, plan: &Plan) -> Vec<(ScopeId, Vec<OverlapTest>)> {
+    fn tests(&self, plan: &Plan) -> Vec<(ScopeId, Vec<LoopTest>)> {
         let (legality, found) = (&self.legality, self.legality.found);
         let holder = found.parent(plan.levels[0][0]);
-        let dealt =
-            plan.levels.windows(2).map(|pair| (pair[1][0], legality.may_deal(pair[0][0], &pair[1], holder)));
+        let (mut tests, mut of_outer_levels) = (Vec::new(), Vec::new());
+        for pair in plan.levels.windows(2) {
+            // A loop that must run in order leaves those inside it to one worker too, since workers never wait.
+            of_outer_levels
+                .extend(legality.may_deal(pair[0][0], &pair[1], holder).expect("the plan is legal"));
+            tests.extend(pair[1].iter().map(|inner| (*inner, of_outer_levels.clone())));
+        }
         let forked = plan.forked.iter().filter(|inner| !legality.is_region(found.parent(**inner)));
-        let verdicts = dealt.chain(forked.map(|inner| (*inner, legality.may_fork(*inner))));
-        let tests = verdicts.map(|(inner, verdict)| (inner, verdict.expect("the plan is legal")));
-        tests.filter(|(_, tests)| !tests.is_empty()).collect()
+        tests.extend(forked.map(|inner| (*inner, legality.may_fork(*inner).expect("the plan is legal"))));
+        tests.retain(|(_, tests)| !tests.is_empty());
+        tests
     }
 
     /// Whether the launch is to choose the size of a team.
@@ -241,6 +246,10 @@ impl Planner<'_> {
                 continue;
             };
             self.obstacles.insert(inner, obstacle);
+            if self.legality.has_scan(inner) {
+                leaves_work |= !self.legality.is_short(inner);
+                continue;
+            }
             let known = forked.len();
             leaves_work |=
                 self.fork_within(inner, forked) || forked.len() == known && !self.legality.is_short(inner);
@@ -273,6 +282,7 @@ impl Planner<'_> {
         let (wrapper, outer) = (&found.scopes[found.parent(inner)], &found.scopes[root]);
         let is_alone = outer.children == [found.parent(inner)]
             && wrapper.runs_once
+            && !legality.has_scan(inner)
             && !outer.has_cycle
             && !wrapper.has_cycle;
         let is_long = self.estimator.longest(forked).is_some()

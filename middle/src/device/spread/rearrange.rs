@@ -7,7 +7,7 @@ use super::Draft;
 use super::behaviour::ScopeId;
 use super::edit::*;
 use super::legality::{Legality, index_of};
-use super::overlaps::OverlapTest;
+use super::overlaps::LoopTest;
 use super::plan::Plan;
 use super::tiles::Tiles;
 use super::tournament::Tournament;
@@ -31,7 +31,7 @@ pub(super) struct Rearrangement {
     lacks_threads: bool,
     /// The variables that each loop's iterations are to have to themselves.
     own: FxHashMap<VariableId, Vec<VariableId>>,
-    tests: FxHashMap<VariableId, Vec<OverlapTest>>,
+    tests: FxHashMap<VariableId, Vec<LoopTest>>,
 }
 
 /// The variables that hold a worker's number among those of one loop, and how many those are.
@@ -231,7 +231,7 @@ pub(super) fn equalise_regions(body: &mut Code) {
 }
 
 /// Leaves a loop to its first worker unless all the tests pass. Yields whether this worker takes part.
-fn divide_if_apart(builder: &mut CodeBuilder, nest: &mut Loop, tests: &[OverlapTest]) -> Operand {
+fn divide_if_apart(builder: &mut CodeBuilder, nest: &mut Loop, tests: &[LoopTest]) -> Operand {
     let (trips, verdict) = (&nest.dimensions[0].trips, builder.spill(Operand::bool(false)));
     let runs = builder.compare(Predicate::NotEqual, trips, Operand::zero(builder.type_of(trips)));
     builder.when(runs, |builder| {

@@ -28,6 +28,10 @@ pub(super) enum Atom {
     Load(Value, Scalar, bool),
     /// The second value if the first holds, and otherwise zero, as a loop's trips are.
     Trips([Value; 2]),
+    /// Whether two values of a type compare so.
+    Comparison(Predicate, Scalar, [Value; 2]),
+    /// The second value if the first holds, and otherwise the third.
+    Choice(Scalar, [Value; 3]),
     /// The result of an operation, which is known by its name, on its type and operands.
     Operation(String, Scalar, Vec<Value>),
     Unknown(usize),

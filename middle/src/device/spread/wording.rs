@@ -8,6 +8,7 @@ use super::behaviour::Hindrance;
 use super::counted::Excluded;
 use super::edit::{Code, constructs};
 use super::legality::{Legality, Obstacle, index_of};
+use super::overlaps::LoopTest;
 use super::plan::{Plan, Planner};
 use crate::device::{Handling, LoopDecision};
 use crate::ir::*;
@@ -143,12 +144,16 @@ pub(super) fn remarks(planner: &Planner, plan: Option<&Plan>, order: &[usize], s
     };
     let mut note = |scope, how: &str, handling| {
         let is_root = scope == plan.levels[0][0];
+        let tests = plan.tests.iter().find(|(tested, _)| *tested == scope).map(|(_, tests)| tests);
+        let has_sums = !found.scopes[found.parent(scope)].reductions.is_empty();
         let why = match legality.promise(scope) {
             _ if is_root || legality.is_region(found.parent(scope)) => "",
-            _ if plan.tests.iter().any(|(tested, _)| *tested == scope) => {
-                ", after a test that its arrays are apart"
+            _ if tests.is_some_and(|tests| tests.iter().all(LoopTest::is_of_strides)) => {
+                ", after a test that the rows of its arrays are apart"
             }
-            Promise::None => ", since its iterations are proved independent",
+            _ if tests.is_some() => ", after a test that its arrays are apart",
+            Promise::None if has_sums => ", since only integer sums join its iterations",
+            Promise::None | Promise::Limited => ", since its iterations are proved independent",
             Promise::Lockstep => ", as the lanes of `simd`",
             Promise::Independent | Promise::Collapsed => ", as its directive allows",
         };

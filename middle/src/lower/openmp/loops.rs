@@ -116,18 +116,25 @@ impl DirectiveLowerer<'_, '_> {
 
     /// What the directive says of the order of its iterations. `None` if it keeps some order.
     pub(super) fn promise(&self) -> Option<Promise> {
+        let clauses = &self.directive.clauses;
+        self.promise_alone().filter(|_| !clauses.is_inscan && !clauses.limits_lanes)
+    }
+
+    /// The same for a whole loop that one thread meets.
+    pub(super) fn promise_alone(&self) -> Option<Promise> {
         let Directive { syntax, clauses, .. } = self.directive;
         let is_ordered = clauses.is_ordered
-            || clauses.is_inscan
+            || clauses.is_inscan && clauses.limits_lanes
             || !clauses.conditional_last_values.is_empty()
-            || clauses.limits_lanes
             || self.follows_runs_of_body()
             || syntax.leaves == [Leaf::Simd] && clauses.condition(&Leaf::Simd).is_some();
-        let is_lockstep = syntax.leaves == [Leaf::Simd] && !clauses.is_concurrent;
-        match (is_ordered, is_lockstep) {
-            (true, _) => None,
-            (false, true) => Some(Promise::Lockstep),
-            (false, false) => Some(Promise::Independent),
+        // In a scan, only its variables may pass from one iteration to another (OpenMP 5.2, 5.6).
+        let is_lockstep = syntax.leaves == [Leaf::Simd] && !clauses.is_concurrent && !clauses.is_inscan;
+        match (is_ordered, clauses.limits_lanes, is_lockstep) {
+            (true, ..) => None,
+            (_, true, _) => Some(Promise::Limited),
+            (.., true) => Some(Promise::Lockstep),
+            _ => Some(Promise::Independent),
         }
     }
 

@@ -82,7 +82,7 @@ fn reproducible(Schedule { kind, chunk }: Schedule) -> Schedule {
 impl DirectiveLowerer<'_, '_> {
     pub(super) fn worksharing(&mut self, constituent: &Rc<Constituent>) {
         let is_alone = matches!(constituent.kind, Kind::Loop(it) if !it.among_teams && !it.among_threads);
-        self.in_lanes(self.promise().filter(|_| is_alone), |this| {
+        self.in_lanes(self.promise_alone().filter(|_| is_alone), |this| {
             let bounds = this.bounds();
             this.divide(constituent, &bounds, None);
         });

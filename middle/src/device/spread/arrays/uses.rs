@@ -174,40 +174,8 @@ fn update_of(
             return None;
         };
         let how = modification(operator)[usize::from(!is_commutative)];
-        are_equal(definitions, locals, &recent, source, address).then(|| (how, amount.clone(), [*temp, *new]))
+        definitions.are_equal(locals, &recent, source, address).then(|| (how, amount.clone(), [*temp, *new]))
     })
-}
-
-/// Whether two operands are computed alike, by instructions that are all `recent`.
-fn are_equal(
-    definitions: &Definitions,
-    locals: &Locals,
-    recent: &FxHashSet<Temp>,
-    a: &Operand,
-    b: &Operand,
-) -> bool {
-    let is_recent = |operand: &Operand| matches!(operand, Operand::Temp(temp) if recent.contains(temp));
-    let Some((first, second)) =
-        definitions.get(a).zip(definitions.get(b)).filter(|_| a != b && is_recent(a) && is_recent(b))
-    else {
-        return a == b;
-    };
-    let is_alike = match (first, second) {
-        (Operation::Load { access, .. }, Operation::Load { access: other, .. }) => {
-            access == other && !access.is_volatile
-        }
-        (Operation::Binary(op, ..), Operation::Binary(other, ..)) => op == other,
-        (Operation::Cast(cast, _), Operation::Cast(other, _)) => cast == other,
-        (Operation::Offset { scale, .. }, Operation::Offset { scale: other, .. }) => scale == other,
-        _ => false,
-    };
-    is_alike
-        && a.ty(locals) == b.ty(locals)
-        && first
-            .operands()
-            .into_iter()
-            .zip(second.operands())
-            .all(|(a, b)| are_equal(definitions, locals, recent, a, b))
 }
 
 /// The operands that point into a variable, and the pointer variables that hold one.

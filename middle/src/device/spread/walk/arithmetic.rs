@@ -66,7 +66,7 @@ impl Walker<'_> {
             }
             _ => None,
         };
-        let Some(sum) = sum else { return self.atom_for(plain, ty, operands) };
+        let Some(sum) = sum else { return self.atom_for(frame, plain, ty, operands) };
         let kept: Vec<_> = sum.atoms().collect();
         self.found.cancelled.extend(sums.iter().flat_map(|it| it.atoms()).filter(|it| !kept.contains(it)));
         let is_exact =
@@ -80,25 +80,30 @@ impl Walker<'_> {
     }
 
     /// The result of an operation that is no polynomial in its operands.
-    fn atom_for(&mut self, plain: &Plain, ty: Scalar, operands: Vec<Value>) -> Option<Value> {
+    fn atom_for(&mut self, frame: &Frame, plain: &Plain, ty: Scalar, operands: Vec<Value>) -> Option<Value> {
         if !matches!(plain.operation, Operation::Compare(..)) {
             let pointees: Vec<_> = operands.iter().filter_map(|operand| self.pointee(operand)).collect();
             self.found.escaped.extend(pointees);
         }
-        let name = match &plain.operation {
+        let named = |name: String| Atom::Operation(name, ty, operands.clone());
+        let atom = match &plain.operation {
             _ if ty.is_float() || ty == Scalar::Pointer => return None,
             Operation::Select { otherwise: Operand::Constant(zero), .. } if zero.bits == 0 => {
                 return Some(self.derived(Atom::Trips([0, 1].map(|at| operands[at].clone())), ty, &operands));
             }
-            Operation::Binary(op, ..) => format!("{op:?}"),
-            Operation::Compare(predicate, ..) => format!("{predicate:?}"),
-            Operation::Cast(cast, _) => format!("{cast:?}"),
+            Operation::Select { .. } => Atom::Choice(ty, [0, 1, 2].map(|at| operands[at].clone())),
+            Operation::Compare(predicate, left, _) => {
+                Atom::Comparison(*predicate, left.ty(frame.locals), [0, 1].map(|at| operands[at].clone()))
+            }
+            Operation::Binary(op, ..) => named(format!("{op:?}")),
+            Operation::Cast(cast, _) => named(format!("{cast:?}")),
             _ => return None,
         };
         // Polynomials that wrap may be equal where their values are not.
-        if operands.iter().any(|operand| operand.wraps) && ty != Scalar::I32 {
+        let width = if let Atom::Comparison(_, compared, _) = atom { compared } else { ty };
+        if operands.iter().any(|operand| operand.wraps) && width != Scalar::I32 {
             return Some(self.derived(Atom::Unknown(self.found.atoms.len()), ty, &operands));
         }
-        Some(self.derived(Atom::Operation(name, ty, operands.clone()), ty, &operands))
+        Some(self.derived(atom, ty, &operands))
     }
 }

@@ -290,11 +290,14 @@ impl<'a> Walker<'a> {
         self.span = construct.span;
         let is_in_region =
             self.found.outwards(self.scope).any(|it| matches!(self.found.scopes[it].kind, Some(Parallel(_))));
+        let is_in_lanes = frame.number == 0 && matches!(self.found.scopes[self.scope].kind, Some(Lanes(_)));
         match &construct.kind {
             Reduce(scope, items) if frame.number == 0 || *scope == ReductionScope::Simd => {
                 items.iter().for_each(|item| self.merge(frame, item))
             }
-            Loop(nest) if nest.scan.is_some() || nest.is_ordered => self.other(Hindrance::Construct),
+            Loop(nest) if nest.scan.is_some() && !is_in_lanes || nest.is_ordered => {
+                self.other(Hindrance::Construct)
+            }
             Loop(nest)
                 if nest.among_teams.is_none()
                     && nest.among_threads.is_none()
@@ -337,6 +340,11 @@ impl<'a> Walker<'a> {
         if !matches!(construct.kind, Lanes(_)) {
             self.state = before;
             self.forget(frame, &stored);
+        }
+        if let Loop(crate::ir::Loop { scan: Some(scan), .. }) = &construct.kind
+            && is_in_lanes
+        {
+            scan.items.iter().for_each(|item| self.merge(frame, item));
         }
     }
 
