@@ -12,6 +12,9 @@ use crate::workloads::{Workload, source};
 
 const WRAPPER: &str = "benches/targets/own_usage.c";
 const TIME_LIMIT: f64 = 10.0;
+const LOCKS: &str = "benches/targets/locks.c";
+const LOCK_UPDATES: [&str; 2] = ["200000", "2000000"];
+const LOCKS_TIME_LIMIT: f64 = 30.0;
 const MEMORY_LIMIT: f64 = 16.0;
 /// The shortest runs take 50 ms, and vary by half of that.
 const RUNS: usize = 3;
@@ -47,15 +50,16 @@ impl Cost {
 
 pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
     // `launch` maps four bytes, and so shows what any checked program needs.
-    let floor = run(bench, ferry().arg("check"), "launch", "1")?.peak_bytes;
+    let floor = run(bench, ferry().arg("check"), &source("launch"), "1")?.peak_bytes;
     let (mut rows, mut times, mut memories) = (Vec::new(), Vec::new(), Vec::new());
     for workload @ Workload { name, size, .. } in bench.workloads.iter().filter(|it| it.name != "launch") {
         for size in [size, &tenfold(workload)?] {
             let mut plain = ferry();
             let timeline = bench.path("timeline.json");
             plain.args(["run", "-O3", "--device=sim", "--trace-json"]).arg(&timeline);
-            let plain = run(bench, &mut plain, name, size)?;
-            let (checked, mapped) = (run(bench, ferry().arg("check"), name, size)?, most_mapped(&timeline)?);
+            let plain = run(bench, &mut plain, &source(name), size)?;
+            let (checked, mapped) =
+                (run(bench, ferry().arg("check"), &source(name), size)?, most_mapped(&timeline)?);
             let time = checked.processor_seconds / plain.processor_seconds;
             let memory = (checked.peak_bytes - floor) / mapped;
             rows.push([
@@ -80,7 +84,29 @@ pub fn measure(bench: &Bench) -> Outcome<Vec<Target>> {
     Ok(vec![
         Target::worst("check, against the plain simulator's time", TIME_LIMIT, &times),
         Target::worst("check, memory against what is mapped", MEMORY_LIMIT, &memories),
+        measure_locks(bench)?,
     ])
+}
+
+fn measure_locks(bench: &Bench) -> Outcome<Target> {
+    let (mut rows, mut times) = (Vec::new(), Vec::new());
+    for (name, option) in [("sums", "-UMAXIMA"), ("maxima", "-DMAXIMA")] {
+        for size in LOCK_UPDATES {
+            let plain =
+                run(bench, ferry().args(["run", "--device=sim", option]), LOCKS, size)?.processor_seconds;
+            let checked = run(bench, ferry().args(["check", option]), LOCKS, size)?.processor_seconds;
+            let time = checked / plain;
+            rows.push([
+                format!("{name} {size}"),
+                format!("{plain:.2}"),
+                format!("{checked:.2}"),
+                format!("{time:.1}"),
+            ]);
+            times.push((name, time));
+        }
+    }
+    table::print(["under locks", "plain, s", "checked, s", "ratio"], rows);
+    Ok(Target::worst("check with locks, against the plain simulator's time", LOCKS_TIME_LIMIT, &times))
 }
 
 /// The peak of the timeline's counter of mapped bytes.
@@ -102,11 +128,11 @@ fn tenfold(Workload { name, size, .. }: &Workload) -> Outcome<String> {
     Ok(((size * 10f64.powf(1.0 / degree)) as u64).next_multiple_of(16).to_string())
 }
 
-fn run(bench: &Bench, command: &mut Command, name: &str, size: &str) -> Outcome<Cost> {
-    let workload = format!("-DWORKLOAD=\"{}\"", root().join(source(name)).display());
+fn run(bench: &Bench, command: &mut Command, source: &str, size: &str) -> Outcome<Cost> {
+    let workload = format!("-DWORKLOAD=\"{}\"", root().join(source).display());
     command.args([WRAPPER, &workload, "--", size]);
-    let first = run_once(bench, command, name)?;
-    (1..RUNS).try_fold(first, |cost, _| Ok(cost.merge(run_once(bench, command, name)?)))
+    let first = run_once(bench, command, source)?;
+    (1..RUNS).try_fold(first, |cost, _| Ok(cost.merge(run_once(bench, command, source)?)))
 }
 
 fn run_once(bench: &Bench, command: &mut Command, name: &str) -> Outcome<Cost> {

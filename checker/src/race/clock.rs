@@ -11,6 +11,9 @@ const BRANCHES: u64 = 4;
 /// A team has a row of times for each of its 32 warps, and one for what holds for all its threads.
 const ROWS_PER_TEAM: u64 = 33;
 
+/// The row that only [`Clock::after_everything`] has.
+const EVERYONE: u64 = 0;
+
 /// For each thread, a time before which its accesses are ordered before those of the clock's owner.
 #[derive(Clone, Default)]
 pub struct Clock(Option<Arc<Node>>);
@@ -25,7 +28,7 @@ struct Node {
 }
 
 fn team_row(team: u32) -> u64 {
-    u64::from(team) * ROWS_PER_TEAM
+    EVERYONE + 1 + u64::from(team) * ROWS_PER_TEAM
 }
 
 fn warp_row(team: u32, warp: usize) -> u64 {
@@ -42,6 +45,11 @@ fn same<T>(a: &Option<Arc<T>>, b: &Option<Arc<T>>) -> bool {
 }
 
 impl Clock {
+    /// For an owner whose order is not known, and whom no race is therefore laid to.
+    pub fn after_everything() -> Self {
+        Self::default().with_row(EVERYONE, [u32::MAX; LANES])
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -53,7 +61,8 @@ impl Clock {
 
     pub fn has_passed(&self, team: u32, thread: u32, time: u32) -> bool {
         let (warp, lane) = (thread as usize / LANES, thread as usize % LANES);
-        self.row(team_row(team)).is_some_and(|times| time < times[0])
+        self.row(EVERYONE).is_some()
+            || self.row(team_row(team)).is_some_and(|times| time < times[0])
             || self.row(warp_row(team, warp)).is_some_and(|times| time < times[lane])
     }
 

@@ -97,14 +97,14 @@ impl RaceJudge<'_> {
             if overlap == 0 {
                 continue;
             }
-            let ordered = self.order.precedes(old, &new, overlap, has_acquired);
-            let concurrent = overlap & !ordered;
+            let mut ordered = self.order.precedes(old, &new, overlap, has_acquired);
             if kind.conflicts_with(old.kind()) {
                 contested |= overlap;
-                if concurrent != 0 {
-                    self.accuse(old, &new, address, concurrent, &mut counted);
+                if ordered != overlap {
+                    ordered |= self.accuse(old, &new, address, overlap & !ordered, &mut counted);
                 }
             }
+            let concurrent = overlap & !ordered;
             let same_locks = old.locks() == new.locks();
             if kind.covers(old.kind()) && (same_locks || new.locks() == LockSetId::NONE) {
                 old.bytes &= !ordered;
@@ -122,7 +122,8 @@ impl RaceJudge<'_> {
         sector.settle(kind, new.bytes, settled);
     }
 
-    /// Notes a race, unless a lock keeps the two apart. Two witnesses of the one last `counted` count once.
+    /// Notes a race, unless a lock keeps the two apart. Two witnesses of the one last `counted` count once. Gives the
+    /// bytes where a hand-over turns out to order the two.
     #[inline(never)]
     fn accuse(
         &mut self,
@@ -131,10 +132,16 @@ impl RaceJudge<'_> {
         sector: u64,
         bytes: ByteMask,
         counted: &mut Option<(Site, ByteMask)>,
-    ) {
+    ) -> ByteMask {
         let exclusion = self.order.exclusion(old, new);
         if exclusion == Exclusion::Mutual {
-            return;
+            return 0;
+        }
+        let has_learnt = self.order.catch_up(new.thread_at(bytes.trailing_zeros()));
+        let ordered = if has_learnt { self.order.precedes(old, new, bytes, true) } else { 0 };
+        let bytes = bytes & !ordered;
+        if bytes == 0 {
+            return ordered;
         }
         let byte = bytes.trailing_zeros();
         let is_new = counted.replace((old.site(), bytes)) != *counted;
@@ -145,5 +152,6 @@ impl RaceJudge<'_> {
             if is_new { u64::from(bytes.count_ones()).div_ceil(self.bytes) } else { 0 },
             self.target.name,
         );
+        ordered
     }
 }

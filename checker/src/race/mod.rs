@@ -6,6 +6,7 @@
 
 mod clock;
 mod found;
+mod hand_overs;
 mod history;
 mod judge;
 mod locks;

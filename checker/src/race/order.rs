@@ -8,7 +8,7 @@
 //! - An atomic write posts what its thread last released. An atomic read collects it for the next acquire flush.
 //! - A lock orders nothing by itself, since another schedule could pass it the other way. But unlocking posts to
 //!   the bytes written under the lock, and a thread that reads them under that lock acquires, unless it only adds
-//!   to them.
+//!   to them. These clocks are made only when they are needed, by [`HandOvers`].
 //! - A lock that was held across a barrier or a release flush is a signal, and so is `ordered`. Unlocking posts
 //!   to the lock itself, and every later owner acquires.
 
@@ -22,9 +22,13 @@ use rustc_hash::FxHashMap;
 
 use super::WarpThreads;
 use super::clock::Clock;
+use super::hand_overs::{Guarded, HandOvers, Heard, Moment};
 use super::locks::{Exclusion, Lock, LockSetId, LockSets};
 use super::record::{AccessKind, AccessRecord, ByteMask, sectors};
 use crate::lock;
+
+/// A write under a lock is merged with one of this many before it, if that is of the same sector.
+const MOST_MERGED_WRITES: usize = 16;
 
 /// What the teams of a launch have in common.
 #[derive(Default)]
@@ -32,6 +36,7 @@ pub struct Shared {
     lock_sets: Mutex<LockSets>,
     mail: Mutex<Mail>,
     has_mail: AtomicBool,
+    hand_overs: Mutex<HandOvers>,
 }
 
 /// A mailbox keeps all that was ever posted to it. A probe and its access are two steps, so a reader may have seen
@@ -40,22 +45,18 @@ pub struct Shared {
 struct Mail(FxHashMap<Mailbox, Vec<(ByteMask, Clock)>>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Mailbox {
-    /// None, for atomics.
-    lock: Option<Lock>,
-    /// None, for the lock itself.
-    sector: Option<u64>,
-    /// It is kept by the team, not by the launch.
-    is_local: bool,
+enum Mailbox {
+    Atomic { sector: u64, is_local: bool },
+    Signal(Lock),
 }
 
 impl Mailbox {
-    fn of_lock(lock: Lock) -> Self {
-        Self { lock: Some(lock), sector: None, is_local: lock.is_team_local() }
-    }
-
-    fn of_bytes(lock: Option<Lock>, sector: u64, is_local: bool) -> Self {
-        Self { lock, sector: Some(sector), is_local: is_local || lock.is_some_and(Lock::is_team_local) }
+    /// Whether it is kept by the team, not by the launch.
+    fn is_local(self) -> bool {
+        match self {
+            Self::Atomic { is_local, .. } => is_local,
+            Self::Signal(lock) => lock.is_team_local(),
+        }
     }
 }
 
@@ -87,6 +88,9 @@ struct Clocks {
 #[derive(Clone, Default)]
 struct ThreadOrder {
     clocks: Clocks,
+    /// What it has acquired beyond its clocks, and the latest part of that.
+    heard: Heard,
+    last_read: Heard,
     /// The time of its last release flush in this phase, or zero.
     released_at: u32,
     held: Vec<Held>,
@@ -102,7 +106,7 @@ struct Held {
     depth: u32,
     since: u32,
     /// The bytes written under it.
-    written: FxHashMap<Mailbox, ByteMask>,
+    written: Vec<(Guarded, ByteMask)>,
 }
 
 pub struct Order {
@@ -111,6 +115,7 @@ pub struct Order {
     now: u32,
     phase: u32,
     pooled: Clocks,
+    pooled_heard: Heard,
     /// Empty until some thread flushes, locks or collects.
     threads: Vec<ThreadOrder>,
     thread_count: usize,
@@ -129,6 +134,7 @@ impl Order {
             now: 0,
             phase: 0,
             pooled: Clocks::default(),
+            pooled_heard: Heard::NOTHING,
             threads: Vec::new(),
             thread_count: threads as usize,
             singular: [0; _],
@@ -155,7 +161,7 @@ impl Order {
         self.phase
     }
 
-    fn tick(&mut self) -> u32 {
+    pub fn tick(&mut self) -> u32 {
         self.now = self.now.saturating_add(1);
         self.now
     }
@@ -180,7 +186,8 @@ impl Order {
 
     fn classify(&mut self, thread: u32) {
         let state = &self.threads[thread as usize];
-        let is_singular = !state.held.is_empty() || !state.clocks.acquired.is_empty();
+        let is_singular =
+            !state.held.is_empty() || !state.clocks.acquired.is_empty() || state.heard != Heard::NOTHING;
         let (mask, lane) = (&mut self.singular[thread as usize / LANES], thread as usize % LANES);
         *mask = *mask & !(1 << lane) | u32::from(is_singular) << lane;
     }
@@ -189,9 +196,10 @@ impl Order {
     #[inline]
     pub fn has_acquired(&self, thread: Option<u32>) -> bool {
         !self.pooled.acquired.is_empty()
+            || self.pooled_heard != Heard::NOTHING
             || thread
                 .and_then(|it| self.threads.get(it as usize))
-                .is_some_and(|it| !it.clocks.acquired.is_empty())
+                .is_some_and(|it| !it.clocks.acquired.is_empty() || it.heard != Heard::NOTHING)
     }
 
     #[inline]
@@ -204,7 +212,22 @@ impl Order {
         (0..).zip(&self.threads).flat_map(|(thread, it)| it.held.iter().map(move |held| (thread, held.site)))
     }
 
-    /// Those of `bytes` where `old` happens before `new`, an access of this team's in this phase.
+    /// Adds what the team and this thread have heard to their clocks. Gives whether there was any.
+    pub fn catch_up(&mut self, thread: u32) -> bool {
+        let own = self.threads.get_mut(thread as usize).map(|it| (&mut it.heard, &mut it.clocks));
+        let mut has_learnt = false;
+        for (heard, clocks) in own.into_iter().chain([(&mut self.pooled_heard, &mut self.pooled)]) {
+            if *heard != Heard::NOTHING {
+                clocks.acquired =
+                    clocks.acquired.join(&lock(&self.shared.hand_overs).clock(std::mem::take(heard)));
+                has_learnt = true;
+            }
+        }
+        has_learnt
+    }
+
+    /// Those of `bytes` where `old` happens before `new`, an access of this team's in this phase, as far as the thread
+    /// has [caught up](Self::catch_up).
     #[inline]
     pub fn precedes(
         &self,
@@ -255,6 +278,10 @@ impl Order {
                 self.pooled.pending = self.pooled.pending.join(&own.pending);
                 previous = own;
             }
+            let heard = std::mem::take(&mut self.threads[thread].heard);
+            if heard != Heard::NOTHING {
+                self.pooled_heard = lock(&self.shared.hand_overs).both(self.pooled_heard, heard);
+            }
             self.threads[thread].released_at = 0;
             self.classify(thread as u32);
         }
@@ -268,6 +295,7 @@ impl Order {
     pub fn release_flush(&mut self, threads: WarpThreads) {
         let (now, mut last) = (self.tick(), Memo::default());
         for thread in threads.each() {
+            self.catch_up(thread);
             let acquired = self.thread(thread).clocks.acquired.clone();
             let released = last.get([&acquired], || self.known_with(&acquired));
             let state = self.thread(thread);
@@ -303,7 +331,7 @@ impl Order {
     }
 
     fn post(&mut self, mailbox: Mailbox, bytes: ByteMask, clock: &Clock) {
-        if mailbox.is_local {
+        if mailbox.is_local() {
             self.mail.post(mailbox, bytes, clock);
         } else {
             lock(&self.shared.mail).post(mailbox, bytes, clock);
@@ -312,7 +340,7 @@ impl Order {
     }
 
     fn collect(&self, mailbox: Mailbox, bytes: ByteMask) -> Clock {
-        match mailbox.is_local {
+        match mailbox.is_local() {
             true => self.mail.collect(mailbox, bytes),
             false if self.shared.has_mail.load(SeqCst) => lock(&self.shared.mail).collect(mailbox, bytes),
             false => Clock::default(),
@@ -352,7 +380,7 @@ impl Order {
                 self.atomic(
                     kind,
                     WarpThreads { lanes, ..threads },
-                    Mailbox::of_bytes(None, sector, is_local),
+                    Mailbox::Atomic { sector, is_local },
                     bytes,
                 );
             }
@@ -389,16 +417,33 @@ impl Order {
     }
 
     fn under_locks(&mut self, kind: AccessKind, thread: u32, sector: u64, bytes: ByteMask, is_local: bool) {
-        for index in 0..self.threads[thread as usize].held.len() {
-            let held = &mut self.threads[thread as usize].held[index];
-            let mailbox = Mailbox::of_bytes(Some(held.lock), sector, is_local);
-            match held.lock.scope {
-                // The compiler's lock stands for atomics, and `ordered` has handed over all there is.
-                LockScope::Device | LockScope::Ordered => {}
-                _ if kind.writes() => *held.written.entry(mailbox).or_default() |= bytes,
-                _ => self.acquire(thread, &self.collect(mailbox, bytes)),
+        let ThreadOrder { held, heard, last_read, .. } = &mut self.threads[thread as usize];
+        // The compiler's lock stands for atomics, and `ordered` has handed over all there is.
+        for held in
+            held.iter_mut().filter(|it| !matches!(it.lock.scope, LockScope::Device | LockScope::Ordered))
+        {
+            let team = (is_local || held.lock.is_team_local()).then_some(self.team);
+            let place = Guarded { lock: held.lock, sector, team };
+            if kind.writes() {
+                match held.written.iter_mut().rev().take(MOST_MERGED_WRITES).find(|(it, _)| *it == place) {
+                    Some((_, written)) => *written |= bytes,
+                    None => held.written.push((place, bytes)),
+                }
+                continue;
+            }
+            let mut hand_overs = lock(&self.shared.hand_overs);
+            let news = hand_overs.collect(place, bytes);
+            if news != Heard::NOTHING && news != *last_read {
+                (*heard, *last_read, self.has_unpooled) = (hand_overs.both(*heard, news), news, true);
             }
         }
+    }
+
+    fn moment(&self, thread: u32) -> Moment {
+        let ThreadOrder { clocks, heard, .. } = &self.threads[thread as usize];
+        let acquired = self.pooled.acquired.join(&clocks.acquired);
+        let heard = lock(&self.shared.hand_overs).both(self.pooled_heard, *heard);
+        Moment { team: self.team, thread, time: self.now, phase: self.phase, acquired, heard }
     }
 
     pub fn lock(&mut self, thread: u32, lock: Lock, site: Site) {
@@ -408,8 +453,8 @@ impl Order {
             nested.depth += 1;
             return;
         }
-        held.push(Held { lock, site, depth: 1, since, written: FxHashMap::default() });
-        self.acquire(thread, &self.collect(Mailbox::of_lock(lock), ByteMask::MAX));
+        self.acquire(thread, &self.collect(Mailbox::Signal(lock), ByteMask::MAX));
+        self.thread(thread).held.push(Held { lock, site, depth: 1, since, written: Vec::new() });
         self.count_locks(thread);
     }
 
@@ -418,7 +463,7 @@ impl Order {
         let holds = |it: &ThreadOrder| it.held.iter().position(|held| held.lock == lock);
         let own = holds(self.thread(thread)).map(|index| (thread, index));
         let owner = own.or_else(|| (0..).zip(&self.threads).find_map(|(at, it)| Some((at, holds(it)?))));
-        let (mut is_signal, mut written) = (own.is_none() || lock.scope == LockScope::Ordered, None);
+        let (mut is_signal, mut written) = (own.is_none() || lock.scope == LockScope::Ordered, Vec::new());
         if let Some((owner, index)) = owner {
             let state = &mut self.threads[owner as usize];
             state.held[index].depth -= 1;
@@ -427,17 +472,19 @@ impl Order {
             }
             let held = state.held.remove(index);
             is_signal |= held.since < self.phase.max(state.released_at) && lock.scope != LockScope::Device;
-            written = Some(held.written);
+            written = held.written;
             self.count_locks(owner);
         }
-        let signal = is_signal.then_some((Mailbox::of_lock(lock), ByteMask::MAX));
-        let mut mailboxes = written.into_iter().flatten().chain(signal).peekable();
-        if mailboxes.peek().is_some() {
-            let mut times = [0; LANES];
-            times[thread as usize % LANES] = self.tick();
-            let known = self.known_with(&self.threads[thread as usize].clocks.acquired);
-            let clock = known.with_warp(self.team, thread as usize / LANES, times);
-            mailboxes.for_each(|(mailbox, bytes)| self.post(mailbox, bytes, &clock));
+        if is_signal || !written.is_empty() {
+            self.tick();
+        }
+        if !written.is_empty() {
+            let (moment, last_read) = (self.moment(thread), self.threads[thread as usize].last_read);
+            crate::lock(&self.shared.hand_overs).post(moment, &written, last_read);
+        }
+        if is_signal {
+            self.catch_up(thread);
+            self.post(Mailbox::Signal(lock), ByteMask::MAX, &self.moment(thread).added_to(&Clock::default()));
         }
     }
 
