@@ -2,7 +2,7 @@
 
 use ferry_abi::check::{Division, MOST_ROUNDS, Probe};
 use ferry_diagnostics::Span;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CalleeSummaries, Instrumenter, emit_probe, number};
 use crate::expand::iterations::{total_trips, unsigned_min};
@@ -104,7 +104,12 @@ impl Instrumenter<'_> {
 
     /// Makes each outermost loop that starts no region count its rounds, with those of the loops inside it.
     pub(super) fn count_plain_loops(&mut self, mut graph: Graph<Construct>, level: u64) -> Graph<Construct> {
-        for Cycle { blocks, .. } in outermost_loops(&graph) {
+        let cycles = graph.cycles();
+        let implied =
+            FxHashSet::from_iter(cycles.iter().filter(|it| is_implied(it, &graph)).map(Cycle::head));
+        for Cycle { blocks, .. } in
+            cycles.into_iter().filter(|it| it.is_outermost && !implied.contains(&it.head()))
+        {
             let mut instructions = blocks.iter().flat_map(|block| &graph.blocks[*block].instructions);
             if instructions.any(|instruction| self.program.work_of(instruction).contains(Work::FORKS)) {
                 continue;
@@ -118,7 +123,7 @@ impl Instrumenter<'_> {
                 let (mut terminator, span) = (graph.blocks[id].terminator.clone(), graph.blocks[id].span);
                 terminator.retarget(|to| {
                     let is_inside = positions.contains_key(&to);
-                    if is_inside && positions[&to] > positions[&id] {
+                    if is_inside && (positions[&to] > positions[&id] || implied.contains(&to)) {
                         return to;
                     }
                     let instructions = self.builder.straight(|builder| {
@@ -140,6 +145,19 @@ impl Instrumenter<'_> {
         }
         graph
     }
+}
+
+/// Whether the loop is the compiler's own, such as one that fills a reduction's private array.
+fn is_implied(cycle: &Cycle, graph: &Graph<Construct>) -> bool {
+    let is_written =
+        |instruction: &Instruction<Construct>| match instruction.as_plain().map(|it| &it.operation) {
+            Some(Operation::Load { access, .. } | Operation::Store { access, .. }) => !access.is_implied,
+            _ => false,
+        };
+    let mut instructions = cycle.blocks.iter().flat_map(|block| &graph.blocks[*block].instructions);
+    !instructions.any(|it| {
+        is_written(it) || it.as_construct().iter().flat_map(|it| &it.body).any(|body| body.any(is_written))
+    })
 }
 
 pub(super) fn outermost_loops(graph: &Graph<Construct>) -> impl Iterator<Item = Cycle> + use<> {
