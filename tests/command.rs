@@ -3,6 +3,7 @@
 mod cc;
 mod costs;
 mod explain;
+mod fixing;
 mod passes;
 mod profile;
 mod report;

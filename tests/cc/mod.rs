@@ -13,6 +13,7 @@ mod mixing;
 mod options;
 mod preprocessing;
 mod printing;
+mod reporting;
 mod stored;
 mod unified;
 mod visibility;

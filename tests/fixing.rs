@@ -1,0 +1,107 @@
+//! `ferry check --fix` and `--sarif`.
+
+use serde_json::{Value, json};
+
+use crate::support::folder::{Folder, assert_has};
+
+/// It has a race on `sum`, and does not fetch `out`.
+const WRONG: &str = "int main(void) {\n  int sum = 0, out[1] = {0}; /* é */\n\
+                     #pragma omp target teams distribute parallel for map(sum) // adds\n  \
+                     for (int i = 0; i < 64; i++) sum += i;\n\
+                     #pragma omp target map(to: out)\n  out[0] = 1;\n  return !out[0];\n}";
+
+fn mended(text: &str) -> String {
+    text.replace("map(sum)", "map(sum) reduction(+: sum)").replace("map(to:", "map(tofrom:")
+}
+
+#[test]
+fn the_edits_are_made_and_shown() {
+    let folder = Folder::with(&[("real/a.c", WRONG)]);
+    let said = folder.expect("chmod 640 real/a.c; ln -s real/a.c a.c; ferry check --fix a.c", 1).stderr;
+    assert_has(&said, "\n-#pragma omp target map(to: out)\n+#pragma omp target map(tofrom: out)\n");
+    assert_has(&said, "these edits are for 2 of 2 errors");
+    assert_eq!(folder.read("real/a.c"), mended(WRONG).as_bytes());
+    assert_eq!(folder.run("test -L a.c; stat -c %a real/a.c; ls -A real"), "640\na.c\n");
+    assert_has(&folder.expect("ferry check --fix a.c", 0).stderr, "nothing was changed");
+}
+
+#[test]
+fn all_other_bytes_stay() {
+    let saved = |text: &str| {
+        let (before, after) = text.split_once('é').unwrap();
+        [
+            &b"\xef\xbb\xbf"[..],
+            before.replace('\n', "\r\n").as_bytes(),
+            b"\xe9",
+            after.replace('\n', "\r\n").as_bytes(),
+        ]
+        .concat()
+    };
+    let folder = Folder::with(&[]);
+    folder.write("a.c", saved(WRONG));
+    folder.ferry("check --fix a.c", 1);
+    assert_eq!(folder.read("a.c"), saved(&mended(WRONG)));
+}
+
+#[test]
+fn a_header_that_two_files_include_is_edited_once() {
+    let header = WRONG.replace("int main", "static int work");
+    let folder = Folder::with(&[
+        ("work.h", &header),
+        ("a.c", "#include \"work.h\"\nint other(void);\nint main(void) { return work() + other(); }"),
+        ("b/b.c", "#include \"../work.h\"\nint other(void) { return work(); }"),
+    ]);
+    folder.expect("ferry -w -c b/b.c; ferry check --fix a.c b.o", 1);
+    assert_eq!(folder.read("work.h"), mended(&header).as_bytes());
+}
+
+#[test]
+fn macros_comments_and_this_runs_lengths_are_left_alone() {
+    let text = "#define INPUT map(to: a)\nint main(int argc, char **argv) {\n  int a[1] = {0}, b[1] = {0}, c[9] = {0};\n\
+                #pragma omp target INPUT map(to: /* why */ b)\n  a[0] = b[0] = 1;\n\
+                #pragma omp target map(c[0:2])\n  c[argc + 1] = 1;\n  return a[0] + b[0];\n}\n";
+    let folder = Folder::with(&[("a.c", text)]);
+    let said = folder.ferry("check --fix a.c", 1).stderr;
+    assert_has(&said, "3 errors");
+    assert_has(&said, "nothing was changed");
+    assert_eq!(folder.read("a.c"), text.as_bytes());
+}
+
+#[test]
+fn a_file_that_cannot_be_replaced_safely_is_named() {
+    let edits_itself =
+        format!("int system();\n{}", WRONG.replace("return", "system(\"echo // more >>a.c\");\n  return"));
+    for (text, script, why, added) in [
+        (&*edits_itself, "true", "is no longer the text that was checked", "// more\n"),
+        (WRONG, "chmod 444 a.c", "is read-only", ""),
+        (WRONG, "ln a.c twin", "has other hard links", ""),
+    ] {
+        let folder = Folder::with(&[("a.c", text)]);
+        assert_has(&folder.expect(&format!("{script}; ferry check --fix a.c"), 1).stderr, why);
+        assert_eq!(folder.read("a.c"), format!("{text}{added}").as_bytes());
+    }
+}
+
+#[test]
+fn sarif_has_places_in_characters_and_the_edits() {
+    let folder = Folder::with(&[("my file.c", &WRONG.replace("  return", "  /* é */ return"))]);
+    folder.expect("ferry check --sarif=out './my file.c'", 1);
+    let sarif: Value = serde_json::from_slice(&folder.read("out")).unwrap();
+    let (run, stale) = (&sarif["runs"][0], &sarif["runs"][0]["results"][1]);
+    assert_eq!(
+        (&sarif["version"], &run["tool"]["driver"]["rules"][1]["id"]),
+        (&"2.1.0".into(), &stale["ruleId"])
+    );
+    assert_eq!((&stale["ruleId"], &stale["level"]), (&"stale-read".into(), &"error".into()));
+    let region = json!({"startLine": 7, "startColumn": 19, "endLine": 7, "endColumn": 25});
+    assert_eq!(
+        stale["locations"][0]["physicalLocation"],
+        json!({"artifactLocation": {"uri": "my%20file.c"}, "region": region})
+    );
+    let region = json!({"startLine": 5, "startColumn": 20, "endLine": 5, "endColumn": 32});
+    assert_eq!(
+        stale["fixes"][0]["artifactChanges"][0]["replacements"],
+        json!([{"deletedRegion": region, "insertedContent": {"text": "map(tofrom: out)"}}])
+    );
+    folder.expect("echo '#error' >'my file.c'; ! ferry check --sarif=out 'my file.c'; test ! -e out", 0);
+}
