@@ -77,6 +77,11 @@ fn each_item_has_its_cause_on_both_devices() {
 }
 
 #[test]
+fn deep_and_scattered_items_are_told_as_they_are_written() {
+    insta::assert_snapshot!("deep", timeless(&Program::build("deep.c", &[]).trace("sim", "")));
+}
+
+#[test]
 fn each_launch_says_who_chose_its_shape() {
     let launches = |flags| {
         let trace = Program::build("shapes.c", flags).trace("sim", "");

@@ -158,6 +158,11 @@ bitflags::bitflags! {
         /// With `AS_HOLDER`: the items that it spans are sections of one array, and each has a reference count of
         /// its own. The members of a structure share one (OpenMP 5.2, 5.8.3).
         const SPANS_SECTIONS = 1 << 21;
+        /// In the list of a `target update`: not an item. All that the item before it stands for so far is there
+        /// `bytes` times, and `begin` is the distance between two.
+        const AXIS = 1 << 22;
+        /// One of an iterator's items, which need not be told from the one before it.
+        const MAY_JOIN = 1 << 23;
     }
 }
 

@@ -15,3 +15,4 @@ pub mod record;
 pub mod reporting;
 pub mod stream;
 pub mod task_reduction;
+pub mod walk;

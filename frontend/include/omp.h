@@ -78,7 +78,10 @@ typedef enum omp_alloctrait_key_t {
   omp_atk_fallback,
   omp_atk_fb_data,
   omp_atk_pinned,
-  omp_atk_partition
+  omp_atk_partition,
+  omp_atk_pin_device,
+  omp_atk_preferred_device,
+  omp_atk_target_access = 12
 } omp_alloctrait_key_t;
 
 typedef enum omp_alloctrait_value_t {
@@ -101,6 +104,8 @@ typedef enum omp_alloctrait_value_t {
   omp_atv_nearest,
   omp_atv_blocked,
   omp_atv_interleaved,
+  omp_atv_single = 20,
+  omp_atv_multiple,
   omp_atv_default = 0xffffffffffffffffUL
 } omp_alloctrait_value_t;
 

@@ -9,6 +9,7 @@ use std::path::Path;
 use ferry_abi::call::{ConstructId, MapFlags, MapItem, Request, SCATTERED};
 
 use crate::error::{Error, Result};
+use crate::scattered::{Axis, Scattering};
 
 /// Where a directive stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +47,8 @@ pub struct Item {
     pub range: Range<u64>,
     pub base_pointer: Option<u64>,
     pub flags: MapFlags,
+    /// If it has only some of the bytes in `range`.
+    pub scattering: Option<Box<Scattering>>,
 }
 
 impl Item {
@@ -72,7 +75,60 @@ impl Item {
             range: begin..begin.saturating_add(bytes),
             base_pointer: (!raw.base_pointer.is_null()).then_some(raw.base_pointer as u64),
             flags: raw.flags,
+            scattering: None,
         })
+    }
+
+    /// Obeys a [`MapFlags::AXIS`].
+    pub fn repeat(&mut self, count: i64, stride: i64) -> Result<()> {
+        if count <= 1 {
+            return Ok(());
+        }
+        let added = (count - 1).checked_mul(stride).filter(|it| *it > 0);
+        let Some(end) = added.and_then(|it| self.range.end.checked_add_signed(it)) else {
+            let problem =
+                if stride > 0 { "reaches beyond all memory" } else { "has a stride that is not positive" };
+            return Err(Error::new(format!("`{}` {problem}", self.name)));
+        };
+        let run_bytes = self.bytes();
+        let shape = self.scattering.get_or_insert_with(|| Scattering { run_bytes, axes: Vec::new() }.into());
+        shape.axes.push(Axis { count: count as u64, stride: stride as u64 });
+        self.range.end = end;
+        Ok(())
+    }
+
+    /// Takes in the next item, if that has [`MapFlags::MAY_JOIN`] and goes on where this one leads. Only `target update` can
+    /// skip bytes.
+    pub fn join(&mut self, next: &Self) -> bool {
+        let is_alike = next.has(MapFlags::MAY_JOIN)
+            && (self.flags, self.base, self.base_pointer, self.name)
+                == (next.flags, next.base, next.base_pointer, next.name)
+            && !self.range.is_empty();
+        let distance = next.range.start.wrapping_sub(self.range.start);
+        let (own_bytes, is_structured) = (self.bytes(), self.has(MapFlags::STRUCTURED));
+        match self.scattering.as_deref_mut() {
+            _ if !is_alike || next.range.start < self.range.end => return false,
+            None if is_structured && next.range.start == self.range.end => {}
+            None if !is_structured && next.bytes() == own_bytes => {
+                let axes = vec![Axis { count: 2, stride: distance }];
+                self.scattering = Some(Scattering { run_bytes: own_bytes, axes }.into());
+            }
+            Some(Scattering { run_bytes, axes })
+                if next.bytes() == *run_bytes && distance == axes[0].count * axes[0].stride =>
+            {
+                axes[0].count += 1;
+            }
+            _ => return false,
+        }
+        self.range.end = next.range.end;
+        true
+    }
+
+    /// An item for each of its runs of bytes.
+    pub fn runs(&self) -> impl Iterator<Item = Self> {
+        let whole = self.scattering.is_none().then(|| self.range.clone());
+        let runs = self.scattering.iter().flat_map(|it| it.runs(self.range.start));
+        runs.chain(whole).map(|range| Self { range, scattering: None, ..*self })
     }
 
     pub fn has(&self, flag: MapFlags) -> bool {

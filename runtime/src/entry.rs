@@ -235,6 +235,10 @@ fn offload_completed<T>(
     let device = device_of(request)?;
     let mut construct = Construct { site, items: at(site, request.all_items()) };
     at(site, deferred::await_mappings(device, directive, &construct));
+    if check::checker().is_some() {
+        // It follows each run of bytes by itself.
+        construct.items = construct.items.iter().flat_map(Item::runs).collect();
+    }
     check::fit(&mut construct);
     at(site, complete(device, &mut construct));
     if crate::unified::is_on() {

@@ -32,6 +32,7 @@ mod rehearsal;
 mod reporting;
 mod resources;
 pub mod routines;
+mod scattered;
 mod settings;
 mod shape;
 mod signals;

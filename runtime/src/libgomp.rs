@@ -231,6 +231,19 @@ pub unsafe fn fulfill(handle: usize) {
     unsafe { FULFILL(handle) }
 }
 
+/// # Safety
+/// `traits` must point to `count` traits.
+pub unsafe fn init_allocator(space: usize, count: c_int, traits: *const c_void) -> usize {
+    type Init = unsafe extern "C" fn(usize, c_int, *const c_void) -> usize;
+    // Only a program that has allocators needs libgomp 11.
+    static INIT: LazyLock<Init> = LazyLock::new(|| {
+        // SAFETY: the signature is that of `omp.h`.
+        *or_exit(unsafe { ORIGINALS.library.get(b"omp_init_allocator") }.map_err(Error::new))
+    });
+    // SAFETY: the caller's promise.
+    unsafe { INIT(space, count, traits) }
+}
+
 /// This precedes the program's constructors. In a library's, a team's thread would wait for the loader's lock for ever.
 #[used]
 #[unsafe(link_section = ".init_array.00100")]

@@ -26,6 +26,7 @@ pub fn add_items(
             range,
             base_pointer,
             flags: flags | MapFlags::IMPLICIT | MapFlags::STRUCTURED,
+            scattering: None,
         };
         if is_addressed && first_named_byte(construct, &range).is_none() {
             let flags = MapFlags::AS_ADDRESSED | MapFlags::TO | MapFlags::FROM;

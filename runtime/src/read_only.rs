@@ -66,6 +66,13 @@ impl Destinations {
         Ok(writable)
     }
 
+    pub fn are_writable(&mut self, range: &Range<u64>) -> bool {
+        self.learn(range);
+        let mut met =
+            self.known.iter().filter(|(pages, _)| pages.start < range.end && range.start < pages.end);
+        met.all(|(_, protection)| *protection == Protection::Writable)
+    }
+
     /// Finds out about `range` at one go, which spares a question for each of the copies inside it.
     pub fn learn(&mut self, range: &Range<u64>) {
         let ends = self.known.first().zip(self.known.last());

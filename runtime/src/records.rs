@@ -161,7 +161,21 @@ impl Received {
         let checked = |raw| unsafe { Item::new(raw) };
         // A holder's size comes from its parts, so a part that is wrong says more.
         raw.iter().find(|item| item.bytes == SCATTERED).map(checked).transpose()?;
-        raw.iter().map(checked).collect()
+        let mut items = Vec::<Item>::with_capacity(raw.len());
+        for raw in &raw {
+            match items.last_mut() {
+                Some(last) if raw.flags.contains(MapFlags::AXIS) => {
+                    last.repeat(raw.bytes, raw.begin as i64)?
+                }
+                last => {
+                    let item = checked(raw)?;
+                    if !last.is_some_and(|last| last.join(&item)) {
+                        items.push(item);
+                    }
+                }
+            }
+        }
+        Ok(items)
     }
 
     pub fn dependences(&self) -> DependenceList<'_> {

@@ -385,7 +385,7 @@ impl<'a> Words<'a> {
 
     /// For `v[start:end]`, if the object reaches to that end.
     fn end_for_length(&self, item: &Locator, reaches: bool) -> Option<Fix> {
-        let [Section { start, length, stride: None }] = &item.sections[..] else { return None };
+        let [Section { start, length, stride: None, row: None }] = &item.sections[..] else { return None };
         let [base, start, end] = [item.base.span, start.span, length.span].map(|it| self.program.text(it));
         let is_word = start.chars().all(|it| it.is_alphanumeric() || it == '_');
         let taken = if is_word { start.clone() } else { format!("({start})") };

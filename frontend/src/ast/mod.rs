@@ -43,12 +43,13 @@ pub struct TranslationUnit {
     /// The variables of every scope. All declarations of one variable share an entry.
     pub variables: IndexVec<VariableId, Variable>,
     pub functions: IndexVec<FunctionId, Function>,
-    /// The default mapper of each structure that has one. Implicit maps use these.
-    pub default_mappers: Vec<(RecordId, Arc<Mapper>)>,
+
     /// Whether an object may be accessed through any type, against C11 6.5p7.
     pub puns_types: bool,
     /// The call that the `cleanup` attribute asks for, on each way out of a variable's scope.
     pub cleanups: FxHashMap<VariableId, Expression>,
+    /// The [`Allocation::handle`] of each variable to which an `allocate` directive gives one.
+    pub allocators: FxHashMap<VariableId, Expression>,
     /// The definition in this unit that each alias is another name for.
     pub aliases: FxHashMap<Static, Static>,
     pub sections: FxHashMap<Static, Name>,

@@ -223,7 +223,9 @@ pub enum ClauseKind {
     Linear(Vec<Listed>, Option<Expression>),
     Copyin(Vec<Listed>),
     Copyprivate(Vec<Listed>),
-    Allocate(Allocator, Vec<Listed>),
+    Allocate(Allocation, Vec<Listed>),
+    /// One for each allocator of `uses_allocators` that is not predefined.
+    UsesAllocator(RegionAllocator),
     /// A `map` clause, or a `to` or `from` clause of `target update`.
     Map {
         kind: MapKind,
@@ -231,6 +233,8 @@ pub enum ClauseKind {
         present: bool,
         items: Vec<Locator>,
     },
+    /// Added to a device construct: the default mappers in scope, innermost first, if there are any.
+    DefaultMappers(Vec<Arc<Mapper>>),
     Defaultmap(ImplicitMap, Option<VariableCategory>),
     IsDevicePtr(Vec<Listed>),
     UseDevicePtr(Vec<Listed>),
@@ -256,7 +260,7 @@ pub enum ClauseKind {
     /// `depend(inout: omp_all_memory)`.
     DependOnAllMemory,
     /// `depend(depobj: ...)`. Each is an lvalue of type `omp_depend_t`.
-    DependOnObjects(Vec<Expression>),
+    DependOnObjects(Vec<Expression>, Vec<ItemIterator>),
     /// The lvalue in the parentheses of `depobj`.
     DependObject(Expression),
     UpdateDependence(DependKind),
@@ -314,7 +318,9 @@ pub struct Locator {
     pub span: Span,
     /// In `map`, `to` and `from`: the named or default mapper for the type of the item's elements.
     pub mapper: Option<Arc<Mapper>>,
-    /// Also only there: the item stands for one item for each combination of their values.
+    /// In a mapper: that mapper is the item's too, and `mapper` is `None`.
+    pub is_recursive: bool,
+    /// In those and in `depend`: the item stands for one item for each combination of their values.
     pub iterators: Vec<ItemIterator>,
 }
 
@@ -325,6 +331,20 @@ pub struct ItemIterator {
     pub variable: VariableId,
     /// The begin, the end and the step, each a `long`.
     pub range: [Expression; 3],
+}
+
+impl Section {
+    pub fn bounds(&self) -> impl Iterator<Item = &Expression> {
+        [&self.start, &self.length].into_iter().chain(&self.stride).chain(&self.row)
+    }
+}
+
+impl Mapper {
+    /// Whether it maps some of the structure itself, and not only what that points to.
+    pub fn maps_own_bytes(&self) -> bool {
+        let has_own = |it: &Clause| matches!(&it.kind, ClauseKind::Map { items, .. } if items.iter().any(|it| it.pointer().is_none()));
+        self.clauses.iter().any(has_own)
+    }
 }
 
 impl Locator {
@@ -358,7 +378,7 @@ impl Locator {
 pub struct Mapper {
     /// An automatic variable that stands for the structure. No `Declare` statement stands for it.
     pub variable: VariableId,
-    /// `Map` clauses whose items all start from `variable`. None of them leads back to this mapper.
+    /// `Map` clauses whose items all start from `variable`.
     pub clauses: Vec<Clause>,
 }
 
@@ -391,6 +411,8 @@ pub struct Section {
     pub length: Expression,
     /// Only in `target update`.
     pub stride: Option<Expression>,
+    /// In `(([n][m])p)[i][0:m]`, the first section has `m`: it counts rows of so many of the objects that `p` points to.
+    pub row: Option<Expression>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -413,6 +435,26 @@ pub enum ReductionOperator {
     Or,
     Min,
     Max,
+}
+
+/// What an `allocate` directive or clause asks for.
+#[derive(Clone, Debug)]
+pub struct Allocation {
+    /// `Default` if there is a `handle`.
+    pub predefined: Allocator,
+    /// A `long`, for an allocator that only the run knows.
+    pub handle: Option<Expression>,
+    pub align: u64,
+}
+
+/// An allocator that a `target` region makes for itself.
+#[derive(Clone, Debug)]
+pub struct RegionAllocator {
+    /// The region has a private copy of it.
+    pub handle: VariableId,
+    pub space: u64,
+    /// An array, and its length.
+    pub traits: Option<(VariableId, u64)>,
 }
 
 /// The predefined allocators (OpenMP 5.2, 6.2).

@@ -79,21 +79,30 @@ impl Printer<'_> {
         }
     }
 
-    fn locator(&self, Locator { base, sections, mapper, iterators, .. }: &Locator) -> String {
+    fn locator(&self, Locator { base, sections, mapper, is_recursive, iterators, .. }: &Locator) -> String {
         let parts = |parts: Vec<&Expression>| {
             Vec::from_iter(parts.into_iter().map(|it| self.expression(it))).join(" : ")
         };
         let sections = sections.iter().map(|it| {
-            format!("[{}]", parts([&it.start, &it.length].into_iter().chain(&it.stride).collect()))
+            let rows =
+                it.row.as_ref().map_or(String::new(), |row| format!(" in rows of {}", self.expression(row)));
+            format!("[{}{rows}]", parts([&it.start, &it.length].into_iter().chain(&it.stride).collect()))
         });
-        let iterators = iterators
-            .iter()
-            .map(|it| format!(" for {} = {}", self.names[it.variable], parts(it.range.iter().collect())));
+        let iterators = iterators.iter().map(|it| self.iterator(it));
         let mapper = mapper.iter().map(|mapper| {
             let clauses = joined(mapper.clauses.iter().map(|clause| self.clause(&clause.kind)));
             format!(" as {} {{{clauses}}}", self.names[mapper.variable])
         });
-        self.expression(base) + &sections.chain(iterators).chain(mapper).collect::<String>()
+        let again = is_recursive.then(|| " likewise".to_owned());
+        self.expression(base) + &sections.chain(iterators).chain(mapper).chain(again).collect::<String>()
+    }
+
+    fn iterator(&self, ItemIterator { variable, range }: &ItemIterator) -> String {
+        format!(
+            " for {} = {}",
+            self.names[*variable],
+            range.each_ref().map(|it| self.expression(it)).join(" : ")
+        )
     }
 
     fn declared_reduction(
@@ -132,7 +141,15 @@ impl Printer<'_> {
             InReduction(items) => ("in_reduction", list(items)),
             Copyin(items) => ("copyin", list(items)),
             Copyprivate(items) => ("copyprivate", list(items)),
-            Allocate(allocator, items) => ("allocate", format!("{}: {}", words(allocator), list(items))),
+            Allocate(Allocation { predefined, handle, align }, items) => {
+                let allocator = handle.as_ref().map_or_else(|| words(predefined), value);
+                let align = if *align > 1 { format!(", align {align}") } else { String::new() };
+                ("allocate", format!("{allocator}{align}: {}", list(items)))
+            }
+            UsesAllocator(RegionAllocator { handle, space, traits }) => {
+                let traits = traits.map_or(String::new(), |(array, _)| format!(", {}", self.names[array]));
+                ("uses_allocators", format!("space {space}{traits}: {}", self.names[*handle]))
+            }
             Map { kind, always, present, items } => {
                 let (always, present) =
                     (if *always { "always, " } else { "" }, if *present { "present, " } else { "" });
@@ -160,7 +177,13 @@ impl Printer<'_> {
                 ("depend", format!("{}: {}", words(kind).replace(' ', ""), locators(items)))
             }
             DependOnAllMemory => ("depend", "inout: omp_all_memory".to_owned()),
-            DependOnObjects(objects) => ("depend", format!("depobj: {}", joined(objects.iter().map(value)))),
+            DependOnObjects(objects, iterators) => {
+                let iterators: String = iterators.iter().map(|it| self.iterator(it)).collect();
+                ("depend", format!("depobj: {}{iterators}", joined(objects.iter().map(value))))
+            }
+            DefaultMappers(mappers) => {
+                ("mappers", joined(mappers.iter().map(|it| self.names[it.variable].to_string())))
+            }
             DependObject(object) => ("object", value(object)),
             UpdateDependence(kind) => ("update", words(kind).replace(' ', "")),
             Interop(InteropAction::Init { runtime, has_target, has_stream }, object) => {

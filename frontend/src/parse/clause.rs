@@ -57,9 +57,30 @@ impl<'t> Stream<'t> {
         }
         self.push(Terminal::Clause(self.clauses.len() as u32), word);
         self.clauses.push(ClauseHead { name, span });
+        if name == ClauseName::Allocate && self.allocator_and_list(word, group) {
+            return;
+        }
         // `doacross(source:)` has a colon and no list.
         let lacks_list = name == ClauseName::Doacross && group[group.len() - 2].is(":");
         self.group(if lacks_list { Shape::Words } else { shape }, group, 0);
+    }
+
+    /// In `allocate(pools[i]: x)` an expression stands in the place of modifiers. It becomes the argument of one, which has
+    /// the clause's name. Gives whether the clause has that form.
+    fn allocator_and_list(&mut self, word: &'t Token, group: &'t [Token]) -> bool {
+        let Some(colon @ 2..) = find_outside_brackets(&group[1..], ":").map(|it| it + 1) else {
+            return false;
+        };
+        if (group[1].is("allocator") || group[1].is("align")) && group[2].is("(") {
+            return false;
+        }
+        self.push(Terminal::Modifier, word);
+        self.extend(&group[..colon]);
+        self.push(Terminal::CloseParenthesis, &group[colon]);
+        self.push(Terminal::EndOfModifier, word);
+        self.push(Terminal::OpenParenthesis, &group[colon]);
+        self.extend(&group[colon + 1..]);
+        true
     }
 
     /// Passes on the modifiers in a pair of parentheses, and then its expressions.

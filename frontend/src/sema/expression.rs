@@ -44,6 +44,11 @@ impl Sema<'_> {
                 span,
                 "an array section can only be a whole item in an OpenMP clause",
             ),
+            Syntax::Shaped(..) => self.error(
+                "misplaced-section",
+                span,
+                "a pointer can be given a shape only in an item of `to`, `from`, `depend` or `affinity`",
+            ),
             Syntax::Call(callee, arguments) => self.call(callee, arguments, span),
             Syntax::Member(object, name) => self.dot(object, name, span),
             Syntax::Arrow(pointer, name) => self.arrow(pointer, name, span),

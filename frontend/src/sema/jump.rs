@@ -23,6 +23,8 @@ pub enum RegionKind {
     VariableLength(Name),
     /// Likewise for a variable with the `cleanup` attribute.
     Cleanup(Name),
+    /// Likewise for one whose memory an allocator gives.
+    Allocated(Name),
     StatementExpression,
     Construct(DirectiveName),
 }
@@ -100,6 +102,7 @@ impl Jumps {
                 format!("the scope of `{name}`, whose type has a variable length")
             }
             RegionKind::Cleanup(name) => format!("the scope of `{name}`, which has a `cleanup` function"),
+            RegionKind::Allocated(name) => format!("the scope of `{name}`, which has an allocator"),
             RegionKind::StatementExpression => "a statement expression".to_owned(),
             RegionKind::Construct(name) => format!("the `{name}` construct"),
         };

@@ -52,6 +52,8 @@ pub enum ExpressionKind {
         length: Option<Expression>,
         stride: Option<Expression>,
     },
+    /// OpenMP's `([n][m])p`.
+    Shaped(Vec<Expression>, Expression),
     Call(Expression, Vec<Expression>),
     Member(Expression, Identifier),
     Arrow(Expression, Identifier),

@@ -106,10 +106,18 @@ impl<'a> Forecast<'a> {
             Size::Dynamic(size) => self.bounded(|evaluation| {
                 let sites = self.functions[function].allocations.iter().filter(|(it, _)| *it == variable);
                 either(sites.map(|(_, bytes)| match bytes {
-                    Some(bytes) => evaluation.operand(function, bytes),
+                    Some(bytes) => evaluation.operand(function, self.unless_refused(function, bytes)),
                     None => evaluation.variable(function, size),
                 }))
             }),
+        }
+    }
+
+    /// A block that its allocator refuses has no bytes. It needs its room all the same, for when it is granted.
+    fn unless_refused(&self, function: FunctionId, bytes: &'a Operand) -> &'a Operand {
+        match self.definition(function, bytes) {
+            Some(Operation::Select { then, otherwise, .. }) if *otherwise == Operand::i64(0) => then,
+            _ => bytes,
         }
     }
 

@@ -350,15 +350,19 @@ void *calloc(size_t count, size_t size) {
   return block ? __builtin_memset(block, 0, count * size) : 0;
 }
 
-/* OpenMP's allocators (18.13). Each draws on the heap, to which the predefined ones may fall back. The handle of any other
- * is the address of its traits. The numbers are those of <omp.h>. */
+/* OpenMP's allocators (18.13). The handle of one that is not predefined is the address of its record. The compiler makes
+ * variables of most blocks and records, and then calls the functions with its own prefix. The others draw on the heap.
+ * The numbers are those of <omp.h>. */
 
-enum { LAST_PREDEFINED = 8, ALIGNMENT = 2, POOL_SIZE = 4, FALLBACK = 5, FALLBACK_DATA = 6, PINNED = 7 };
+enum { DEFAULT_ALLOCATOR = 1, LAST_PREDEFINED = 8 };
+enum { ALIGNMENT = 2, POOL_SIZE = 4, FALLBACK = 5, FALLBACK_DATA = 6, PARTITION = 8, TARGET_ACCESS = 12 };
 enum { TO_DEFAULT = 11, TO_NULL, TO_ABORT, TO_ALLOCATOR };
 
 struct allocator {
-  size_t traits[PINNED + 2], used;
+  size_t traits[PARTITION + 1], used;
 };
+
+_Static_assert(sizeof(struct allocator) == 80, "the compiler gives a record so many bytes");
 
 struct block_header {
   void *start;
@@ -371,18 +375,23 @@ struct trait {
   size_t value;
 };
 
-size_t omp_init_allocator(size_t space, int count, const struct trait *traits) {
-  struct allocator own = {{[ALIGNMENT] = 1, [POOL_SIZE] = -1, [FALLBACK] = TO_DEFAULT}}, *made;
+size_t __ferry_init_allocator(struct allocator *own, int count, const struct trait *traits) {
+  *own = (struct allocator){{[ALIGNMENT] = 1, [POOL_SIZE] = -1, [FALLBACK] = TO_DEFAULT}};
   for (int at = 0; at < count; at++) {
-    if (traits[at].key > PINNED + 1)
+    if (traits[at].key > TARGET_ACCESS)
       return 0;
-    if (traits[at].value != (size_t)-1)
-      own.traits[traits[at].key] = traits[at].value;
+    if (traits[at].key <= PARTITION && traits[at].value != (size_t)-1)
+      own->traits[traits[at].key] = traits[at].value;
   }
-  if (__builtin_popcountl(own.traits[ALIGNMENT]) != 1 || !(made = malloc(sizeof own)))
-    return 0;
-  *made = own;
-  return (size_t)made;
+  return __builtin_popcountl(own->traits[ALIGNMENT]) == 1 ? (size_t)own : 0;
+}
+
+size_t omp_init_allocator(size_t space, int count, const struct trait *traits) {
+  struct allocator *own = malloc(sizeof *own);
+  size_t handle = own ? __ferry_init_allocator(own, count, traits) : 0;
+  if (!handle)
+    free(own);
+  return handle;
 }
 
 void omp_destroy_allocator(size_t allocator) {
@@ -390,33 +399,66 @@ void omp_destroy_allocator(size_t allocator) {
     free((void *)allocator);
 }
 
-static void *heap_block(size_t align, size_t bytes, struct allocator *pool) {
-  size_t spare = sizeof(struct block_header) + align;
-  char *start = bytes + spare > bytes ? malloc(bytes + spare) : 0;
-  if (!start)
-    return 0;
-  char *block = start + (spare - ((size_t)start + spare) % align);
-  ((struct block_header *)block)[-1] = (struct block_header){start, bytes, pool};
-  return block;
+size_t omp_get_default_allocator(void) { return DEFAULT_ALLOCATOR; }
+
+static int has_limit(struct allocator *pool) { return pool->traits[POOL_SIZE] != (size_t)-1; }
+
+static int takes_from(struct allocator *pool, size_t bytes) {
+  size_t used = __atomic_load_n(&pool->used, __ATOMIC_RELAXED);
+  while (bytes <= pool->traits[POOL_SIZE] - used)
+    if (__atomic_compare_exchange_n(&pool->used, &used, used + bytes, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      return 1;
+  return 0;
 }
 
-void *omp_aligned_alloc(size_t align, size_t bytes, size_t allocator) {
+/* Counts a block against an allocator or its fallbacks, and tells which in `pool`. Gives the block's alignment, or zero
+ * if the block is refused. */
+size_t __ferry_reserve(size_t align, size_t bytes, size_t allocator, struct allocator **pool) {
+  *pool = 0;
   align = align > _Alignof(struct block_header) ? align : _Alignof(struct block_header);
-  while (bytes && allocator > LAST_PREDEFINED) {
+  while (allocator > LAST_PREDEFINED) {
     struct allocator *own = (struct allocator *)allocator;
     align = align > own->traits[ALIGNMENT] ? align : own->traits[ALIGNMENT];
-    int fits = __atomic_add_fetch(&own->used, bytes, __ATOMIC_RELAXED) <= own->traits[POOL_SIZE];
-    void *block = fits ? heap_block(align, bytes, own) : 0;
-    if (block)
-      return block;
-    __atomic_sub_fetch(&own->used, bytes, __ATOMIC_RELAXED);
+    if (align > 1 << 30)
+      return 0;
+    if (!has_limit(own) || takes_from(own, bytes)) {
+      *pool = own;
+      break;
+    }
     if (own->traits[FALLBACK] == TO_NULL)
       return 0;
     if (own->traits[FALLBACK] == TO_ABORT)
-      abort();
+      __assert_fail("the pool has room, as omp_atv_abort_fb demands", "<omp.h>", 0, "omp_alloc");
     allocator = own->traits[FALLBACK] == TO_ALLOCATOR ? own->traits[FALLBACK_DATA] : 0;
   }
-  return bytes ? heap_block(align, bytes, 0) : 0;
+  return align > 1 << 30 ? 0 : align;
+}
+
+void __ferry_give_back(struct allocator *pool, size_t bytes) {
+  if (pool && has_limit(pool))
+    __atomic_sub_fetch(&pool->used, bytes, __ATOMIC_RELAXED);
+}
+
+void __ferry_require_memory(size_t is_granted) {
+  if (!is_granted)
+    __assert_fail("the allocator has memory for the variable", "<omp.h>", 0, "allocate");
+}
+
+void *omp_aligned_alloc(size_t align, size_t bytes, size_t allocator) {
+  struct allocator *pool;
+  if (!bytes || !(align = __ferry_reserve(align, bytes, allocator, &pool)))
+    return 0;
+  size_t spare = sizeof(struct block_header) + align;
+  char *start = bytes + spare > bytes ? malloc(bytes + spare) : 0;
+  if (!start) {
+    __ferry_give_back(pool, bytes);
+    if (pool && pool->traits[FALLBACK] == TO_ABORT)
+      __assert_fail("the heap has room, as omp_atv_abort_fb demands", "<omp.h>", 0, "omp_alloc");
+    return 0;
+  }
+  char *block = start + (spare - ((size_t)start + spare) % align);
+  ((struct block_header *)block)[-1] = (struct block_header){start, bytes, pool};
+  return block;
 }
 
 void *omp_aligned_calloc(size_t align, size_t count, size_t size, size_t allocator) {
@@ -430,10 +472,18 @@ void *omp_calloc(size_t count, size_t size, size_t allocator) { return omp_align
 void omp_free(struct block_header *block, size_t allocator) {
   if (!block)
     return;
-  if (block[-1].pool)
-    __atomic_sub_fetch(&block[-1].pool->used, block[-1].bytes, __ATOMIC_RELAXED);
+  __ferry_give_back(block[-1].pool, block[-1].bytes);
   free(block[-1].start);
 }
+
+/* These two serve the `allocate` directive and clause, as they do in libgomp. */
+void *GOMP_alloc(size_t align, size_t bytes, size_t allocator) {
+  void *block = omp_aligned_alloc(align, bytes, allocator);
+  __ferry_require_memory(block || !bytes);
+  return block;
+}
+
+void GOMP_free(void *block, size_t allocator) { omp_free(block, allocator); }
 
 void *omp_realloc(struct block_header *old, size_t bytes, size_t allocator, size_t free_allocator) {
   void *block = omp_alloc(bytes, allocator || !old ? allocator : (size_t)old[-1].pool);

@@ -20,6 +20,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::DeviceProgram;
+use super::allocations::make_variables;
 use super::host_paths::{IS_INITIAL_DEVICE, drop_host_paths};
 use super::spread::Rearranged;
 use super::statics::{HostAddress, Statics, mappable_variables};
@@ -204,8 +205,10 @@ impl LinkedProgram {
     pub fn link(mut units: Vec<DeviceUnit>, library: &Module<Construct>) -> Self {
         let [has_own_routine, has_own_fprintf] = [IS_INITIAL_DEVICE, FPRINTF]
             .map(|name| units.iter().any(|unit| unit.module.functions.contains_key(name)));
+        let defined = units.iter().flat_map(|unit| unit.module.functions.keys().cloned()).collect();
         let adapt = |body: &mut Graph<Construct>, locals: &mut Locals| {
             drop_host_paths(body, locals, has_own_routine);
+            make_variables(body, locals, &defined);
             if !has_own_fprintf {
                 expand_fprintf(body, locals);
             }

@@ -4,6 +4,7 @@
 //! of each team runs it, the *leader*. *Thread code* lies inside them. A variable belongs to the
 //! team or to a thread according to the code that declares it.
 
+mod allocations;
 mod anonymous_threads;
 mod checkpoint;
 mod decisions;
@@ -46,6 +47,7 @@ mod streams;
 mod survey;
 mod synchronise;
 mod system;
+mod team_statics;
 #[cfg(test)]
 mod tests;
 mod traffic;

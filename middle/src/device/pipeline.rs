@@ -127,7 +127,7 @@ impl Pipeline<'_> {
         let sharing = sharing::find_shared(&code, &points_to, options)?;
         after.analysed(Pass::Sharing, &code.module, || facts::sharing(&code, &sharing))?;
 
-        let layout = place::place(&code, &points_to, &sharing, options)?;
+        let layout = place::place(&code, &points_to, &sharing, options, kernel.may_have_large_teams)?;
         after.analysed(Pass::Place, &code.module, || facts::place(&code, &layout))?;
 
         let frames = frames::estimate(&code, &sharing);
@@ -264,6 +264,7 @@ impl Pipeline<'_> {
             survey.may_lose_threads = true;
             code = specialise::specialise(program, kernel, &survey, options, sources)?;
         }
+        team_statics::move_largest(&mut code);
         Ok((survey, code))
     }
 }

@@ -67,11 +67,13 @@ impl Layout {
     }
 }
 
+/// With `may_shrink_team`, a pin that does not fit is an error, since it may fit a smaller team.
 pub(super) fn place(
     code: &Specialised,
     points_to: &PointsTo,
     sharing: &SharingAnalysis,
     options: &Options,
+    may_shrink_team: bool,
 ) -> Result<Layout, Vec<Diagnostic>> {
     let mut placer =
         Placer { code, sharing, interference: Interference::of(code, sharing), layout: Layout::default() };
@@ -81,15 +83,23 @@ pub(super) fn place(
         .checked_sub(overhead(code, options))
         .ok_or_else(|| vec![too_much_overhead(code)])?;
     let mut contenders = Vec::new();
-    for (&object, cause) in &sharing.escaping {
+    // The compiler's scratch comes first, since it has no fallback.
+    let (scratch, others): (Vec<_>, Vec<_>) =
+        sharing.escaping.iter().partition(|(it, _)| placer.is_scratch(**it));
+    for (&object, cause) in scratch.into_iter().chain(others) {
         let variable = placer.variable(object);
         let is_dynamic = variable.size.fixed().is_none() || placer.is_in_recursion(object);
         match variable.pin {
-            Some(pin @ Pin { memory: Memory::Shared, .. }) => {
-                placer.pin_to_shared(object, pin, is_dynamic, available).map_err(|error| vec![*error])?
-            }
             _ if is_dynamic => {
                 placer.layout.homes.insert(object, Home { area: Area::Dynamic, bytes: 0..0 });
+            }
+            // The fallback of each predefined allocator is the default memory (OpenMP 5.2, 6.2).
+            Some(pin @ Pin { memory: Memory::Shared, .. }) => {
+                match placer.pin_to_shared(object, pin, available) {
+                    Err(error) if may_shrink_team || placer.is_scratch(object) => return Err(vec![*error]),
+                    Err(_) => placer.place_in_slab(object),
+                    Ok(()) => {}
+                }
             }
             None | Some(Pin { memory: Memory::Local, .. })
                 if sharing.is_team_variable(object)
@@ -163,28 +173,17 @@ impl<'a> Placer<'a> {
             && matches!(object, Object::Local(function, _) if self.code.instances[function].is_recursive)
     }
 
-    fn pin_to_shared(
-        &mut self,
-        object: Object,
-        pin: Pin,
-        is_dynamic: bool,
-        available: u64,
-    ) -> Result<(), Box<Diagnostic>> {
+    fn pin_to_shared(&mut self, object: Object, pin: Pin, available: u64) -> Result<(), Box<Diagnostic>> {
         let (bytes, name) = (self.first_fit(object, Area::Reserved), self.code.name(object));
-        let problem = if is_dynamic {
-            "its size, or the number of its copies, is known only at run time".into()
-        } else if bytes.end > available {
-            format!("that needs {} bytes, and a team has {available}", bytes.end)
-        } else {
-            self.layout.homes.insert(object, Home { area: Area::Reserved, bytes });
-            return Ok(());
-        };
-        let error = Diagnostic::error(
-            "impossible-allocation",
-            pin.span,
-            format!("{name} cannot live in shared memory: {problem}"),
-        );
-        Err(error.with_help("use `omp_large_cap_mem_alloc`, or no allocator").into())
+        if bytes.end > available {
+            let message = format!(
+                "{name} cannot live in shared memory: that needs {} bytes, and a team has {available}",
+                bytes.end
+            );
+            return Err(Diagnostic::error("impossible-allocation", pin.span, message).into());
+        }
+        self.layout.homes.insert(object, Home { area: Area::Reserved, bytes });
+        Ok(())
     }
 
     fn place_in_slab(&mut self, object: Object) {

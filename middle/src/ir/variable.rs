@@ -19,6 +19,8 @@ pub struct Variable {
     pub is_initialised: bool,
     pub sharing: Sharing,
     pub pin: Option<Pin>,
+    /// An allocator that only the run knows gives its memory.
+    pub has_allocator: bool,
 }
 
 impl Variable {
@@ -34,6 +36,7 @@ impl Variable {
             is_initialised: false,
             sharing: Sharing::Declared,
             pin: None,
+            has_allocator: false,
         }
     }
 
@@ -88,7 +91,7 @@ pub enum Sharing {
     Mapped,
 }
 
-/// Where a variable must live on the device, whatever the analysis finds.
+/// Where a variable is to live on the device, whatever the analysis finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pin {
     pub memory: Memory,

@@ -1,5 +1,5 @@
 //! Scopes and jumps. Their one difficulty is that every way out of the scope of a variable-length
-//! array must release it, and out of that of a variable with `cleanup` must call its function.
+//! array or a variable with an allocator must release it, and out of that of a variable with `cleanup` must call its function.
 
 use ferry_diagnostics::Span;
 use ferry_frontend::ast::{self, LabelId};
@@ -39,6 +39,8 @@ pub(super) enum ScopeKind {
 enum Ending {
     Release(VariableId),
     Cleanup(ast::VariableId),
+    /// With the variable that holds the address of a block from an allocator.
+    Free(VariableId),
 }
 
 struct Scope {
@@ -99,6 +101,10 @@ impl Lowerer<'_> {
         self.flow.end_with_scope(Ending::Release(variable), is_dynamic);
     }
 
+    pub(super) fn free_with_scope(&mut self, block: VariableId) {
+        self.flow.end_with_scope(Ending::Free(block), true);
+    }
+
     pub(super) fn clean_up_with_scope(&mut self, variable: ast::VariableId) {
         if self.unit.cleanups.contains_key(&variable) {
             self.flow.end_with_scope(Ending::Cleanup(variable), true);
@@ -110,6 +116,7 @@ impl Lowerer<'_> {
         for &ending in oldest_first.iter().rev() {
             match ending {
                 Ending::Release(variable) => self.builder.effect(Operation::Release(variable)),
+                Ending::Free(block) => self.free_block(block),
                 // The call may declare a variable for its result, so it needs a scope.
                 Ending::Cleanup(variable) => {
                     self.flow.scopes.push(Scope { kind: ScopeKind::Block, variables: Vec::new() });

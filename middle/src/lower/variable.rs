@@ -13,6 +13,17 @@ const PATTERN: u8 = 0xfe;
 impl Lowerer<'_> {
     /// Makes a new IR variable, which the tree's stands for from now on.
     pub(super) fn declare(&mut self, id: ast::VariableId) -> VariableId {
+        let described = self.describe_variable(id);
+        let is_dynamic = described.size.fixed().is_none();
+        let variable = self.builder.variable(described);
+        if is_dynamic {
+            self.builder.effect(Operation::Allocate(variable));
+        }
+        self.bindings.insert(id, variable);
+        variable
+    }
+
+    fn describe_variable(&mut self, id: ast::VariableId) -> Variable {
         let declared = &self.unit.variables[id];
         let size = match self.unit.types.size_of(&declared.ty) {
             Some(bytes) => Size::Fixed(bytes),
@@ -21,16 +32,48 @@ impl Lowerer<'_> {
                 Size::Dynamic(self.builder.spill(bytes))
             }
         };
-        let variable = self.builder.variable(Variable {
+        Variable {
             source: self.source_variable(id),
             debug: super::debug::visible(id, declared),
             scalar: self.scalar_type(&declared.ty),
             ..Variable::bytes(size, declared.align)
-        });
-        if let Size::Dynamic(_) = size {
-            self.builder.effect(Operation::Allocate(variable));
         }
+    }
+
+    /// Makes a variable that lives in a block from an allocator. Gives it, and the variable that holds the block's address.
+    pub(super) fn allocate_from(&mut self, handle: &ast::Expression, variable: Variable) -> [VariableId; 2] {
+        let (handle, builder) = (self.scalar(handle), &mut self.builder);
+        let arguments = vec![Operand::size(variable.align), builder.size_value(variable.size), handle];
+        let address = builder.call_for(Scalar::Pointer, "GOMP_alloc", arguments);
+        let block = builder.spill(&address);
+        let alias = builder.variable(Variable { has_allocator: true, ..variable.alias() });
+        builder.effect(Operation::Bind(alias, address));
+        self.surroundings.allocated_sizes.insert(alias, variable.size);
+        [alias, block]
+    }
+
+    pub(super) fn free_block(&mut self, block: VariableId) {
+        let address = self.builder.read(block);
+        self.builder.call("GOMP_free", vec![address, Operand::i64(0)]);
+    }
+
+    fn declare_allocated(&mut self, id: ast::VariableId, handle: &ast::Expression) -> VariableId {
+        let described = self.describe_variable(id);
+        let [variable, block] = self.allocate_from(handle, described);
         self.bindings.insert(id, variable);
+        self.free_with_scope(block);
+        variable
+    }
+
+    fn declare_in_scope(&mut self, id: ast::VariableId, has_initializer: bool) -> VariableId {
+        let variable = self.declare(id);
+        if self.is_checked && self.builder.locals.variables[variable].size.fixed().is_some() {
+            if !has_initializer {
+                self.builder.effect(Operation::Release(variable));
+            }
+        } else if matches!(self.unit.variables[id].ty.kind, TypeKind::Array(..) | TypeKind::Record(_)) {
+            self.release_with_scope(variable);
+        }
         variable
     }
 
@@ -52,14 +95,10 @@ impl Lowerer<'_> {
 
     /// Declares a variable that lives to the end of the innermost block.
     pub(super) fn define(&mut self, id: ast::VariableId, initializer: Option<&ast::Initializer>) {
-        let variable = self.declare(id);
-        if self.is_checked && self.builder.locals.variables[variable].size.fixed().is_some() {
-            if initializer.is_none() {
-                self.builder.effect(Operation::Release(variable));
-            }
-        } else if matches!(self.unit.variables[id].ty.kind, TypeKind::Array(..) | TypeKind::Record(_)) {
-            self.release_with_scope(variable);
-        }
+        let variable = match self.unit.allocators.get(&id) {
+            Some(handle) => self.declare_allocated(id, handle),
+            None => self.declare_in_scope(id, initializer.is_some()),
+        };
         // An initialiser may leave padding.
         if initializer.is_none() || !self.unit.variables[id].ty.is_scalar() {
             self.fill_fresh(id);

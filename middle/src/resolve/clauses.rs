@@ -4,6 +4,8 @@
 
 #![deny(dead_code)]
 
+use std::sync::Arc;
+
 use ferry_abi::call::MapFlags;
 use ferry_diagnostics::Span;
 use ferry_frontend::ast::{self, ClauseKind, Expression, Leaf, Listed, Locator, VariableId};
@@ -53,11 +55,13 @@ sorted_clauses! {
     pub participants: Vec<VariableId>,
     pub copyin: Vec<VariableId>,
     pub copyprivate: Vec<VariableId>,
-    /// `allocate`. The default allocator leaves the choice of memory to ferry.
-    pub pins: Vec<(VariableId, Option<Pin>)>,
+    /// Each variable of `allocate`, with that clause.
+    pub allocations: Vec<(VariableId, &'d ast::Allocation, Span)>,
+    pub region_allocators: Vec<&'d ast::RegionAllocator>,
 
     /// `map`, and `to` and `from` on `target update`.
     pub maps: Vec<(&'d Locator, MapFlags)>,
+    pub default_mappers: &'d [Arc<ast::Mapper>],
     pub defaultmaps: Vec<(ast::ImplicitMap, Option<ast::VariableCategory>)>,
     pub is_device_ptr: Vec<VariableId>,
     pub has_device_addr: Vec<VariableId>,
@@ -88,7 +92,7 @@ sorted_clauses! {
     pub dependences: Vec<(ast::DependKind, &'d Locator)>,
     pub depends_on_all_memory: bool,
     /// Those of `depend(depobj: ...)`.
-    pub depend_objects: Vec<&'d Expression>,
+    pub depend_objects: Vec<(&'d Expression, &'d [ast::ItemIterator])>,
     /// The object that `depobj` sets. Unless it gets one of `dependences` or an `updated_dependence`, it is destroyed.
     pub set_object: Option<&'d Expression>,
     pub updated_dependence: Option<ast::DependKind>,
@@ -166,10 +170,10 @@ impl<'d> Sorter<'d> {
             ClauseKind::InReduction(list) => self.participants.extend(variables(list)),
             ClauseKind::Copyin(list) => self.copyin.extend(variables(list)),
             ClauseKind::Copyprivate(list) => self.copyprivate.extend(variables(list)),
-            ClauseKind::Allocate(allocator, list) => {
-                let pin = memory_of(*allocator).map(|memory| Pin { memory, span: *span });
-                self.pins.extend(variables(list).map(|variable| (variable, pin)));
+            ClauseKind::Allocate(allocation, list) => {
+                self.allocations.extend(variables(list).map(|variable| (variable, allocation, *span)));
             }
+            ClauseKind::UsesAllocator(allocator) => self.region_allocators.push(allocator),
 
             ClauseKind::Map { kind, always, present, items } => {
                 let mut flags = map_flags(*kind);
@@ -177,6 +181,7 @@ impl<'d> Sorter<'d> {
                 flags.set(MapFlags::PRESENT, *present);
                 self.maps.extend(items.iter().map(|item| (item, flags)));
             }
+            ClauseKind::DefaultMappers(mappers) => self.default_mappers = mappers,
             ClauseKind::Defaultmap(behaviour, category) => self.defaultmaps.push((*behaviour, *category)),
             ClauseKind::IsDevicePtr(list) => self.is_device_ptr.extend(variables(list)),
             ClauseKind::HasDeviceAddr(list) => self.has_device_addr.extend(variables(list)),
@@ -217,7 +222,9 @@ impl<'d> Sorter<'d> {
                 self.dependences.extend(items.iter().map(|item| (*kind, item)))
             }
             ClauseKind::DependOnAllMemory => self.depends_on_all_memory = true,
-            ClauseKind::DependOnObjects(objects) => self.depend_objects.extend(objects),
+            ClauseKind::DependOnObjects(objects, iterators) => {
+                self.depend_objects.extend(objects.iter().map(|it| (it, &iterators[..])))
+            }
             ClauseKind::DependObject(object) => self.set_object = Some(object),
             ClauseKind::UpdateDependence(kind) => self.updated_dependence = Some(*kind),
             ClauseKind::Destroy => {}
@@ -277,8 +284,14 @@ impl<'d> Clauses<'d> {
         self.is_combined_target && self.conditions.iter().any(|(named, _)| named.is_none())
     }
 
+    pub fn allocation(&self, variable: VariableId) -> Option<(&'d ast::Allocation, Span)> {
+        self.allocations.iter().find(|(listed, ..)| *listed == variable).map(|(_, it, span)| (*it, *span))
+    }
+
+    /// The default allocator leaves the choice of memory to ferry.
     pub fn pin(&self, variable: VariableId) -> Option<Pin> {
-        self.pins.iter().find(|(pinned, _)| *pinned == variable)?.1
+        let (allocation, span) = self.allocation(variable)?;
+        memory_of(allocation.predefined).map(|memory| Pin { memory, span })
     }
 }
 

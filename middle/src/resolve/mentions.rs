@@ -20,7 +20,7 @@ pub fn is_from_outside(unit: &TranslationUnit, construct: &ast::Construct, varia
 
 /// Those that the program declares, in the order of the text.
 pub fn mentioned_variables(unit: &TranslationUnit, construct: &ast::Construct) -> Vec<VariableId> {
-    let mut mentions = Mentions { unit, found: IndexSet::new() };
+    let mut mentions = Mentions { found: IndexSet::new() };
     mentions.directive(construct);
     construct.body.children().into_iter().for_each(|node| mentions.node(node));
     let needs_attribute =
@@ -28,12 +28,11 @@ pub fn mentioned_variables(unit: &TranslationUnit, construct: &ast::Construct) -
     mentions.found.into_iter().filter(needs_attribute).collect()
 }
 
-struct Mentions<'u> {
-    unit: &'u TranslationUnit,
+struct Mentions {
     found: IndexSet<VariableId>,
 }
 
-impl Mentions<'_> {
+impl Mentions {
     fn node(&mut self, node: Node) {
         if let Node::Expression(Expression { kind: ExpressionKind::Variable(variable), .. }) = node {
             self.found.insert(*variable);
@@ -47,10 +46,6 @@ impl Mentions<'_> {
         if let Body::Loops(nest) = &construct.body {
             self.found.extend(nest.outer_variables());
         }
-        // An implicit map may apply any of these, and their sections may read variables.
-        if construct.leaves[0] == ast::Leaf::Target {
-            self.unit.default_mappers.iter().for_each(|(_, mapper)| self.mapper(mapper));
-        }
     }
 
     fn clause(&mut self, clause: &ClauseKind) {
@@ -63,12 +58,19 @@ impl Mentions<'_> {
             | Shared(list)
             | Copyin(list)
             | Copyprivate(list)
-            | Allocate(_, list)
             | InReduction(list)
             | IsDevicePtr(list)
             | UseDevicePtr(list)
             | HasDeviceAddr(list)
             | UseDeviceAddr(list) => self.list(list),
+            Allocate(allocation, list) => {
+                self.list(list);
+                self.expressions(&allocation.handle);
+            }
+            UsesAllocator(allocator) => {
+                self.found.insert(allocator.handle);
+                self.found.extend(allocator.traits.map(|(array, _)| array));
+            }
             Linear(list, step) => {
                 self.list(list);
                 self.expressions(step);
@@ -100,7 +102,11 @@ impl Mentions<'_> {
             | StrictGrainsize(value)
             | NumTasks(value)
             | Priority(value) => self.expressions([value]),
-            DependOnObjects(objects) => self.expressions(objects),
+            DependOnObjects(objects, iterators) => {
+                self.expressions(objects.iter().chain(iterators.iter().flat_map(|it| &it.range)))
+            }
+            // The construct may apply any of these, and their sections may read variables.
+            DefaultMappers(mappers) => mappers.iter().for_each(|mapper| self.mapper(mapper)),
             Schedule(_, chunk) | DistSchedule(chunk) => self.expressions(chunk),
             Default(_) | Defaultmap(..) | Ordered | Doacross | Nowait | Nogroup | Bind(_) | Reproducible
             | Unconstrained | LimitsLanes | Inscan | TaskModifier | ProcBind(_) | MemoryOrder(_)
@@ -114,8 +120,7 @@ impl Mentions<'_> {
 
     fn locator(&mut self, item: &Locator) {
         self.expressions([&item.base]);
-        self.expressions(item.sections.iter().flat_map(|section| [&section.start, &section.length]));
-        self.expressions(item.sections.iter().flat_map(|section| &section.stride));
+        self.expressions(item.sections.iter().flat_map(ast::Section::bounds));
         self.expressions(item.iterators.iter().flat_map(|iterator| &iterator.range));
         item.mapper.iter().for_each(|mapper| self.mapper(mapper));
     }

@@ -24,7 +24,10 @@ impl Resolver<'_> {
             Attribute::ImplicitlyMapped(flags - unwritten).because(cause)
         };
 
-        if is_copied && !is_result && by_clause.is_none() {
+        let holds_traits =
+            clauses.region_allocators.iter().any(|it| it.traits.is_some_and(|it| it.0 == variable));
+
+        if (is_copied || holds_traits) && !is_result && by_clause.is_none() {
             Attribute::FIRSTPRIVATE.because(Cause::Clause)
         } else if clauses.has_device_addr.contains(&variable) {
             Attribute::DeviceAddress.because(Cause::Clause)

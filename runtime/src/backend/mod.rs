@@ -11,6 +11,7 @@ use ferry_simulator::{Counts, Fault};
 
 use crate::construct::Item;
 use crate::error::{Error, Result};
+use crate::observe::Direction;
 use crate::shape::Shape;
 
 /// Asks for an address that leaves `remainder` when divided by `modulus`, a power of two.
@@ -48,6 +49,40 @@ impl Alignment {
     }
 }
 
+/// Runs of bytes at equal distances on the device. The host has them side by side.
+#[derive(Clone, Copy)]
+pub struct Rows {
+    pub device: u64,
+    pub host: usize,
+    /// Of each.
+    pub bytes: usize,
+    pub count: usize,
+    /// From one to the next on the device. It is at least `bytes`.
+    pub pitch: u64,
+}
+
+impl Rows {
+    /// Those from the row with this index on.
+    pub fn after(self, skipped: usize) -> Self {
+        let (device, host) = (self.device + skipped as u64 * self.pitch, self.host + skipped * self.bytes);
+        Self { device, host, count: self.count - skipped, ..self }
+    }
+
+    /// # Safety
+    /// As for [`Memory::copy_rows`].
+    pub unsafe fn copy_each(self, memory: &(impl Memory + ?Sized), direction: Direction) -> Result<()> {
+        // SAFETY: the caller's promise.
+        (0..self.count).map(|index| self.after(index)).try_for_each(
+            |Self { device, host, bytes, .. }| unsafe {
+                match direction {
+                    Direction::ToDevice => memory.write(device, host as *const u8, bytes),
+                    Direction::FromDevice => memory.read(host as *mut u8, device, bytes),
+                }
+            },
+        )
+    }
+}
+
 /// A point in one thread's queue.
 pub struct Mark(usize);
 
@@ -67,6 +102,15 @@ pub trait Memory {
     /// # Safety
     /// The destination must be writable until the next wait.
     unsafe fn read(&self, destination: *mut u8, source: u64, bytes: usize) -> Result<()>;
+
+    /// Leaves the bytes between the rows alone.
+    ///
+    /// # Safety
+    /// As for `write` or `read`.
+    unsafe fn copy_rows(&self, direction: Direction, rows: Rows) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { rows.copy_each(self, direction) }
+    }
 
     fn copy(&self, destination: u64, source: u64, bytes: usize) -> Result<()>;
 
@@ -195,7 +239,14 @@ mod tests {
     use super::*;
 
     fn alignment(base: u64, start: u64) -> (u64, u64) {
-        let item = Item { name: "a", base, range: start..start + 1, base_pointer: None, flags: MapFlags::TO };
+        let item = Item {
+            name: "a",
+            base,
+            range: start..start + 1,
+            base_pointer: None,
+            flags: MapFlags::TO,
+            scattering: None,
+        };
         let Alignment { modulus, remainder } = Alignment::of(&item);
         (modulus, remainder)
     }

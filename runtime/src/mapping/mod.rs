@@ -9,6 +9,7 @@ mod gaps;
 #[cfg(test)]
 mod model_test;
 mod results;
+mod scattered;
 mod table;
 mod traffic;
 mod transfers;
@@ -232,12 +233,19 @@ impl<'a, 'm> Mapper<'a, 'm> {
         // A mapper may give items that are copied in neither direction.
         for item in self.mapped_items().filter(|item| item.flags.intersects(MapFlags::TO | MapFlags::FROM)) {
             let direction = if item.has(MapFlags::TO) { Direction::ToDevice } else { Direction::FromDevice };
-            if self.is_present(item)? {
-                self.copy(item, direction, Reason::Update, Count::has_references)?;
-            } else {
-                self.tell(item, Action::Absent);
+            match &item.scattering {
+                Some(shape) => self.update_scattered(item, shape, direction)?,
+                None => self.update_item(item, direction)?,
             }
         }
+        Ok(())
+    }
+
+    fn update_item(&mut self, item: &Item, direction: Direction) -> Result<()> {
+        if self.is_present(item)? {
+            return self.copy(item, direction, Reason::Update, Count::has_references);
+        }
+        self.tell(item, Action::Absent);
         Ok(())
     }
 
@@ -291,8 +299,11 @@ impl<'a, 'm> Mapper<'a, 'm> {
     }
 
     fn require_present(&self) -> Result<()> {
-        for item in self.items.iter().filter(|item| item.has(MapFlags::PRESENT)) {
-            if !self.is_present(item)? {
+        // A mapper's null pointer leads to nothing that could be present.
+        let is_asked =
+            |item: &&Item| item.has(MapFlags::PRESENT) && (item.base != 0 || !item.has(MapFlags::BY_MAPPER));
+        for item in self.items.iter().filter(is_asked).flat_map(Item::runs) {
+            if !self.is_present(&item)? {
                 return Err(Error::new(format!("`{}` is not present on device {}", item.name, self.device))
                     .help("`present` requires an earlier `target data` or `target enter data` to map it"));
             }

@@ -177,6 +177,7 @@ fn run(seed: u64, memory: &Simulator) -> usize {
             range: address(section.bytes.start)..address(section.bytes.end),
             base_pointer: section.base_pointer.map(address),
             flags: section.flags,
+            scattering: None,
         };
         let site = DirectiveSite { file: Path::new("a.c"), line: 1, id: Default::default() };
         let construct = Construct { site, items: sections.iter().map(item).collect() };

@@ -152,7 +152,14 @@ impl Reservation {
     /// An item that gives the whole variable its room, when a clause maps a part of it.
     pub fn holder(&self) -> Item {
         let (name, range) = (self.name, self.host.clone());
-        Item { name, base: range.start, range, base_pointer: None, flags: MapFlags::AS_HOLDER }
+        Item {
+            name,
+            base: range.start,
+            range,
+            base_pointer: None,
+            flags: MapFlags::AS_HOLDER,
+            scattering: None,
+        }
     }
 }
 

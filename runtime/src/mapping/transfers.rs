@@ -8,10 +8,11 @@ use std::time::Instant;
 
 use super::results::Results;
 use super::table::{Mapping, POINTER_BYTES};
-use crate::backend::Memory;
+use crate::backend::{Memory, Rows};
 use crate::error::Result;
 use crate::observe::{Direction, Event, emit};
 use crate::read_only::Destinations;
+use crate::scattered::Scattering;
 
 /// So many bytes in each direction share their kernel's wait. A larger copy takes several times as long as a wait, and
 /// has its own, which keeps its time apart from the kernel's.
@@ -22,7 +23,7 @@ pub const MOST_RIDING_BYTES: u64 = 1 << 20;
 pub struct Transfers<'a> {
     memory: &'a dyn Memory,
     started: Option<Instant>,
-    planned: Vec<Planned>,
+    planned: Vec<(Direction, Rows)>,
     /// Of the copies that need the device's queue.
     queued_bytes: u64,
     /// What has come from the device already.
@@ -30,14 +31,15 @@ pub struct Transfers<'a> {
     /// Buffers that the device may still be reading.
     outgoing: Vec<Vec<u8>>,
     incoming: Vec<Incoming>,
+    gathered: Vec<Gathered>,
     destinations: Destinations,
 }
 
-struct Planned {
-    direction: Direction,
+/// The runs of a scattered item on their way to the host, side by side.
+struct Gathered {
     host: u64,
-    device: u64,
-    bytes: usize,
+    shape: Scattering,
+    buffer: Vec<u8>,
 }
 
 /// Device data on its way to the host, but for the bytes of some pointers.
@@ -57,6 +59,7 @@ impl<'a> Transfers<'a> {
             results: Results::default(),
             outgoing: Vec::new(),
             incoming: Vec::new(),
+            gathered: Vec::new(),
             destinations: Destinations::default(),
         }
     }
@@ -99,9 +102,43 @@ impl<'a> Transfers<'a> {
     }
 
     fn plan(&mut self, direction: Direction, host: u64, device: u64, bytes: usize) {
+        self.plan_rows(direction, Rows { device, host: host as usize, bytes, count: 1, pitch: bytes as u64 });
+    }
+
+    fn plan_rows(&mut self, direction: Direction, rows: Rows) {
         self.started.get_or_insert_with(Instant::now);
-        self.queued_bytes += bytes as u64;
-        self.planned.push(Planned { direction, host, device, bytes });
+        self.queued_bytes += (rows.count * rows.bytes) as u64;
+        self.planned.push((direction, rows));
+    }
+
+    pub fn may_overwrite(&mut self, range: &Range<u64>) -> bool {
+        self.destinations.are_writable(range)
+    }
+
+    /// Copies the runs that start at these addresses, through a buffer that has them side by side.
+    ///
+    /// # Safety
+    /// The host's runs must be readable, or writable until `finish`, as the direction asks.
+    pub unsafe fn copy_scattered(&mut self, direction: Direction, host: u64, device: u64, shape: Scattering) {
+        let (bytes, axis) = (shape.run_bytes as usize, shape.axes[0]);
+        if axis.count == 1 {
+            return self.plan(direction, host, device, bytes);
+        }
+        let mut buffer = vec![0; shape.bytes() as usize];
+        if direction == Direction::ToDevice {
+            for (run, room) in shape.runs(host).zip(buffer.chunks_mut(bytes)) {
+                // SAFETY: the caller's promise.
+                unsafe { room.as_mut_ptr().copy_from_nonoverlapping(run.start as *const u8, bytes) };
+            }
+        }
+        let (count, pitch) = (axis.count as usize, axis.stride);
+        for (device, room) in shape.planes(device).zip(buffer.chunks_mut(count * bytes)) {
+            self.plan_rows(direction, Rows { device, host: room.as_mut_ptr() as usize, bytes, count, pitch });
+        }
+        match direction {
+            Direction::ToDevice => self.outgoing.push(buffer),
+            Direction::FromDevice => self.gathered.push(Gathered { host, shape, buffer }),
+        }
     }
 
     /// Bytes that are read-only on the host must not have changed. `clause` names the copy if they have.
@@ -170,17 +207,14 @@ impl<'a> Transfers<'a> {
 
     /// The direction of the first copy, if they are too large to ride with a kernel.
     pub fn bulk(&self) -> Option<Direction> {
-        self.planned.first().filter(|_| !self.can_ride()).map(|first| first.direction)
+        self.planned.first().filter(|_| !self.can_ride()).map(|(direction, _)| *direction)
     }
 
     fn start(&mut self) -> Result<()> {
         // SAFETY: the host's bytes are a buffer that is kept until `finish`, or the planner's caller has vouched for them.
-        self.planned.drain(..).try_for_each(|Planned { direction, host, device, bytes }| unsafe {
-            match direction {
-                Direction::ToDevice => self.memory.write(device, host as *const u8, bytes),
-                Direction::FromDevice => self.memory.read(host as *mut u8, device, bytes),
-            }
-        })
+        self.planned
+            .drain(..)
+            .try_for_each(|(direction, rows)| unsafe { self.memory.copy_rows(direction, rows) })
     }
 
     /// Puts the copies on the queue, and does not wait for them.
@@ -217,6 +251,12 @@ impl<'a> Transfers<'a> {
         let Some(started) = self.started.take() else { return };
         self.queued_bytes = 0;
         self.outgoing.clear();
+        for Gathered { host, shape, buffer } in self.gathered.drain(..) {
+            for (run, arrived) in shape.runs(host).zip(buffer.chunks(shape.run_bytes as usize)) {
+                // SAFETY: the caller of `copy_scattered` has vouched for the run.
+                unsafe { arrived.as_ptr().copy_to_nonoverlapping(run.start as *mut u8, arrived.len()) };
+            }
+        }
         for Incoming { host, buffer, pointers } in self.incoming.drain(..) {
             let mut next = host.start;
             for stop in pointers.into_iter().chain([host.end]) {

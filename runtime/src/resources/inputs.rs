@@ -51,7 +51,7 @@ impl<'a> Inputs<'a> {
                 match self.kernel.arguments[argument] {
                     Passing::Address => self.on_device(range),
                     Passing::Copy if item.range.start <= range.start && range.end <= item.range.end => {
-                        Some(value_of(&Item { range, ..*item }))
+                        Some(value_of(&Item { range, scattering: None, ..*item }))
                     }
                     Passing::Copy | Passing::Value => None,
                 }

@@ -4,11 +4,13 @@
 //! Where the specification gives a routine a way to report a failure, it uses that. An address that
 //! the device rejects ends the program, as it would in a kernel.
 
+mod allocators;
 mod copies;
 mod copy_tasks;
 mod interop;
 mod memory;
 mod task_reductions;
+mod walks;
 
 use std::ffi::{c_int, c_void};
 

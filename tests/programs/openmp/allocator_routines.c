@@ -1,4 +1,4 @@
-// DEVICE-MALLOC: the routines draw on the heap
+// DEVICE-MALLOC: a block that is resized lies on the heap
 #include <assert.h>
 #include <omp.h>
 #include <stdint.h>

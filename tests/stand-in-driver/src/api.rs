@@ -298,6 +298,61 @@ extern "C" fn cuMemcpyDtoHAsync_v2(destination: usize, source: u64, bytes: usize
     })
 }
 
+/// One side of a `CUDA_MEMCPY2D`.
+#[repr(C)]
+struct Plane {
+    column: usize,
+    row: usize,
+    memory_type: c_int,
+    host: usize,
+    device: u64,
+    _array: usize,
+    pitch: usize,
+}
+
+#[repr(C)]
+struct PlaneCopy {
+    source: Plane,
+    destination: Plane,
+    bytes: usize,
+    rows: usize,
+}
+
+/// Only between the host and the device.
+#[unsafe(no_mangle)]
+extern "C" fn cuMemcpy2DAsync_v2(
+    &PlaneCopy { ref source, ref destination, bytes, rows }: &PlaneCopy,
+    stream: Handle,
+) -> c_int {
+    const HOST: c_int = 1;
+    const DEVICE: c_int = 2;
+    in_context("cuMemcpy2DAsync_v2", |gpu| {
+        let is_write = (source.memory_type, destination.memory_type) == (HOST, DEVICE);
+        let (on_host, on_device) = if is_write { (source, destination) } else { (destination, source) };
+        let fits = |side: &Plane| side.column + bytes <= side.pitch && side.pitch <= i32::MAX as usize;
+        let types = (on_host.memory_type, on_device.memory_type);
+        require(
+            types == (HOST, DEVICE) && rows > 0 && fits(source) && fits(destination),
+            Error::InvalidValue,
+        )?;
+        let offset = |side: &Plane, row| (side.row + row) * side.pitch + side.column;
+        gpu.check_range(
+            on_device.device + offset(on_device, 0) as u64,
+            (rows - 1) * on_device.pitch + bytes,
+        )?;
+        for row in 0..rows {
+            let (host, device) =
+                (on_host.host + offset(on_host, row), on_device.device + offset(on_device, row) as u64);
+            let work = match is_write {
+                true => Work::Write { destination: device, source: host, bytes },
+                false => Work::Read { destination: host, source: device, bytes },
+            };
+            gpu.enqueue(stream, work)?;
+        }
+        if is_write && crate::is_lax() { gpu.drain(stream) } else { Ok(()) }
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuMemcpyDtoDAsync_v2(destination: u64, source: u64, bytes: usize, stream: Handle) -> c_int {
     in_context("cuMemcpyDtoDAsync_v2", |gpu| {

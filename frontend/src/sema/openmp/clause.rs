@@ -5,7 +5,6 @@ use ferry_diagnostics::Diagnostic;
 use super::keywords::*;
 use super::leaf_of;
 use super::loops::step_type;
-use super::selector::group_of;
 use crate::ast::*;
 use crate::sema::conversion::convert;
 use crate::sema::{Checked, Sema};
@@ -41,7 +40,8 @@ impl Sema<'_> {
             Map | To | From => &["mapper", "iterator"],
             Affinity | Depend => &["iterator"],
             Init => &["prefer_type"],
-            Allocate => &["allocator"],
+            Allocate => &["allocate", "allocator", "align"],
+            UsesAllocators => return Ok(Vec::new()),
             _ => &[],
         };
         let mut unused = known.to_vec();
@@ -308,37 +308,6 @@ impl Sema<'_> {
         Ok(ClauseKind::Linear(variables, step))
     }
 
-    /// The allocator of an `allocate` clause, by itself or in the modifier `allocator(...)`.
-    pub(super) fn clause_allocator(
-        &mut self,
-        clause: &syntax::Clause,
-        words: &[Identifier],
-    ) -> Checked<Allocator> {
-        match clause.modifiers.iter().find_map(group_of).map(|it| &it.arguments[..]) {
-            None => self.allocator(words),
-            Some([handle]) if words.is_empty() => self.named_allocator(&handle.expression),
-            Some(_) => self.error("invalid-clause", clause.span, "`allocate` takes one allocator"),
-        }
-    }
-
-    pub(super) fn named_allocator(&mut self, handle: &syntax::Expression) -> Checked<Allocator> {
-        match &handle.kind {
-            syntax::ExpressionKind::Name(name) => self.allocator(std::slice::from_ref(name)),
-            _ => self.refuse(handle.span, "allocators other than the predefined ones"),
-        }
-    }
-
-    /// A predefined allocator, by its name.
-    pub(super) fn allocator(&mut self, words: &[Identifier]) -> Checked<Allocator> {
-        let Some(word) = words.first() else { return Ok(Allocator::Default) };
-        match find(ALLOCATORS, &word.name).filter(|_| words.len() == 1) {
-            Some(allocator) => Ok(allocator),
-            None => self
-                .name(word, word.span)
-                .and_then(|_| self.refuse(word.span, "allocators other than the predefined ones")),
-        }
-    }
-
     pub(super) fn map(
         &mut self,
         clause: &syntax::Clause,
@@ -374,9 +343,11 @@ impl Sema<'_> {
                 "add that directive, or map a copy with `tofrom`",
             );
         }
-        let items = self.iterated_items(clause, |sema, argument| {
-            let item = sema.mapped_item(argument, clause.name)?;
-            Ok(Locator { mapper: sema.mapper_for(&item, mapper)?, ..item })
+        let items = self.iterated_items(clause, &clause.arguments, |sema, argument| {
+            let only_looks_up = clause.name == ClauseName::Map && (words.is_empty() || kind == Alloc);
+            let assumed = if only_looks_up { sema.assumed_size_item(argument)? } else { None };
+            let item = assumed.map_or_else(|| sema.mapped_item(argument, clause.name), Ok)?;
+            sema.with_mapper(item, mapper)
         })?;
         Ok(ClauseKind::Map {
             kind: if kind == ToFrom { allowed[0] } else { kind },

@@ -37,6 +37,9 @@ impl Sema<'_> {
         let mut clauses: Vec<_> = clauses.into_iter().flatten().collect();
         self.check_repeats(&clauses)?;
         self.check_list_conflicts(&clauses, leaves)?;
+        if leaves.first() == Some(&Leaf::Target) {
+            self.check_target_allocators(&clauses)?;
+        }
         let needed: &[ClauseName] = match leaves {
             _ if directive.head.lost_clause => return Err(Reported),
             [Leaf::TargetData] => &[Map, UseDevicePtr, UseDeviceAddr],

@@ -229,18 +229,11 @@ impl Sema<'_> {
         if let Some(first) = find(self.scope().mappers.iter(), &name.name, &ty).map(|it| it.name.span) {
             return self.declared_twice("mapper", &name, &ty, first);
         }
+        self.openmp.open_mapper = Some((name.name.clone(), *record));
         let meaning = self.in_scope(|sema| sema.mapper(directive, variable, &ty)).map(Arc::new);
-        self.scope().mappers.push(Overload { name: name.clone(), ty: ty.clone(), meaning: meaning.clone() });
-        if &*name.name != DEFAULT_MAPPER {
-            return meaning.map(drop);
-        }
-        // Implicit maps find a default mapper by its type alone, so it must be in scope wherever the type is.
-        let tag = self.unit.types.records[*record].tag.clone();
-        if !self.is_at_file_scope() && !tag.is_some_and(|tag| self.scope().tags.contains_key(&tag)) {
-            return self.refuse(span, "a default mapper in a narrower scope than its type");
-        }
-        self.unit.default_mappers.push((*record, meaning?));
-        Ok(())
+        self.openmp.open_mapper = None;
+        self.scope().mappers.push(Overload { name, ty: ty.clone(), meaning: meaning.clone() });
+        meaning.map(drop)
     }
 
     fn mapper(&mut self, directive: &Directive, name: &Identifier, ty: &Type) -> Checked<Mapper> {
@@ -253,27 +246,31 @@ impl Sema<'_> {
                 if item.root != variable {
                     return self.refuse(item.span, "a mapper that maps another variable than its own");
                 }
-                match item.base.kind {
-                    ExpressionKind::Variable(_) => item.mapper = None,
-                    _ if item.element_type().kind == ty.kind => {
-                        return self.refuse(item.span, "recursive mappers");
-                    }
-                    _ => {}
+                if let ExpressionKind::Variable(_) = item.base.kind {
+                    (item.mapper, item.is_recursive) = (None, false);
                 }
             }
         }
         Ok(Mapper { variable, clauses })
     }
 
-    /// The mapper that a clause names, or else the default one, if there is one for the item's type.
-    pub(super) fn mapper_for(
-        &mut self,
-        item: &Locator,
-        named: Option<&Identifier>,
-    ) -> Checked<Option<Arc<Mapper>>> {
+    /// For the implicit maps of a device construct, and for the members of what it maps.
+    pub(super) fn default_mappers(&self) -> Option<ClauseKind> {
+        let defaults = self.visible_mappers().filter(|it| &*it.name.name == DEFAULT_MAPPER);
+        let mappers: Vec<_> = defaults.filter_map(|it| it.meaning.clone().ok()).collect();
+        (!mappers.is_empty()).then_some(ClauseKind::DefaultMappers(mappers))
+    }
+
+    /// Gives an item the mapper that its clause names, or else the default one, if there is one for its type.
+    pub(super) fn with_mapper(&mut self, item: Locator, named: Option<&Identifier>) -> Checked<Locator> {
         let (name, ty) = (named.map_or(DEFAULT_MAPPER, |it| &it.name), item.element_type());
+        let is_open =
+            |(open, record): &(Name, RecordId)| &**open == name && ty.kind == TypeKind::Record(*record);
+        if self.openmp.open_mapper.as_ref().is_some_and(is_open) {
+            return Ok(Locator { is_recursive: true, ..item });
+        }
         match (find(self.visible_mappers(), name, ty), named) {
-            (Some(overload), _) => overload.meaning.clone().map(Some),
+            (Some(overload), _) => Ok(Locator { mapper: Some(overload.meaning.clone()?), ..item }),
             (None, Some(named)) if name != DEFAULT_MAPPER => {
                 let error = Diagnostic::error(
                     "undeclared-name",
@@ -282,7 +279,7 @@ impl Sema<'_> {
                 );
                 self.report(with_suggestion(error, name, self.visible_mappers().map(|it| &*it.name.name)))
             }
-            (None, _) => Ok(None),
+            (None, _) => Ok(item),
         }
     }
 }

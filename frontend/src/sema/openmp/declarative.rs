@@ -10,27 +10,25 @@ use crate::sema::{Checked, Reported, Sema};
 use crate::syntax::{Argument, Declared, Directive};
 use crate::vocabulary::{ClauseName, DirectiveKind};
 
-const MOST_ALIGNMENT: i128 = 1 << 16;
-
 impl Sema<'_> {
-    /// Applies a declarative directive. Only `allocate` also yields a construct, for the function's body.
-    pub(super) fn declarative(&mut self, directive: &Directive) -> Checked<Option<Construct>> {
+    /// Applies a declarative directive.
+    pub(super) fn declarative(&mut self, directive: &Directive) -> Checked<()> {
         let (name, span) = (directive.head.name, directive.head.span);
         match (&directive.declared, &directive.head.identifier) {
             (Some(Declared::Reduction(parts)), Some(name)) => {
-                return self.declare_reduction(name, parts, &directive.head.float_rules).map(|()| None);
+                return self.declare_reduction(name, parts, &directive.head.float_rules);
             }
             (Some(Declared::Reduction(_)), None) => {
                 return self.error("syntax", span, "`declare reduction` needs `(name: types: combiner)`");
             }
             (Some(Declared::Mapper(specifiers, declarator)), _) => {
-                return self.declare_mapper(directive, specifiers, declarator).map(|()| None);
+                return self.declare_mapper(directive, specifiers, declarator);
             }
             (None, _) => self.check_clause_names(directive)?,
         }
         use DirectiveKind::*;
         match name.kind() {
-            Allocate => return self.allocate(directive),
+            Allocate => self.allocate(directive, &[]).map(drop)?,
             Threadprivate => self.threadprivate(directive)?,
             Groupprivate => self.groupprivate(directive)?,
             DeclareTarget | BeginDeclareTarget => self.declare_target(directive)?,
@@ -65,7 +63,7 @@ impl Sema<'_> {
                 unreachable!("`{name}` is not declarative")
             }
         }
-        Ok(None)
+        Ok(())
     }
 
     /// 8.2. Allocators need no `uses_allocators` here, so `dynamic_allocators` always holds. So does
@@ -86,7 +84,7 @@ impl Sema<'_> {
         Ok(())
     }
 
-    fn own_list(&mut self, directive: &Directive) -> Checked<Vec<Listed>> {
+    pub(super) fn own_list(&mut self, directive: &Directive) -> Checked<Vec<Listed>> {
         match directive.clause(ClauseName::OwnList) {
             Some(list) => self.variables(list),
             None if directive.head.lost_clause => Err(Reported),
@@ -128,7 +126,7 @@ impl Sema<'_> {
         self.own_list(directive)?.into_iter().try_for_each(|item| self.give_each_team(item, "groupprivate"))
     }
 
-    fn give_each_team(&mut self, item: Listed, directive: &str) -> Checked<()> {
+    pub(super) fn give_each_team(&mut self, item: Listed, directive: &str) -> Checked<()> {
         let storage = self.require_static(item, directive)?;
         storage.is_per_team = true;
         if storage.definition.iter().flatten().next().is_some() {
@@ -142,58 +140,6 @@ impl Sema<'_> {
             let words = self.keywords_of(clause)?;
             self.keyword(clause, &words, DEVICE_TYPES)
         })
-    }
-
-    /// The `allocate` directive (6.5).
-    fn allocate(&mut self, directive: &Directive) -> Checked<Option<Construct>> {
-        let (items, span) = (self.own_list(directive)?, directive.head.span);
-        let allocator = match directive
-            .clause(ClauseName::Allocator)
-            .map(|clause| self.only_argument(clause))
-            .transpose()?
-        {
-            None => Allocator::Default,
-            Some(handle) => self.named_allocator(handle)?,
-        };
-        let align = directive.clause(ClauseName::Align).map_or(Ok(1), |clause| {
-            match self.constant_count(clause, 1)? {
-                bytes if bytes.count_ones() == 1 && bytes <= MOST_ALIGNMENT => Ok(bytes as u64),
-                _ => self.error(
-                    "invalid-clause",
-                    clause.span,
-                    format!("an alignment must be a power of 2, up to {MOST_ALIGNMENT}"),
-                ),
-            }
-        })?;
-        let mut automatic = Vec::new();
-        for item in items {
-            let variable = &mut self.unit.variables[item.variable];
-            variable.align = variable.align.max(align);
-            let (name, is_static) = (variable.name.clone(), matches!(variable.storage, Storage::Static(_)));
-            if !self.scope().symbols.contains_key(&name) {
-                return self.error(
-                    "invalid-list-item",
-                    item.span,
-                    format!("`allocate` must be in the scope that declares `{name}`"),
-                );
-            }
-            match allocator {
-                _ if !is_static => automatic.push(item),
-                Allocator::ContentionGroup | Allocator::ParallelTeam => {
-                    self.give_each_team(item, "allocate")?
-                }
-                Allocator::Thread => return self.refuse(item.span, "this allocator for a static variable"),
-                // The others only name a kind of memory.
-                _ => {}
-            }
-        }
-        Ok((!automatic.is_empty()).then(|| Construct {
-            leaves: vec![Leaf::Allocate],
-            clauses: vec![Clause { kind: ClauseKind::Allocate(allocator, automatic), span }],
-            body: Body::None,
-            first_variable: self.unit.variables.next_idx(),
-            span,
-        }))
     }
 
     /// `declare target` and `begin declare target` (7.8).

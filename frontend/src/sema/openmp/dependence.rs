@@ -11,25 +11,17 @@ use crate::vocabulary::ClauseName;
 const OBJECT_TAG: &str = "omp_depend_t";
 const ALL_MEMORY: &str = "omp_all_memory";
 
-fn has_iterators(clause: &syntax::Clause) -> bool {
-    clause.modifiers.iter().any(|it| matches!(it.form, syntax::ModifierForm::Iterators(_)))
-}
-
 impl Sema<'_> {
     pub(super) fn depend(
         &mut self,
         clause: &syntax::Clause,
         words: &[Identifier],
     ) -> Checked<Vec<ClauseKind>> {
-        if has_iterators(clause) && !clause.has_word("depobj") {
-            // One on all memory orders the task with every sibling that these would, and more.
-            self.keyword(clause, words, DEPENDENCES)?;
-            self.iterated_items(clause, |sema, argument| sema.locator(argument, clause.name))?;
-            return Ok(vec![ClauseKind::DependOnAllMemory]);
-        }
-        self.refuse_iterators(clause)?;
         if matches!(words, [word] if &*word.name == "depobj") {
-            return Ok(vec![ClauseKind::DependOnObjects(self.each(&clause.arguments, Self::depend_object)?)]);
+            return self.with_iterators(clause, |sema, iterators| {
+                let objects = sema.each(&clause.arguments, Self::depend_object)?;
+                Ok(vec![ClauseKind::DependOnObjects(objects, iterators)])
+            });
         }
         let kind = self.keyword(clause, words, DEPENDENCES)?;
         let (all_memory, items): (Vec<_>, Vec<_>) =
@@ -39,17 +31,10 @@ impl Sema<'_> {
             let message = format!("a dependence on `{ALL_MEMORY}` must be `out` or `inout`");
             return self.error("invalid-clause", all.expression.span, message);
         }
-        let items = self.each(items, |sema, argument| sema.locator(argument, clause.name))?;
+        let items =
+            self.iterated_items(clause, items, |sema, argument| sema.locator(argument, clause.name))?;
         let listed = (!items.is_empty()).then_some(ClauseKind::Depend(kind, items));
         Ok(listed.into_iter().chain(all_memory.first().map(|_| ClauseKind::DependOnAllMemory)).collect())
-    }
-
-    fn refuse_iterators(&mut self, clause: &syntax::Clause) -> Checked<()> {
-        if has_iterators(clause) {
-            self.refuse(clause.span, "`iterator` with depend objects")
-        } else {
-            Ok(())
-        }
     }
 
     /// One clause of `depobj`, or the parentheses after its name.
@@ -59,7 +44,9 @@ impl Sema<'_> {
         words: &[Identifier],
         directive: &Directive,
     ) -> Checked<ClauseKind> {
-        self.refuse_iterators(clause)?;
+        if clause.modifiers.iter().any(|it| matches!(it.form, syntax::ModifierForm::Iterators(_))) {
+            return self.refuse(clause.span, "`iterator` in the `depobj` directive");
+        }
         let texts =
             |clause: &syntax::Clause| Vec::from_iter(clause.arguments.iter().map(|it| it.text.clone()));
         let is_first = directive.clause(clause.name).is_some_and(|first| std::ptr::eq(first, clause));

@@ -7,23 +7,38 @@ use crate::sema::{Checked, Reported, Sema};
 use crate::syntax::{self, Argument, IteratorRange, IteratorSpecifier, ModifierForm};
 
 impl Sema<'_> {
-    /// Checks a clause's items with its iterators in scope, and gives those to the items that use them.
-    pub(super) fn iterated_items(
+    /// Runs `check` with a clause's iterators in scope.
+    pub(super) fn with_iterators<T>(
         &mut self,
         clause: &syntax::Clause,
-        check: impl Fn(&mut Self, &Argument) -> Checked<Locator>,
-    ) -> Checked<Vec<Locator>> {
+        check: impl FnOnce(&mut Self, Vec<ItemIterator>) -> Checked<T>,
+    ) -> Checked<T> {
         let specifiers = clause.modifiers.iter().flat_map(|modifier| match &modifier.form {
             ModifierForm::Iterators(specifiers) => &specifiers[..],
             _ => &[],
         });
         self.in_scope(|sema| {
-            let iterators = sema.each(specifiers, Self::iterator)?;
-            sema.each(&clause.arguments, |sema, argument| {
+            sema.each(specifiers, Self::iterator).and_then(|iterators| check(sema, iterators))
+        })
+    }
+
+    /// Checks some of a clause's items, and gives its iterators to those that use them.
+    pub(super) fn iterated_items<'c>(
+        &mut self,
+        clause: &syntax::Clause,
+        arguments: impl IntoIterator<Item = &'c Argument>,
+        check: impl Fn(&mut Self, &Argument) -> Checked<Locator>,
+    ) -> Checked<Vec<Locator>> {
+        self.with_iterators(clause, |sema, iterators| {
+            sema.each(arguments, |sema, argument| {
                 let mut item = Locator { iterators: iterators.clone(), ..check(sema, argument)? };
-                let bounds =
-                    item.sections.iter().flat_map(|it| [&it.start, &it.length].into_iter().chain(&it.stride));
-                if !bounds.chain([&item.base]).any(|part| item.varies(part)) {
+                if !item
+                    .sections
+                    .iter()
+                    .flat_map(Section::bounds)
+                    .chain([&item.base])
+                    .any(|part| item.varies(part))
+                {
                     item.iterators.clear();
                 }
                 Ok(item)

@@ -85,6 +85,7 @@ pub const MEMORY_ORDERS: &[(&str, MemoryOrder)] = &[
     ("seq_cst", MemoryOrder::SequentiallyConsistent),
 ];
 
+/// In the order of their handles.
 pub const ALLOCATORS: &[(&str, Allocator)] = &[
     ("omp_null_allocator", Allocator::Default),
     ("omp_default_mem_alloc", Allocator::Default),

@@ -34,9 +34,14 @@ fn holds_section(expression: &syntax::Expression) -> bool {
 }
 
 impl Sema<'_> {
-    pub(super) fn locator(
+    pub(super) fn locator(&mut self, argument: &Argument, clause: ClauseName) -> Checked<Locator> {
+        self.located(&argument.expression, &argument.text, clause)
+    }
+
+    fn located(
         &mut self,
-        Argument { expression, text }: &Argument,
+        expression: &syntax::Expression,
+        text: &Name,
         clause: ClauseName,
     ) -> Checked<Locator> {
         let span = expression.span;
@@ -44,10 +49,16 @@ impl Sema<'_> {
         if holds_section(object) {
             return self.refuse(span, "a member of an array section");
         }
-        let mut base = self.expression(object)?;
-        let mut ty = base.ty.clone();
-        let mut sections: Vec<Section> = Vec::new();
-        let mut has_range = false;
+        let mut subscripts = subscripts.into_iter();
+        let takes_shape =
+            matches!(clause, ClauseName::To | ClauseName::From | ClauseName::Depend | ClauseName::Affinity);
+        let (mut base, mut ty, mut sections) = match &object.kind {
+            Syntax::Shaped(shape, pointer) if takes_shape => {
+                self.shaped(shape, pointer, &mut subscripts, text)?
+            }
+            _ => self.expression(object).map(|base| (base.clone(), base.ty, Vec::new()))?,
+        };
+        let mut has_range = !sections.is_empty();
         for subscript in subscripts {
             if ty.is_pointer() && !sections.is_empty() {
                 if has_range {
@@ -77,7 +88,12 @@ impl Sema<'_> {
             };
             self.require_complete(&element, span, format_args!("an element of `{text}`"))?;
             has_range |= matches!(subscript, Subscript::Range { .. });
-            let section = self.section(subscript, length, text, span)?;
+            let extent = match length {
+                Length::Fixed(all) => Some(Expression::integer(all.into(), Integer::Long, span)),
+                Length::Variable(all) => Some(convert(self.load(all, span), &Type::LONG)),
+                Length::Unknown => None,
+            };
+            let section = self.section(subscript, extent, text, span)?;
             self.check_contiguous(&sections, &section, length, clause, text, span)?;
             sections.push(section);
             ty = element;
@@ -97,6 +113,7 @@ impl Sema<'_> {
                 text: text.clone(),
                 span,
                 mapper: None,
+                is_recursive: false,
                 iterators: Vec::new(),
             }),
             _ if is_lvalue(&base) && base.ty.as_function().is_none() || !sections.is_empty() => {
@@ -106,6 +123,53 @@ impl Sema<'_> {
                 self.error("invalid-list-item", span, format!("`{text}` is not a variable or a part of one"))
             }
         }
+    }
+
+    /// `([n][m])p` (3.2.4), with as many of the subscripts as it has dimensions. Gives the pointer, the type of what it points
+    /// to, and a section for each dimension.
+    fn shaped<'s>(
+        &mut self,
+        shape: &[syntax::Expression],
+        pointer: &syntax::Expression,
+        subscripts: &mut impl Iterator<Item = Subscript<'s>>,
+        text: &str,
+    ) -> Checked<(Expression, Type, Vec<Section>)> {
+        let (base, span) = (self.expression(pointer)?, pointer.span);
+        let (TypeKind::Pointer(element) | TypeKind::Array(element, _)) = &base.ty.kind else {
+            return self.wrong_type(&base, "what is given a shape", "a pointer");
+        };
+        let element = Type::clone(element);
+        self.require_complete(&element, span, format_args!("an element of `{text}`"))?;
+        let lengths = self.each(shape, |sema, it| sema.at_least(it, 1, "a length in a shape"))?;
+        let mut sections = Vec::new();
+        for (index, length) in lengths.iter().enumerate() {
+            let whole = Subscript::Range { start: None, length: None, stride: None };
+            let section =
+                self.section(subscripts.next().unwrap_or(whole), Some(length.clone()), text, span)?;
+            let mut inner = lengths[index + 1..].iter().cloned();
+            let product =
+                |row| inner.try_fold(row, |row, it| self.arithmetic(BinaryOperator::Multiply, row, it, span));
+            let row =
+                (index + 1 < lengths.len()).then(|| Expression::integer(1, Integer::Long, span)).map(product);
+            sections.push(Section { row: row.transpose()?, ..section });
+        }
+        Ok((base, element, sections))
+    }
+
+    /// OpenMP 6.0's `p[:]`, where `p` is a pointer. It stands for what is present already, as `p[:0]` does.
+    pub(super) fn assumed_size_item(&mut self, argument: &Argument) -> Checked<Option<Locator>> {
+        let Syntax::Section { array, start: None, length: None, stride: None } = &argument.expression.kind
+        else {
+            return Ok(None);
+        };
+        let whole = self.located(array, &argument.text, ClauseName::Map)?;
+        if !whole.sections.is_empty() || !whole.base.ty.pointee().is_some_and(|it| self.is_complete(it)) {
+            return Ok(None);
+        }
+        let span = argument.expression.span;
+        let zero = Expression::integer(0, Integer::Long, span);
+        let sections = vec![Section { start: zero.clone(), length: zero, stride: None, row: None }];
+        Ok(whole.base.ty.is_pointer().then_some(Locator { sections, span, ..whole }))
     }
 
     /// What is subscripted, and the subscripts from left to right.
@@ -138,10 +202,17 @@ impl Sema<'_> {
         Ok((item, subscripts))
     }
 
-    fn section(&mut self, subscript: Subscript, extent: Length, text: &str, span: Span) -> Checked<Section> {
+    fn section(
+        &mut self,
+        subscript: Subscript,
+        extent: Option<Expression>,
+        text: &str,
+        span: Span,
+    ) -> Checked<Section> {
         let long = |value| Expression::integer(value, Integer::Long, span);
         // Through a pointer, a section may start before the element that it points to.
-        let least = if extent == Length::Unknown { i128::MIN } else { 0 };
+        let least = if extent.is_none() { i128::MIN } else { 0 };
+        let fixed_extent = extent.as_ref().and_then(Expression::as_integer);
         let (start, length, stride) = match subscript {
             Subscript::Index(index) => (self.at_least(index, least, "a subscript")?, Some(long(1)), None),
             Subscript::Range { start, length, stride } => (
@@ -153,16 +224,8 @@ impl Sema<'_> {
         let is_open = length.is_none();
         let mut length = match (length, extent) {
             (Some(length), _) => length,
-            (None, Length::Fixed(all)) => {
-                self.arithmetic(BinaryOperator::Subtract, long(all.into()), start.clone(), span)?
-            }
-            (None, Length::Variable(all)) => self.arithmetic(
-                BinaryOperator::Subtract,
-                convert(self.load(all, span), &Type::LONG),
-                start.clone(),
-                span,
-            )?,
-            (None, Length::Unknown) => {
+            (None, Some(all)) => self.arithmetic(BinaryOperator::Subtract, all, start.clone(), span)?,
+            (None, None) => {
                 return self.error(
                     "invalid-section",
                     span,
@@ -176,9 +239,9 @@ impl Sema<'_> {
             length = self.arithmetic(BinaryOperator::Divide, rounded, stride.clone(), span)?;
         }
         let step = stride.as_ref().and_then(Expression::as_integer).unwrap_or(1);
-        if let Length::Fixed(all @ 1..) = extent
+        if let Some(all @ 1..) = fixed_extent
             && start.as_integer().unwrap_or(0) + ((length.as_integer().unwrap_or(0) - 1) * step + 1).max(0)
-                > all.into()
+                > all
         {
             let error = Diagnostic::error(
                 "invalid-section",
@@ -187,7 +250,7 @@ impl Sema<'_> {
             );
             return self.report(error.with_help("a section is `[start:length]`, not `[start:end]`"));
         }
-        Ok(Section { start, length, stride })
+        Ok(Section { start, length, stride, row: None })
     }
 
     /// Once one dimension takes several elements, each later one must be whole, except in `target update`.

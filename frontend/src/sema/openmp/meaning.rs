@@ -37,7 +37,8 @@ impl Sema<'_> {
             Name::Linear => self.linear(clause)?,
             Name::Copyin => Copyin(self.threadprivate_variables(clause)?),
             Name::Copyprivate => Copyprivate(self.variables(clause)?),
-            Name::Allocate => Allocate(self.clause_allocator(clause, words)?, self.variables(clause)?),
+            Name::Allocate => self.allocate_clause(clause, words, directive)?,
+            Name::UsesAllocators => return self.uses_allocators(clause),
 
             Name::Map | Name::To | Name::From => self.map(clause, words, directive)?,
             Name::Defaultmap => self.defaultmap(clause, words)?,
@@ -108,14 +109,13 @@ impl Sema<'_> {
             Name::Simdlen => hint,
             Name::Affinity => self
                 .no_words(clause, words)
-                .and(self.iterated_items(clause, |sema, it| sema.locator(it, clause.name)))
+                .and(self.iterated_items(clause, &clause.arguments, |sema, it| sema.locator(it, clause.name)))
                 .and(Ok(hint))?,
             // `num_threads(strict: ...)` obeys the first two. A GPU's threads all progress independently.
             Name::Severity => self.keyword(clause, words, SEVERITIES).and(Ok(hint))?,
             Name::Message => self.message(clause).and(Ok(hint))?,
             Name::Safesync => self.chunk(clause).and(Ok(hint))?,
             Name::Aligned | Name::Nontemporal => self.promised_variables(clause).and(Ok(hint))?,
-            Name::UsesAllocators => self.each(words.chunks(1), Self::allocator).and(Ok(hint))?,
             // `leaf_of` obeys these two, and `clauses` the third.
             Name::Threads | Name::Simd => hint,
             Name::Fail => self.keyword(clause, words, FAILURE_ORDERS).and(Ok(hint))?,

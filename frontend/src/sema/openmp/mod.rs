@@ -1,5 +1,6 @@
 //! OpenMP directives. Section numbers are those of OpenMP 5.2.
 
+mod allocators;
 mod atomic;
 mod clause;
 mod combination;
@@ -53,6 +54,8 @@ pub(super) struct OpenMpState {
     variants: BTreeMap<Name, Vec<variant::Variant>>,
     /// The `dispatch` directive whose call is still to be checked.
     dispatch: Option<dispatch::Dispatch>,
+    /// The name and the type of the mapper whose clauses are being checked.
+    open_mapper: Option<(Name, RecordId)>,
     /// The clauses of the `requires` directives so far.
     requirements: Vec<&'static str>,
     /// From `requires atomic_default_mem_order`.
@@ -162,7 +165,8 @@ impl Sema<'_> {
             }
             (kind, Some(body)) if kind.is_transformation() => Some(self.transformation(directive, body)?),
             (DirectiveKind::Error, _) => self.error_directive(directive)?,
-            _ if leaves.is_empty() => self.declarative(directive)?.map(statement),
+            (DirectiveKind::Allocate, _) => self.allocate(directive, into)?.map(statement),
+            _ if leaves.is_empty() => return self.declarative(directive),
             _ => {
                 let construct = self.construct(directive, leaves, body)?;
                 Some(self.with_nowait_condition(directive, construct, span)?)
@@ -183,7 +187,7 @@ impl Sema<'_> {
         match directive.head.name.kind() {
             DirectiveKind::DeclareVariant => self.declare_variant(directive, following),
             DirectiveKind::Error => self.error_directive(directive).map(drop),
-            _ => self.declarative(directive).map(drop),
+            _ => self.declarative(directive),
         }
     }
 
@@ -234,6 +238,9 @@ impl Sema<'_> {
         }
         if own.iter().any(|it| it.holds_ordered_simd) {
             construct.clauses.push(Clause { kind: ClauseKind::LimitsLanes, span });
+        }
+        if construct.is_device_construct() {
+            construct.clauses.extend(self.default_mappers().map(|kind| Clause { kind, span }));
         }
         self.check_loop_variables(&construct)?;
         self.make_transparent(directive, &mut construct)?;

@@ -74,6 +74,10 @@ fn close_objection(inner: &Leaf, outer: &Enclosing) -> Option<&'static str> {
 }
 
 impl Sema<'_> {
+    pub(super) fn is_in_target(&self) -> bool {
+        self.openmp.enclosing.iter().any(|it| it.leaf == Leaf::Target)
+    }
+
     pub(super) fn enter_leaves(
         &mut self,
         directive: &Directive,

@@ -48,7 +48,7 @@ void lists(int n, const int fixed, double x, double *p, double **rows) {
   ;
 #pragma omp target is_device_ptr(n) // ERROR: is not a pointer
   ;
-#pragma omp target map(p[:], a[5:10], a[0:-1]) // ERROR: needs a length // ERROR: past the end // ERROR: at least 0
+#pragma omp target map(to: p[:], a[5:10], a[0:-1]) // ERROR: needs a length // ERROR: past the end // ERROR: at least 0
   ;
 #pragma omp target map(rows[0:n][0:n], grid[0:2][0:2]) // ERROR: many pointers // ERROR: part of each row
   ;

@@ -8,11 +8,10 @@ int global;
 #pragma omp declare reduction(odd: int: omp_out += omp_in) initializer(1) // ERROR: `omp_priv = ...` or a call
 #pragma omp declare mapper(int n) map(n) // ERROR: for a structure or union
 #pragma omp declare mapper(empty: struct list l) // ERROR: needs a `map` clause
-#pragma omp declare mapper(deep: struct list l) map(l, l.next[0:1]) // UNSUPPORTED: recursive mappers
+#pragma omp declare mapper(deep: struct list l) map(l) map(mapper(dep), to: l.next[0:1]) // ERROR: there is no mapper `dep`
 #pragma omp declare mapper(shallow: struct list l) map(l.count)
 
 void uses(int n, double x, struct list l) {
-#pragma omp declare mapper(struct list l) map(l) // UNSUPPORTED: narrower scope than its type
 #pragma omp parallel reduction(merge: x) // ERROR: not declared for `double`
   ;
 #pragma omp parallel reduction(merg: n) // ERROR: did you mean `merge`?

@@ -18,6 +18,9 @@ void f(int n, int *p, int m) {
 #pragma omp target update to(iterator(int *q = p:p + n): q[0]) // UNSUPPORTED: an iterator that is no integer
 #pragma omp teams num_teams(4:2) // ERROR: must be at least 4
   ;
+#pragma omp target update to((([4][8])p)[3:2][0]) // ERROR: past the end of an array of 4
+#pragma omp target update to(([4])n) // ERROR: must be a pointer
+#pragma omp target enter data map(to: ([4])p) // ERROR: only in an item of `to`
 #pragma omp allocate(a) align(24) // ERROR: a power of 2
 #pragma omp groupprivate(a) // ERROR: takes static variables
 }

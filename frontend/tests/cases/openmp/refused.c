@@ -1,7 +1,7 @@
 #include <omp.h>
 #pragma omp requires reverse_offload // UNSUPPORTED: `reverse_offload`
 
-void refused(int n, int *p, omp_allocator_handle_t own) {
+void refused(int n, int *p) {
   int grid[4][4];
 #pragma omp target teams firstprivate(teams: n) // UNSUPPORTED: a directive's name as a modifier
   ;
@@ -24,9 +24,7 @@ void refused(int n, int *p, omp_allocator_handle_t own) {
 #pragma omp target enter data map(to: p[0:n:2]) // UNSUPPORTED: with a stride
 #pragma omp task depend(in: grid[0:2][0:2]) // UNSUPPORTED: not contiguous
   ;
-#pragma omp task depend(iterator(i = 0:n), depobj: p[i]) // UNSUPPORTED: `iterator` with depend objects
-  ;
-#pragma omp parallel private(n) allocate(own: n) // UNSUPPORTED: other than the predefined
+#pragma omp task depend(iterator(i = 0:n), depobj: p[i]) // ERROR: not an object of type
   ;
 #pragma omp target
 #pragma omp taskgraph // UNSUPPORTED: the `taskgraph` directive

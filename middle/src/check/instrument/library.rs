@@ -62,7 +62,7 @@ fn parses_number(function: &str) -> bool {
 
 /// Whether it may do more with its pointer arguments than the checker hears of otherwise.
 fn may_use_pointers(function: &str) -> bool {
-    let is_known = matches!(function, "free" | "realloc" | "memchr" | "printf" | "fprintf")
+    let is_known = matches!(function, "free" | "realloc" | "memchr" | "printf" | "fprintf" | "GOMP_free")
         || function.starts_with("omp_");
     !is_known && !function.starts_with("__ferry_") && accesses(function).is_empty()
 }
@@ -73,7 +73,8 @@ fn allocation(function: &str) -> Option<(Length, bool)> {
         "malloc" | "valloc" | "omp_alloc" => (Argument(0), false),
         "aligned_alloc" | "memalign" | "omp_aligned_alloc" => (Argument(1), false),
         "calloc" | "omp_calloc" => (Product(0, 1), true),
-        "realloc" | "omp_realloc" => (Argument(1), true),
+        "realloc" | "omp_realloc" | "GOMP_alloc" => (Argument(1), true),
+        "omp_aligned_calloc" => (Product(1, 2), true),
         _ => return None,
     })
 }
@@ -100,7 +101,7 @@ impl Instrumenter<'_> {
             }
         }
         match (function, self.pointer(call, 0)) {
-            ("free" | "realloc" | "omp_free" | "omp_realloc", Some(block)) => {
+            ("free" | "realloc" | "omp_free" | "omp_realloc" | "GOMP_free", Some(block)) => {
                 self.probe(Probe::Free, block, Operand::i64(0), null());
             }
             // The runtime tells what these copy or free, and this tells where the call is.

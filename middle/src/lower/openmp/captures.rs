@@ -83,8 +83,13 @@ impl DirectiveLowerer<'_, '_> {
             Attribute::DeviceAddress => (CaptureKind::Mapped, vec![self.look_up(symbol, MapFlags::IMPLICIT)]),
             Attribute::ImplicitlyMapped(flags) => {
                 let mut item = self.whole_variable(symbol, &template, flags | MapFlags::IMPLICIT | cause);
-                if let Some(mapper) = self.default_mapper(variable) {
-                    self.apply_mapper(mapper, &mut item, maps);
+                let (ty, own_flags) = (&self.c.unit.variables[variable].ty, item.flags);
+                let mapper = self.default_mapper(ty);
+                // As after `map(s.data[0:n])`, the region uses a structure of which nothing is mapped yet.
+                let is_left_out = mapper.as_ref().is_some_and(|it| !it.maps_own_bytes());
+                self.apply_mapper(mapper, ty, &mut item, maps);
+                if is_left_out {
+                    item.flags = own_flags;
                 }
                 (CaptureKind::Mapped, vec![item])
             }

@@ -21,6 +21,8 @@ pub(super) struct Copies {
     pub replacements: IndexMap<Symbol, VariableId>,
     /// In the order of allocation.
     pub storage: Vec<VariableId>,
+    /// The variables that hold the addresses of the blocks from allocators.
+    pub blocks: Vec<VariableId>,
     pub copied_out: Vec<Symbol>,
     pub reductions: Option<Reductions>,
 }
@@ -46,7 +48,10 @@ impl DirectiveLowerer<'_, '_> {
     pub(super) fn template(&self, symbol: &Symbol) -> Variable {
         let mut copy = match symbol {
             Symbol::Local(variable) => {
-                Variable { is_alias: false, pin: None, ..self.c.builder.locals.variables[*variable].clone() }
+                let own = self.c.builder.locals.variables[*variable].clone();
+                let size =
+                    if own.has_allocator { self.c.surroundings.allocated_sizes[variable] } else { own.size };
+                Variable { is_alias: false, pin: None, has_allocator: false, size, ..own }
             }
             Symbol::Global(_) => {
                 let id = self.c.origins[symbol];
@@ -127,7 +132,9 @@ impl DirectiveLowerer<'_, '_> {
     ) {
         let mut body = self.graph(|this| this.constituents(rest));
         let mut wanted = self.explicit_copies(constituent);
-        wanted.retain(|_, privacy| is_own(privacy));
+        wanted.retain(|symbol, privacy| {
+            is_own(privacy) || rest.is_empty() && self.needs_allocated_copy(symbol)
+        });
         let copies = self.privatize(&wanted);
         copies.replace_in(&mut body);
         self.c.builder.append(body);
@@ -156,19 +163,23 @@ impl DirectiveLowerer<'_, '_> {
         sharing: Sharing,
         copies: &mut Copies,
     ) -> VariableId {
-        let pin = self.pin(original);
-        let copy = self.private_storage(Variable { sharing, pin, ..self.template(original) }, copies);
+        let copy = self.allocated_storage(original, Variable { sharing, ..self.template(original) }, copies);
         copies.replacements.insert(original.clone(), copy);
         copy
     }
 
-    pub(super) fn private_storage(&mut self, mut variable: Variable, copies: &mut Copies) -> VariableId {
-        let is_dynamic = variable.size.fixed().is_none();
-        if is_dynamic {
-            // The copy may be outlined without the original's size.
+    /// A copy may be outlined without the original's size.
+    pub(super) fn with_own_size(&mut self, mut variable: Variable) -> Variable {
+        if variable.size.fixed().is_none() {
             let bytes = self.c.builder.size_value(variable.size);
             variable.size = Size::Dynamic(self.c.builder.spill(bytes));
         }
+        variable
+    }
+
+    pub(super) fn private_storage(&mut self, variable: Variable, copies: &mut Copies) -> VariableId {
+        let variable = self.with_own_size(variable);
+        let is_dynamic = variable.size.fixed().is_none();
         let storage = self.c.builder.variable(variable);
         if is_dynamic {
             self.c.builder.effect(Operation::Allocate(storage));
@@ -190,23 +201,10 @@ impl DirectiveLowerer<'_, '_> {
         if let Some(reductions) = copies.reductions {
             self.combine(reductions);
         }
+        copies.blocks.into_iter().rev().for_each(|block| self.c.free_block(block));
         for storage in copies.storage.into_iter().rev() {
             if self.c.builder.locals.variables[storage].scalar.is_none() {
                 self.c.builder.effect(Operation::Release(storage));
-            }
-        }
-    }
-
-    /// Where an `allocate` clause puts the copies of a variable.
-    pub(super) fn pin(&self, original: &Symbol) -> Option<Pin> {
-        self.directive.clauses.pin(self.origin(original)?)
-    }
-
-    /// The `allocate` directive.
-    pub(super) fn pin_variables(&mut self) {
-        for (variable, pin) in &self.directive.clauses.pins {
-            if let Symbol::Local(variable) = self.c.symbol(*variable) {
-                self.c.builder.locals.variables[variable].pin = *pin;
             }
         }
     }

@@ -11,18 +11,21 @@ use crate::ir::*;
 impl DirectiveLowerer<'_, '_> {
     pub(super) fn dependences(&mut self) -> Vec<Dependence> {
         let (clauses, mut dependences) = (&self.directive.clauses, Vec::new());
+        let is_iterated = clauses.dependences.iter().any(|(_, item)| !item.iterators.is_empty())
+            || clauses.depend_objects.iter().any(|(_, iterators)| !iterators.is_empty());
+        // One on all memory orders the task with every sibling that an iterator's would, and more.
+        if clauses.depends_on_all_memory || is_iterated {
+            return vec![Dependence {
+                address: Operand::zero(Scalar::Pointer),
+                kind: DependenceKind::AllMemory,
+            }];
+        }
         for (kind, item) in &clauses.dependences {
             let kind = if *kind == DependKind::In { DependenceKind::Reads } else { DependenceKind::Writes };
             dependences.push(Dependence { address: self.item_bytes(item).begin, kind });
         }
-        for object in &clauses.depend_objects {
+        for (object, _) in &clauses.depend_objects {
             dependences.push(Dependence { address: self.c.address(object), kind: DependenceKind::Object });
-        }
-        if clauses.depends_on_all_memory {
-            dependences.push(Dependence {
-                address: Operand::zero(Scalar::Pointer),
-                kind: DependenceKind::AllMemory,
-            });
         }
         dependences
     }

@@ -145,7 +145,8 @@ impl<'l> DirectiveLowerer<'l, '_> {
         self.c.continuable(|c| {
             c.scoped(ScopeKind::Block, |c| {
                 outermost.before.iter().for_each(|statement| c.statement(statement));
-                DirectiveLowerer { c, directive, on_host }.inner_loop(outermost, rest, body);
+                DirectiveLowerer { on_host, ..DirectiveLowerer::new(c, directive) }
+                    .inner_loop(outermost, rest, body);
                 outermost.after.iter().for_each(|statement| c.statement(statement));
             });
         });

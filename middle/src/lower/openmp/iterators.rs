@@ -17,15 +17,19 @@ impl DirectiveLowerer<'_, '_> {
     pub(super) fn map_iterated(&mut self, mapping: Mapping, maps: &mut Maps) {
         let (item, list) = (mapping.item(), self.item_list(maps));
         let allocates = !matches!(self.directive.constituents[0].kind, Kind::ExitData | Kind::Update);
+        // Other constructs may count references to the elements of `target enter data` one by one.
+        let may_join =
+            matches!(self.directive.constituents[0].kind, Kind::Target | Kind::TargetData | Kind::Update);
         let is_spanned = allocates && mapping.followed_pointer().is_none_or(|pointer| !item.varies(pointer));
         let [low, high] = [-1, 0].map(|first| self.c.builder.spill(Operand::i64(first)));
         self.for_each_value(&item.iterators, &mut |this| {
             let mut own = Maps { list: Some(list), ..Maps::default() };
             this.map_once(mapping, &mut own);
-            for mapped in own.groups.into_values().flatten() {
+            for mut mapped in own.groups.into_values().flatten() {
                 if is_spanned {
                     widen(&mut this.c.builder, [low, high], &mapped);
                 }
+                mapped.flags.set(MapFlags::MAY_JOIN, may_join && !mapped.flags.contains(MapFlags::AS_HOLDER));
                 this.push_item(list, mapped);
             }
         });
@@ -46,7 +50,7 @@ impl DirectiveLowerer<'_, '_> {
         maps.groups.entry(mapping.route()).or_default().push(holder);
     }
 
-    fn for_each_value(&mut self, iterators: &[ItemIterator], body: &mut dyn FnMut(&mut Self)) {
+    pub(super) fn for_each_value(&mut self, iterators: &[ItemIterator], body: &mut dyn FnMut(&mut Self)) {
         let [ItemIterator { variable, range }, inner @ ..] = iterators else { return body(self) };
         let [begin, end, step] = range.each_ref().map(|it| self.c.scalar(it));
         let ty = self.c.expect_scalar(&self.c.unit.variables[*variable].ty);

@@ -4,8 +4,8 @@ use ferry_abi::call::{MapFlags, SCATTERED};
 use indexmap::IndexMap;
 
 use super::DirectiveLowerer;
-use super::mapper::ItemList;
-use super::sections::ItemBytes;
+use super::lists::List;
+use super::sections::{Axis, ItemBytes};
 use crate::ir::*;
 use crate::resolve::{Kind, Mapping, Route};
 
@@ -15,7 +15,7 @@ pub(super) struct Maps {
     /// The items, grouped by the object that they are parts of.
     pub groups: IndexMap<Route, Vec<MapItem>>,
     /// The items whose number is known only at run time.
-    pub list: Option<ItemList>,
+    pub list: Option<List>,
 }
 
 impl DirectiveLowerer<'_, '_> {
@@ -55,7 +55,8 @@ impl DirectiveLowerer<'_, '_> {
         maps.groups.entry(mapping.route()).or_default().push(mapped);
     }
 
-    /// `target update` takes scattered sections too (OpenMP 5.2, 5.9), as an item for each run of bytes.
+    /// `target update` takes scattered sections too (OpenMP 5.2, 5.9). The runtime gets the first run of bytes and how it repeats,
+    /// unless the elements have mappers.
     fn copy_runs(&mut self, mapping: Mapping, maps: &mut Maps) {
         let storage = self.item_bytes(mapping.item());
         if storage.is_scattered.is_none() {
@@ -63,10 +64,19 @@ impl DirectiveLowerer<'_, '_> {
             return maps.groups.entry(mapping.route()).or_default().push(moved);
         }
         let list = self.item_list(maps);
-        self.for_each_run(storage, |this, begin, bytes| {
-            let moved = this.item_at(mapping, [begin, bytes], maps);
-            this.push_item(list, moved);
-        });
+        let (item, runs) = (mapping.item(), storage.runs(&mut self.c.builder));
+        if self.is_deep(self.mapper_of(item).as_ref(), item.element_type()) {
+            return self.for_each_start(runs.first, &runs.axes, &mut |this, begin| {
+                let moved = this.item_at(mapping, [begin, runs.bytes.clone()], maps);
+                this.push_item(list, moved);
+            });
+        }
+        let first = self.item_at(mapping, [runs.first, runs.bytes], maps);
+        self.push_item(list, first.clone());
+        for Axis { length, stride } in runs.axes {
+            let begin = self.c.builder.cast(Cast::Reinterpret, stride, Scalar::Pointer);
+            self.push_item(list, MapItem { begin, bytes: length, flags: MapFlags::AXIS, ..first.clone() });
+        }
     }
 
     /// An item that only makes room for some of a mapping's bytes.
@@ -87,10 +97,7 @@ impl DirectiveLowerer<'_, '_> {
         let (item, mut mapped) = (mapping.item(), self.holder_at(mapping, extent));
         if let Mapping::Item(_, flags) = mapping {
             mapped.flags = flags;
-            match &item.mapper {
-                Some(mapper) => self.apply_mapper(mapper, &mut mapped, maps),
-                None => self.refuse_mapped_members(item.element_type()),
-            }
+            self.apply_mapper(self.mapper_of(item), item.element_type(), &mut mapped, maps);
         }
         mapped
     }

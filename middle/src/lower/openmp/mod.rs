@@ -10,6 +10,7 @@
 //! }
 //! ```
 
+mod allocators;
 mod atomic;
 mod captures;
 mod conditional;
@@ -19,6 +20,7 @@ mod forks;
 mod inner_loops;
 mod interop;
 mod iterators;
+mod lists;
 mod loops;
 mod mapper;
 mod mapping;
@@ -33,6 +35,7 @@ use std::rc::Rc;
 
 use ferry_diagnostics::Span;
 use ferry_frontend::ast::{self, Body, Leaf};
+use rustc_hash::FxHashMap;
 
 use super::Lowerer;
 use crate::expand::emit::Emit;
@@ -48,6 +51,8 @@ pub(super) struct Surroundings {
     teams_limits: Option<forks::TeamsLimits>,
     /// Outermost first.
     accumulators: Vec<task_reductions::Accumulator>,
+    /// Of the variables that live in blocks from allocators. They are aliases, which have none of their own.
+    pub allocated_sizes: FxHashMap<VariableId, Size>,
 }
 
 /// Lowers one directive.
@@ -57,6 +62,8 @@ struct DirectiveLowerer<'l, 'a> {
     directive: &'l Directive<'l>,
     /// The values of [`crate::resolve::Clauses::on_host`].
     on_host: Vec<Saved>,
+    /// Outermost first.
+    open_mappers: Vec<mapper::OpenMapper>,
 }
 
 /// A value that nested graphs can use too.
@@ -92,11 +99,15 @@ struct NestedBody {
 pub(super) fn lower_directive(c: &mut Lowerer, syntax: &ast::Construct) {
     let directive = &resolve(c.unit, syntax, &c.surroundings.constituents);
     c.at(syntax.span, |c| {
-        DirectiveLowerer { c, directive, on_host: Vec::new() }.constituents(&directive.constituents);
+        DirectiveLowerer::new(c, directive).constituents(&directive.constituents);
     });
 }
 
-impl DirectiveLowerer<'_, '_> {
+impl<'l, 'a> DirectiveLowerer<'l, 'a> {
+    fn new(c: &'l mut Lowerer<'a>, directive: &'l Directive<'l>) -> Self {
+        Self { c, directive, on_host: Vec::new(), open_mappers: Vec::new() }
+    }
+
     /// Lowers what is left of the directive, from the outermost of `constituents` inwards.
     fn constituents(&mut self, constituents: &[Rc<Constituent>]) {
         let Directive { syntax, clauses, .. } = self.directive;

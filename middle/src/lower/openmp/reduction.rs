@@ -222,8 +222,7 @@ impl DirectiveLowerer<'_, '_> {
     ) -> Operand {
         let root = self.c.symbol(item.root);
         let is_through_pointer = item.base.ty.is_pointer() && !item.sections.is_empty();
-        let pin = self.pin(&root);
-        let mut variable = Variable { sharing: Sharing::Reduction, pin, ..self.template(&root) };
+        let mut variable = Variable { sharing: Sharing::Reduction, ..self.template(&root) };
         if !is_through_pointer && !item.sections.is_empty() {
             // The elements past the section have no private copy (OpenMP 5.2, 5.5.5), so they need no room.
             let end = self.c.builder.binary(BinaryOp::Add, offset, bytes);
@@ -233,18 +232,20 @@ impl DirectiveLowerer<'_, '_> {
                 (None, whole) => whole,
             };
         }
-        let copy = self.private_storage(variable, copies);
-        copies.replacements.insert(root, copy);
+        let copy = match is_through_pointer {
+            true => self.private_storage(variable, copies),
+            false => self.allocated_storage(&root, variable, copies),
+        };
+        copies.replacements.insert(root.clone(), copy);
         if is_through_pointer {
             // The private pointer lies as far before the private section as the original does.
             let size = self.size_of_bytes(bytes);
             let pointer = &mut self.c.builder.locals.variables[copy];
             let source =
                 pointer.source.take().map(|source| SourceVariable { name: item.text.clone(), ..source });
-            let (pin, align) = (pointer.pin.take(), self.c.unit.types.align_of(item.element_type()));
-            let section =
-                Variable { source, pin, sharing: Sharing::Reduction, ..Variable::bytes(size, align) };
-            let section = self.private_storage(section, copies);
+            let align = self.c.unit.types.align_of(item.element_type());
+            let section = Variable { source, sharing: Sharing::Reduction, ..Variable::bytes(size, align) };
+            let section = self.allocated_storage(&root, section, copies);
             let back = self.c.builder.binary(BinaryOp::Subtract, Operand::i64(0), offset);
             let start = self.c.builder.offset(section, back, 1);
             self.c.builder.store(copy, start);

@@ -5,7 +5,7 @@
 
 use ferry_frontend::ast::{self, TypeKind};
 
-use super::{DirectiveLowerer, Saved};
+use super::DirectiveLowerer;
 use crate::ir::*;
 use crate::lower::types::pointee;
 
@@ -21,13 +21,41 @@ pub(super) struct ItemBytes {
     dimensions: Vec<Axis>,
 }
 
-struct Axis {
-    length: Operand,
+pub(super) struct Axis {
+    pub length: Operand,
     /// The bytes from one element to the next.
-    stride: Operand,
+    pub stride: Operand,
+}
+
+/// The longest runs of bytes in a section.
+pub(super) struct Runs {
+    pub first: Operand,
+    /// Of each.
+    pub bytes: Operand,
+    /// How they repeat, innermost first.
+    pub axes: Vec<Axis>,
 }
 
 impl ItemBytes {
+    pub fn runs(self, builder: &mut Builder<Construct>) -> Runs {
+        let Self { begin: first, bytes, is_scattered, dimensions, .. } = self;
+        let (Some(is_scattered), Some(innermost)) = (is_scattered, dimensions.last()) else {
+            return Runs { first, bytes, axes: Vec::new() };
+        };
+        // From the inside out, a dimension joins the run for as long as the run fills its elements.
+        let (mut run, mut axes, mut is_joined) = (innermost.stride.clone(), Vec::new(), Operand::bool(true));
+        for Axis { length, stride } in dimensions.iter().rev() {
+            let is_full = builder.compare(Predicate::Equal, &run, stride);
+            is_joined = builder.binary(BinaryOp::And, is_joined, is_full);
+            let longer = builder.binary(BinaryOp::Multiply, &run, length);
+            run = builder.select(is_joined.clone(), longer, run);
+            let runs = builder.select(is_joined.clone(), Operand::i64(1), length);
+            let length = builder.select(is_scattered.clone(), runs, Operand::i64(1));
+            axes.push(Axis { length, stride: stride.clone() });
+        }
+        Runs { first, bytes: builder.select(is_scattered, run, bytes), axes }
+    }
+
     /// The bytes from the first named element to the end of the last.
     pub fn extent(&self, builder: &mut Builder<Construct>) -> Operand {
         let (Some(is_scattered), Some(innermost)) = (&self.is_scattered, self.dimensions.last()) else {
@@ -72,12 +100,16 @@ impl DirectiveLowerer<'_, '_> {
         }
         let (mut offset, mut count, mut dimensions) = (Operand::i64(0), Operand::i64(1), Vec::new());
         for section in &item.sections {
-            ty = match &ty.kind {
+            let element = match &ty.kind {
                 TypeKind::Array(element, _) => element,
                 _ => pointee(ty),
             };
-            let (start, length, stride) =
-                (self.c.scalar(&section.start), self.c.scalar(&section.length), self.c.size_value(ty));
+            let (start, length, mut stride) =
+                (self.c.scalar(&section.start), self.c.scalar(&section.length), self.c.size_value(element));
+            match section.row.as_ref().map(|row| self.c.scalar(row)) {
+                Some(row) => stride = self.c.builder.binary(BinaryOp::Multiply, stride, row),
+                None => ty = element,
+            }
             let builder = &mut self.c.builder;
             let skipped = builder.binary(BinaryOp::Multiply, start, &stride);
             offset = builder.binary(BinaryOp::Add, offset, skipped);
@@ -105,51 +137,18 @@ impl DirectiveLowerer<'_, '_> {
         ItemBytes { begin: builder.offset(origin, &offset, 1), bytes, offset, is_scattered, dimensions }
     }
 
-    /// Emits `body` with the start and the size of each longest run of bytes in a section.
-    pub(super) fn for_each_run(
+    /// Emits `body` with the start of each run.
+    pub(super) fn for_each_start(
         &mut self,
-        storage: ItemBytes,
-        body: impl FnOnce(&mut Self, Operand, Operand),
+        first: Operand,
+        axes: &[Axis],
+        body: &mut dyn FnMut(&mut Self, Operand),
     ) {
-        let ItemBytes { begin, bytes, is_scattered, dimensions, .. } = storage;
-        let (Some(is_scattered), Some(innermost)) = (is_scattered, dimensions.last()) else {
-            return body(self, begin, bytes);
-        };
-        // From the inside out, a dimension joins the run for as long as the run fills its elements.
-        let (builder, mut run, mut loops) = (&mut self.c.builder, innermost.stride.clone(), Vec::new());
-        let mut is_joined = Operand::bool(true);
-        for Axis { length, stride } in dimensions.iter().rev() {
-            let is_full = builder.compare(Predicate::Equal, &run, stride);
-            is_joined = builder.binary(BinaryOp::And, is_joined, is_full);
-            let longer = builder.binary(BinaryOp::Multiply, &run, length);
-            run = builder.select(is_joined.clone(), longer, run);
-            let runs = builder.select(is_joined.clone(), Operand::i64(1), length);
-            let runs = builder.select(is_scattered.clone(), runs, Operand::i64(1));
-            loops.push([runs, stride.clone()].map(|it| Saved::new(builder, it)));
-        }
-        let run = builder.select(is_scattered, run, bytes);
-        let run = Saved::new(builder, run);
-        self.for_each_start(
-            begin,
-            &loops,
-            Box::new(|this, start| {
-                let bytes = run.get(&mut this.c.builder);
-                body(this, start, bytes);
-            }),
-        );
-    }
-
-    /// `loops` has each one's count and stride, innermost first.
-    fn for_each_start(&mut self, first: Operand, loops: &[[Saved; 2]], body: AtAddress<Self>) {
-        let [inner @ .., [count, stride]] = loops else { return body(self, first) };
-        let (first, count) = (self.c.builder.spill(first), count.get(&mut self.c.builder));
-        self.for_each_index(count, |this, index| {
-            let (first, stride) = (this.c.builder.read(first), stride.get(&mut this.c.builder));
+        let [inner @ .., Axis { length, stride }] = axes else { return body(self, first) };
+        self.for_each_index(length.clone(), |this, index| {
             let distance = this.c.builder.binary(BinaryOp::Multiply, index, stride);
             let start = this.c.builder.offset(first, distance, 1);
             this.for_each_start(start, inner, body);
         });
     }
 }
-
-type AtAddress<'f, L> = Box<dyn FnOnce(&mut L, Operand) + 'f>;

@@ -33,7 +33,9 @@ impl DirectiveLowerer<'_, '_> {
         let League { num_teams, thread_limit, iterations } = self.league();
         let mut maps = self.explicit_maps();
         // The runtime makes the firstprivate copies, which the region captures.
-        let mut body = self.inside(target, |this| this.with_private_copies(target, rest, |it| !it.copies_in));
+        let mut body = self.inside(target, |this| {
+            this.with_region_allocators(|this| this.with_private_copies(target, rest, |it| !it.copies_in))
+        });
         let free = self.free_symbols(&body);
         let (items, captures, copies) = self.capture(target, free, &mut maps);
         copies.replace_in(&mut body.graph);

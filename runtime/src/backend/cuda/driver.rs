@@ -118,6 +118,7 @@ forward! {
     cuMemcpyHtoDAsync_v2(destination: CUdeviceptr, source: *const c_void, bytes: usize, stream: CUstream);
     cuMemcpyDtoHAsync_v2(destination: *mut c_void, source: CUdeviceptr, bytes: usize, stream: CUstream);
     cuMemcpyDtoDAsync_v2(destination: CUdeviceptr, source: CUdeviceptr, bytes: usize, stream: CUstream);
+    cuMemcpy2DAsync_v2(copy: *const c_void, stream: CUstream);
     cuModuleLoadDataEx(
         module: *mut CUmodule, image: *const c_void, option_count: c_uint, options: *mut CUjit_option,
         values: *mut *mut c_void

@@ -9,6 +9,7 @@ mod lanes;
 mod module;
 mod pool;
 mod queue;
+mod rows;
 mod runs;
 mod sheets;
 mod staging;
@@ -34,8 +35,10 @@ use self::queue::Queue;
 use self::runs::{Site, Transfer, Way};
 use self::sheets::Sheets;
 use super::{Alignment, Backend, Mark, Memory, Module, SlabUse};
+use crate::backend::Rows;
 use crate::error::{Error, Result};
 use crate::lock;
+use crate::observe::Direction;
 use crate::platform::PLATFORM;
 
 /// `printf` writes to a ring, in which later lines replace those that the host has not fetched. The driver's own
@@ -242,6 +245,17 @@ impl Memory for Gpu {
         // SAFETY: the caller's promise.
         unsafe {
             self.transfer(Transfer { way: Way::ToHost, host: destination as usize, device: source, bytes })
+        }
+    }
+
+    unsafe fn copy_rows(&self, direction: Direction, rows: Rows) -> Result<()> {
+        let way = if direction == Direction::ToDevice { Way::ToDevice } else { Way::ToHost };
+        // SAFETY: the caller's promise.
+        unsafe {
+            match rows::travel_together(rows) {
+                true => Ok(self.queue()?.add_rows(way, rows)?),
+                false => rows.copy_each(self, direction),
+            }
         }
     }
 

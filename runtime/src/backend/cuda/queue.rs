@@ -7,6 +7,7 @@ use super::driver::{Answer, Checked};
 use super::event::Event;
 use super::runs::{self, Run, Site, Transfer, Way};
 use super::staging::{Arrival, Staging, start_copy};
+use crate::backend::Rows;
 
 /// Bounds the memory that the list takes.
 const MOST_HELD: usize = 1 << 16;
@@ -40,6 +41,14 @@ impl Queue {
             None => self.start(transfer.way, Run::of(transfer))?,
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// As for `add`.
+    pub unsafe fn add_rows(&mut self, way: Way, rows: Rows) -> Answer {
+        let stream = self.stream()?;
+        // SAFETY: the caller's promise.
+        unsafe { super::rows::start(way, rows, &mut self.staging, stream) }
     }
 
     /// The stream, with every transfer so far on it.
