@@ -4,11 +4,30 @@ use crate::support::folder::{Folder, assert_has};
 use crate::support::{FERRY, command, root, succeed};
 use serde_json::Value;
 
+fn test_in_browser(name: &str) {
+    assert!(root().join("page/node_modules").is_dir(), "run scripts/setup test");
+    let tested = succeed(command("node").arg(format!("page/tests/{name}.test.js")).env("FERRY", FERRY));
+    tested.unwrap_or_else(|failure| panic!("{failure}"));
+}
+
 #[test]
 fn the_page_works_in_a_browser() {
-    assert!(root().join("page/node_modules").is_dir(), "run scripts/setup test");
-    let tested = succeed(command("node").arg("page/tests/page.test.js").env("FERRY", FERRY));
-    tested.unwrap_or_else(|failure| panic!("{failure}"));
+    test_in_browser("page");
+}
+
+#[test]
+fn the_page_tells_the_truth() {
+    test_in_browser("truth");
+}
+
+#[test]
+fn the_page_can_be_used_by_address_finger_and_keyboard() {
+    test_in_browser("using");
+}
+
+#[test]
+fn the_page_agrees_with_what_generated_programs_print() {
+    test_in_browser("generated");
 }
 
 #[test]
@@ -76,7 +95,7 @@ fn a_way_that_gives_other_results_says_where() {
     folder.run("ferry report --compare a.c");
     let global = &data(&folder)["variants"][2];
     assert_eq!(global["flags"], "--placement=global");
-    assert_eq!(global["message"], "Kernel main_l3 leaves other bytes in `window`, mapped at a.c:3.");
+    assert_eq!(global["message"], "Kernel `main_l3` leaves other bytes in `window`, mapped at a.c:3.");
 }
 
 #[test]
@@ -86,7 +105,8 @@ fn stale_bytes_are_the_same_with_and_without_probes() {
         folder.run(&format!("ferry {words} a.c"));
         let steps = data(&folder)["steps"].as_array().unwrap().clone();
         let parts: Vec<_> = steps.iter().map(|step| step["mappings"][0]["parts"].clone()).collect();
-        // Mapped; the kernel's entry, run and exit; the host's writes; the update; unmapped.
-        assert_eq!(parts, ["????", "????", "hh??", "hh??", "hd??", "hd=?", "hd=?"], "{words}");
+        // Mapped; the kernel's entry, run and exit; the host's writes; the update; unmapped. Each word is stale
+        // on the host (1), stale on the device (2), or unwritten there (4).
+        assert_eq!(parts, ["4444", "4444", "1144", "1144", "1244", "1204", "1204"], "{words}");
     }
 }

@@ -23,6 +23,9 @@ pub struct Run {
     /// The deferred constructs, and what the host did while any was under way.
     #[serde(default)]
     pub schedule: Vec<Step>,
+    /// For `ferry report`: the launches of each other build of the kernels.
+    #[serde(default)]
+    pub rehearsed: Vec<Vec<Launches>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

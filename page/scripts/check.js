@@ -1,9 +1,10 @@
 // What `ferry check` finds. The source pane shows each finding at its lines too.
 
 import { data, placeOf } from "#data";
-import { button, element, introduction, notice, prose } from "#dom";
-import { counted, where } from "#format";
+import { element, introduction, notice, prose } from "#dom";
+import { counted } from "#format";
 import { chosenLine } from "#selection";
+import { lineLink } from "#source";
 
 const findings = data.findings ?? [];
 
@@ -13,21 +14,27 @@ export const checkView = {
   title: "Check",
   badge: findings.length ? String(findings.length) : undefined,
   draw(panel) {
+    if (!data.findings) {
+      const why = data.is_once
+        ? "`--once` leaves it out."
+        : "The program does not compile for `ferry check`.";
+      panel.append(introduction("The checker did not run", why));
+      return;
+    }
     panel.append(
       introduction(
         "What the checker found",
-        "It watches the accesses on both sides, as it does for `ferry check`.",
+        "It watched the accesses on both sides, as it does for `ferry check`.",
       ),
     );
-    if (!data.findings) panel.append(notice("The checker was not run."));
-    else if (data.unwatched.length)
+    if (data.unwatched.length)
       panel.append(
         ...data.unwatched.map((what) => notice(`The check is incomplete: it could not watch ${what}.`)),
       );
     else if (!findings.length)
       panel.append(element("p", "card status fine", "It found nothing wrong in this run."));
     panel.append(...findings.map(card));
-    return () => chosenLine.choose(findings[0]?.locations.map(placeOf)[0] ?? null);
+    return { onShow: () => chosenLine.choose(findings[0]?.locations.map(placeOf)[0] ?? null) };
   },
 };
 
@@ -43,10 +50,7 @@ export function verdict() {
 }
 
 export function card(/** @type {import("#data").Finding} */ { kind, severity, locations, message, fix }) {
-  const places = locations.map((location) => {
-    const link = button("link", () => chosenLine.choose(placeOf(location)), where(placeOf(location)));
-    return element("li", "", link, " ", prose(location.note));
-  });
+  const places = locations.map((it) => element("li", "", lineLink(placeOf(it)), " ", prose(it.note)));
   return element(
     "article",
     `card accent finding ${severity}`,

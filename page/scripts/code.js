@@ -1,38 +1,63 @@
 // The source, the IR and the PTX side by side, with what the chosen line cost.
 
-import { data } from "#data";
-import { clamp, definitions, element, notice, onKeys, set } from "#dom";
+import { data, hasTotals } from "#data";
+import { bringIntoView, clamp, definitions, element, notice, set } from "#dom";
 import { number, where } from "#format";
 import { drawListing } from "#listing";
-import { chosenLine, chosenView } from "#selection";
+import { chosenLine } from "#selection";
+import { lineLink, textAt } from "#source";
+
+const NAMED_LINES = 3;
+
+const byHeat = [...data.counts].sort(([, a], [, b]) => b[0] - a[0]);
 
 /** @type {import("#tabs").View} */
 export const codeView = {
   id: "code",
   title: "Code",
-  keys: [["← →", "previous or next line that ran"]],
   draw(panel) {
     if (!data.ptx.length) {
       panel.append(notice("The program has no device code."));
       return;
     }
-    const costs = set(element("div", "line-costs"), { id: "line-costs", "aria-live": "polite" });
+    const costs = set(element("div", ""), { id: "line-costs", "aria-live": "polite" });
     const listings = [drawListing("ir", "IR", data.ir), drawListing("ptx", "PTX, with its counts", data.ptx)];
-    panel.append(costs, ...listings.map(({ pane }) => pane));
-    if (!chosenLine.value) chosenLine.choose(busiest());
-    chosenLine.follow((place) => costs.replaceChildren(describe(place)));
+    panel.append(element("div", "line-costs", hottest(), costs), ...listings.map(({ pane }) => pane));
+    chosenLine.follow((place) => {
+      costs.replaceChildren(describe(place));
+      // On a phone the PTX may be below the screen. A line that was chosen in a listing is in sight already.
+      if (!document.activeElement?.closest(".listing")) bringIntoView(listings[1].pane);
+    });
     for (const { follow } of listings) follow();
-    onKeys(
-      document.body,
-      { ArrowLeft: () => move(-1), ArrowRight: () => move(1) },
-      () => chosenView.value === "code",
-    );
-    return () => chosenLine.choose(chosenLine.value ?? busiest());
+    const actions = { ArrowLeft: () => move(-1), ArrowRight: () => move(1) };
+    return {
+      onShow: () => chosenLine.choose(chosenLine.value ?? byHeat.at(0)?.[0] ?? null),
+      keys: byHeat.length ? { hint: [["← →", "previous or next line that ran"]], actions } : undefined,
+    };
   },
 };
 
-function busiest() {
-  return [...data.counts].sort(([, a], [, b]) => b[0] - a[0]).at(0)?.[0] ?? null;
+function hottest() {
+  if (!byHeat.length) return null;
+  const all = byHeat.reduce((sum, [, [instructions]]) => sum + instructions, 0);
+  const [[place, share], ...others] = byHeat
+    .slice(0, NAMED_LINES)
+    .map(
+      ([place, [instructions]]) =>
+        /** @type {const} */ ([place, `${Math.round((100 * instructions) / all)}%`]),
+    );
+  const sentence = element(
+    "p",
+    "",
+    "The hottest is ",
+    lineLink(place),
+    ", ",
+    element("code", "", textAt(place).replace(/(?<=^.{60}).{2,}/u, "…")),
+    ` with ${share} of the warp instructions.`,
+    others.flatMap(([place, share], index) => [index ? " and " : " Then ", lineLink(place), ` (${share})`]),
+    others.length > 0 && ".",
+  );
+  return set(sentence, { id: "hottest" });
 }
 
 function move(/** @type {number} */ by) {
@@ -47,15 +72,10 @@ function move(/** @type {number} */ by) {
 
 function describe(/** @type {import("#data").Place | null} */ place) {
   const counts = data.counts.find(([counted]) => String(counted) === String(place))?.[1];
-  if (!place || !counts) {
-    return element(
-      "p",
-      "quiet",
-      place
-        ? `No instruction of ${where(place)} ran on the device.`
-        : "Select a line in any of the three panes.",
-    );
-  }
+  if (!hasTotals)
+    return element("p", "quiet", "The counts are unknown, as the program ended abruptly on the host.");
+  if (!place) return element("p", "quiet", "Select a line in any of the three panes.");
+  if (!counts) return element("p", "quiet", `No instruction of ${where(place)} ran on the device.`);
   const [warpInstructions, threadInstructions, sectors, barriers, atomics] = counts;
   return definitions("facts", [
     ["all launches", where(place)],

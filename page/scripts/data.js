@@ -8,7 +8,8 @@
 
 /**
  * @typedef {Located & {
- *   name: string, type: string, homes: [kernel: number, decision: number][], is_declare_target: boolean
+ *   name: string, type: string, homes: [kernel: number, decision: number][], is_declare_target: boolean,
+ *   is_on_device: boolean, is_in_kernel: boolean, is_mapped: boolean, deeds: [Located, what: string][]
  * }} Variable
  */
 
@@ -37,20 +38,34 @@
  */
 
 /**
- * `abi/src/record.rs` describes these.
- * @typedef {{offset: number, host: string, device: string, words: string}} Window
- * @typedef {Located & {
- *   name: string, device: number, bytes: number, references: number | null, copied_to: number,
- *   copied_from: number, parts: string, windows: Window[], layout: number | null
- * }} Mapping
- * @typedef {Located & {
- *   kind: "host" | "enter" | "exit" | "update" | "kernel" | "fault" | "failure" | "on_host", title: string,
- *   skipped: number, actions: {item: string, what: string}[], mappings: Mapping[], more_mappings: number
+ * `abi/src/record.rs` describes these, and `report/src/steps.rs` what the page adds to them.
+ * @typedef {{offset: number, host: string, device: string, freshness: string}} Window
+ * @typedef {{is_to_device: boolean, bytes: number, runs: {start: number, end: number}[], end: number}} Copies
+ * @typedef {{
+ *   start: number, block: number | null, device: number, bytes: number, references: number | null,
+ *   copies: Copies[], parts: string, tallies: [host: number, device: number, unwritten: number][], windows: Window[]
+ * }} MappingState
+ * @typedef {{
+ *   name: string, shape: number | null, element: [spelling: string, bytes: number] | null,
+ *   written_at: [Located, isIndirect: boolean][]
+ * }} MappingDetails
+ * @typedef {MappingState & MappingDetails & {isRoutine: boolean}} Mapping
+ * @typedef {{
+ *   kind: "host" | "enter" | "exit" | "update" | "kernel" | "fault" | "failure" | "on_host" | "routine",
+ *   title: string, place: Located | null, last_line: number | null, skipped: number,
+ *   actions: {item: string, what: string}[], more_actions: number,
+ *   mappings: MappingState[], details: MappingDetails[], more_mappings: number
  * }} Step
  */
 
-/** @typedef {{path: string, offset: number, bytes: number, kind: string}} Scalar */
-/** @typedef {{spelling: string, bytes: number, fields: Scalar[]}} Layout */
+/**
+ * `report/src/values.rs` describes these.
+ * @typedef {{kind: "signed" | "unsigned" | "float" | "pointer" | "bytes", bytes: number}} Scalar
+ * @typedef {{kind: "array", bytes: number | null, element: number, is_flat: boolean}} ArrayShape
+ * @typedef {{kind: "record", bytes: number, fields: [designator: string, offset: number, shape: number][]}} RecordShape
+ * @typedef {Scalar | ArrayShape | RecordShape} Shape
+ */
+
 /** @typedef {[text: string, place: Place | null, warpInstructions?: number | null]} Row */
 
 /** @typedef {"sequential" | "parallel" | "directive" | "waiting"} Activity */
@@ -59,15 +74,18 @@
  * @typedef {{
  *   kernel: number, flags: string, mode: string, warps: Bar[][], is_folded: boolean, is_cut: boolean
  * }} Timeline
- * @typedef {Located & {iterations: number, workers: ([team: number, thread: number] | null)[]}} Loop
+ * @typedef {Located & {
+ *   depth: number, within: [Located, iteration: number][], iterations: number,
+ *   workers: ([team: number, thread: number] | null)[], is_shared: boolean
+ * }} Loop
  */
 
 /**
  * @typedef {{
- *   flags: string, failure: string | null, message: string,
+ *   flags: string, failure: string | null, message: string, lines: [own: string | null, its: string | null],
  *   kernels: {
  *     mode: string, shared_bytes: number, global_bytes_per_team: number, record_bytes: number,
- *     costs: Pick<Costs, "warp_instructions" | "global_sectors" | "barriers"> | null
+ *     costs: Pick<Costs, "warp_instructions" | "global_sectors" | "barriers"> | null, seconds: number | null
  *   }[]
  * }} Variant
  * @typedef {{
@@ -86,20 +104,23 @@
  * @property {{path: string, lines: Piece[][]}[]} files
  * @property {Variable[]} variables
  * @property {Kernel[]} kernels
+ * @property {[what: string, bytes: number][][]} own_shared_data For each kernel.
  * @property {{
  *   failure: string | null, stdout: string, stderr: string, events: number | null, skipped_at_end: number,
- *   bytes_to_device: number | null, bytes_from_device: number | null
+ *   bytes_to_device: number | null, bytes_from_device: number | null, has_faulted: boolean, compared_bytes: number
  * }} run
  * @property {Costs[]} costs
  * @property {Step[]} steps
- * @property {Layout[]} layouts
+ * @property {Shape[]} shapes
  * @property {Row[]} ir
  * @property {Row[]} ptx
  * @property {[Place, Counts][]} counts
  * @property {Timeline[]} timelines
- * @property {Loop[] | null} loops Null if they were not followed.
+ * @property {Loop[]} loops
  * @property {Variant[]} variants The first is the program as the command line builds it.
  * @property {boolean} is_compared
+ * @property {boolean} is_once
+ * @property {string | null} estimated_for The GPU, if the variants have estimates.
  * @property {Finding[] | null} findings Null if the checker did not run.
  * @property {string[]} unwatched Each completes "the checker could not watch ...".
  * @property {Profile | null} profile

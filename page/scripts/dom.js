@@ -85,7 +85,8 @@ export function table(classes, headings, rows) {
       "tr",
       "",
       set(element("th", "", first), { scope: "row" }),
-      rest.map((cell) => element("td", "", cell)),
+      // A narrow table has no room for its head, so each cell shows its own heading.
+      rest.map((cell, column) => set(element("td", "", cell), { "data-heading": headings[column + 1] })),
     ),
   );
   return element(
@@ -110,32 +111,22 @@ export function span(
 /**
  * @param {string} label
  * @param {string[]} options
- * @param {(index: number) => void} action
+ * @param {import("#selection").Choice<number>} choice
  */
-export function chooser(label, options, action) {
+export function chooser(label, options, choice) {
   const select = element(
     "select",
     "",
     options.map((text) => element("option", "", text)),
   );
-  select.addEventListener("change", () => action(select.selectedIndex));
-  return element("label", "chooser", label, select);
+  select.addEventListener("change", () => choice.choose(select.selectedIndex));
+  choice.follow((index) => (select.selectedIndex = clamp(index, options.length)));
+  return options.length > 1 && element("label", "chooser", label, select);
 }
 
-/**
- * Handles the named keys, unless a modifier or a form control has a claim on them.
- * @param {HTMLElement} node
- * @param {Record<string, () => void>} actions
- * @param {() => boolean} [applies]
- */
-export function onKeys(node, actions, applies = () => true) {
-  node.addEventListener("keydown", (event) => {
-    const isClaimed = event.defaultPrevented || event.altKey || event.ctrlKey || event.metaKey;
-    if (isClaimed || event.target instanceof HTMLSelectElement || !(event.key in actions) || !applies())
-      return;
-    event.preventDefault();
-    actions[event.key]();
-  });
+/** Scrolls as little as it takes. On a phone that moves the whole page. */
+export function bringIntoView(/** @type {Element | undefined} */ node) {
+  node?.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
 /** Scrolls the pane that holds a node, and only if the node is out of sight. */

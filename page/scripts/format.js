@@ -16,6 +16,16 @@ export function bytes(/** @type {number} */ count) {
   return `${Number((count / 1024 ** power).toFixed(1))} ${"KMGT"[power - 1]}iB`;
 }
 
+export function seconds(/** @type {number} */ time) {
+  const [scale, unit] = time < 1e-3 ? [1e6, "µs"] : time < 1 ? [1e3, "ms"] : [1, "s"];
+  return `${Number((time * scale).toPrecision(3))} ${unit}`;
+}
+
+/** `a`, `a and b`, or `a, b and c`. */
+export function listed(/** @type {string[]} */ items) {
+  return new Intl.ListFormat("en-GB").format(items);
+}
+
 export function where(/** @type {import("#data").Place} */ [file, line]) {
   return data.files.length > 1 && file >= 0
     ? `${data.files[file].path.split("/").pop()}:${line}`

@@ -46,10 +46,9 @@ export function homeOf(/** @type {number} */ variable, /** @type {number | null}
 
 /** @returns {Home} */
 export function placementOf(/** @type {number} */ variable, /** @type {number | null} */ home) {
-  return (
-    homeOf(variable, home)?.decision.placement ??
-    (data.variables[variable]?.is_declare_target ? "mapped" : "host")
-  );
+  const { is_declare_target, is_on_device, homes } = data.variables[variable];
+  const otherwise = is_declare_target ? "mapped" : is_on_device && !homes.length ? "global" : "host";
+  return homeOf(variable, home)?.decision.placement ?? otherwise;
 }
 
 /** @type {Map<import("#data").Decision | undefined, [variable: number, home: number]>} */

@@ -5,6 +5,7 @@ import { definitions, element, introduction, notice, prose, span } from "#dom";
 import { bytes, counted, MODES, number, where } from "#format";
 import { chip } from "#homes";
 import { remarks } from "#selection";
+import { lineLink } from "#source";
 
 /** @typedef {import("#data").Kernel} Kernel */
 /** @typedef {import("#data").Decision} Decision */
@@ -23,11 +24,11 @@ export const kernelsView = {
       ...data.kernels.map(picture),
     );
     if (!data.kernels.length) panel.append(notice("The program has no `target` region."));
-    return () => remarks.choose(data.kernels.map((kernel) => [placeOf(kernel), kernel.name]));
+    return { onShow: () => remarks.choose(data.kernels.map((kernel) => [placeOf(kernel), kernel.name])) };
   },
 };
 
-function picture(/** @type {Kernel} */ kernel) {
+function picture(/** @type {Kernel} */ kernel, /** @type {number} */ index) {
   const [costs, { occupancy }] = [costsOf(kernel), kernel];
   const living = (/** @type {string} */ placement) =>
     kernel.variables.filter((it) => it.placement === placement);
@@ -49,7 +50,7 @@ function picture(/** @type {Kernel} */ kernel) {
       area("register", "Registers", "", chips(living("register"), false)),
       area("local", "Stack", stack, chips(living("local"), true)),
     ),
-    tier("Each team", frame(kernel, living("shared")), records(kernel)),
+    tier("Each team", frame(kernel, living("shared"), data.own_shared_data[index] ?? []), records(kernel)),
     tier(
       "The device",
       slab(kernel, living("global"), living("dynamic")),
@@ -62,7 +63,7 @@ function picture(/** @type {Kernel} */ kernel) {
 function loops(/** @type {Kernel} */ kernel) {
   const sentences = kernel.loops.map((loop) => {
     const what = loop.depth === 1 ? "The loop" : `The nest of ${loop.depth} loops`;
-    return element("li", "", `${what} at ${where(placeOf(loop))} is `, prose(`${loop.how}.`));
+    return element("li", "", `${what} at `, lineLink(placeOf(loop)), " is ", prose(`${loop.how}.`));
   });
   return sentences.length > 0 && element("ul", "loops", sentences);
 }
@@ -129,9 +130,15 @@ function part(/** @type {string} */ caption, /** @type {Child} */ content) {
   return content && element("div", "", element("p", "caption", prose(caption)), content);
 }
 
-function frame(/** @type {Kernel} */ kernel, /** @type {Decision[]} */ shared) {
+/**
+ * @param {Kernel} kernel
+ * @param {Decision[]} shared
+ * @param {[what: string, bytes: number][]} own What the compiler keeps there.
+ */
+function frame(kernel, shared, own) {
   const { budgeted_bytes: used, shared_budget: budget, shared_bytes: all } = kernel;
   const meter = element("span", "track meter", used > 0 && span("fill shared", 0, used / budget));
+  const items = own.map(([what, size]) => element("li", "", `${bytes(size)}: `, prose(what)));
   return area(
     "shared",
     "Shared memory",
@@ -151,12 +158,7 @@ function frame(/** @type {Kernel} */ kernel, /** @type {Decision[]} */ shared) {
         true,
       ),
     ),
-    all > used &&
-      element(
-        "p",
-        "caption",
-        `${bytes(all - used)} outside the budget: pins, the record, reductions and control words`,
-      ),
+    part("The compiler's own, outside the budget", items.length > 0 && element("ul", "own-data", items)),
   );
 }
 

@@ -2,10 +2,11 @@
 
 import { card } from "#check";
 import { data, placeOf } from "#data";
-import { button, element, introduction, notice, table } from "#dom";
-import { where } from "#format";
+import { element, introduction, notice, table } from "#dom";
 import { chosenLine } from "#selection";
+import { lineLink } from "#source";
 
+const FAULTED = "The launch that faulted is not counted.";
 const findings = data.profile?.findings ?? [];
 
 /** @type {import("#tabs").View} */
@@ -16,7 +17,8 @@ export const profileView = {
   draw(panel) {
     const { profile } = data;
     if (!profile) {
-      panel.append(notice("There is no profile with `--once`, or of a program that ends abruptly."));
+      const why = data.is_once ? "`--once` leaves it out." : "The program ended abruptly on the host.";
+      panel.append(introduction("There is no profile", why));
       return;
     }
     panel.append(
@@ -24,17 +26,16 @@ export const profileView = {
         `Where the time would go on an ${profile.estimated_for}`,
         "These are the estimates of `ferry profile`, from counts on the simulator. No GPU was timed.",
       ),
-      ...profile.caveats.map(notice),
-      table("", ["what", "share", "estimate", "where", "detail"], profile.shares.map(row)),
+      ...(data.run.has_faulted ? [FAULTED] : []).concat(profile.caveats).map(notice),
+      table("wide", ["what", "share", "estimate", "where", "detail"], profile.shares.map(row)),
       ...findings.map(card),
     );
-    if (!findings.length)
+    if (!findings.length && !data.run.has_faulted)
       panel.append(element("p", "card status fine", "This run shows no waste worth mending."));
-    return () => chosenLine.choose(findings[0]?.locations.map(placeOf)[0] ?? null);
+    return { onShow: () => chosenLine.choose(findings[0]?.locations.map(placeOf)[0] ?? null) };
   },
 };
 
 function row(/** @type {import("#data").Share} */ { what, share, estimate, place, detail }) {
-  const link = place && button("link", () => chosenLine.choose(placeOf(place)), where(placeOf(place)));
-  return [what, share, estimate, link, detail];
+  return [what, share, estimate, place && lineLink(placeOf(place)), detail];
 }

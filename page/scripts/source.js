@@ -1,9 +1,10 @@
 // The source pane, which stays beside every view.
 
 import { data, placeOf } from "#data";
-import { byId, clamp, element, onKeys, only, prose, reveal, set, span } from "#dom";
-import { number } from "#format";
-import { HOMES, legend, placementOf } from "#homes";
+import { button, byId, clamp, element, only, prose, reveal, span } from "#dom";
+import { number, where } from "#format";
+import { legend, placementOf } from "#homes";
+import { claimKeys } from "#keys";
 import { chosenLine, chosenVariable, chosenView, remarks, showVariable } from "#selection";
 
 /** @typedef {import("#data").Place} Place */
@@ -40,9 +41,21 @@ export function drawSource() {
     const index = places.findIndex((place) => String(place) === String(chosenLine.value));
     chosenLine.choose(places[clamp(index + by, places.length)]);
   };
-  onKeys(pane, { ArrowUp: moveLine(-1), ArrowDown: moveLine(1) });
-  const moves = { ArrowLeft: () => moveUse(-1), ArrowRight: () => moveUse(1) };
-  onKeys(document.body, moves, () => chosenView.value === "variables");
+  const actions = { ArrowUp: moveLine(-1), ArrowDown: moveLine(1) };
+  claimKeys(pane, { hint: [["↑ ↓", "previous or next line"]], actions }, true);
+}
+
+/** A line's name, which shows it in the source. */
+export function lineLink(/** @type {Place} */ place) {
+  return button("link", () => chosenLine.choose(place), where(place));
+}
+
+export function textAt(/** @type {Place} */ [file, line]) {
+  const pieces = data.files[file]?.lines[line - 1] ?? [];
+  return pieces
+    .map((piece) => (typeof piece === "string" ? piece : piece[0]))
+    .join("")
+    .trim();
 }
 
 /**
@@ -74,10 +87,7 @@ function drawPiece(/** @type {import("#data").Piece} */ piece, /** @type {Place}
   if (piece.length === 2) return element("span", piece[1], piece[0]);
   const [text, variable, home] = piece;
   if (!data.variables[variable]) return text;
-  const placement = placementOf(variable, home);
-  const node = set(element("span", `use home ${placement}`, text), {
-    title: `${text} lives ${HOMES[placement].phrase}`,
-  });
+  const node = element("span", `use home ${placementOf(variable, home)}`, text);
   const index = uses.push({ node, variable, home, place }) - 1;
   node.addEventListener("click", (event) => {
     if (chosenView.value === "code") return;
@@ -95,7 +105,7 @@ function selectUse(/** @type {number} */ index) {
 }
 
 /** The first move goes to the first variable that lives on the device. */
-function moveUse(/** @type {number} */ by) {
+export function moveUse(/** @type {number} */ by) {
   const first = uses.findIndex(({ home }) => home !== null);
   if (uses.length) selectUse(clamp(lastUse < 0 ? first : lastUse + by, uses.length));
 }
@@ -115,6 +125,9 @@ function addFindings() {
 
 function followChoices() {
   chosenVariable.follow((chosen) => {
+    const isChosen = (/** @type {Use} */ use) =>
+      use?.variable === chosen?.variable && use?.home === chosen?.home;
+    if (!isChosen(uses[lastUse])) lastUse = uses.findIndex(isChosen);
     only(pane, "caret", []);
     only(
       pane,
@@ -137,5 +150,7 @@ function followChoices() {
     only(pane, "marked", nodes);
     reveal(nodes[0]);
   });
-  if (data.kernels.length) reveal(rows.get(String(placeOf(data.kernels[0]))));
+  const kernel = data.kernels.length ? rows.get(String(placeOf(data.kernels[0]))) : undefined;
+  if (kernel && kernel.offsetTop > pane.clientHeight / 2)
+    pane.scrollTop = kernel.offsetTop - pane.clientHeight / 5;
 }

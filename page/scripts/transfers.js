@@ -1,17 +1,16 @@
 // Host and device memory side by side, stepped through the run.
 
 import { data, placeOf } from "#data";
-import { button, clamp, element, introduction, notice, onKeys, prose, set } from "#dom";
-import { bytes, counted, where } from "#format";
-import { chosenView, remarks } from "#selection";
-import { layoutOf, partsOf, valuesIn } from "#values";
+import { button, clamp, element, introduction, notice, prose, set } from "#dom";
+import { counted, where } from "#format";
+import { drawMapping } from "#mappings";
+import { chosenStep, chosenView, remarks } from "#selection";
+import { lineLink } from "#source";
 
 /** @typedef {import("#data").Step} Step */
-/** @typedef {import("#data").Mapping} Mapping */
-/** @typedef {"host" | "device"} Side */
+/** @typedef {import("#data").Place} Place */
 
-const FIRST_VALUES = 4;
-const LATER_VALUES = 2;
+const NOWAIT = "For a report, a `nowait` construct runs to its end at once. Otherwise it could finish later.";
 
 /** @type {Record<Step["kind"], (title: string) => string>} */
 const HEADINGS = {
@@ -23,82 +22,140 @@ const HEADINGS = {
   fault: (title) => `The kernel \`${title}\` faults`,
   failure: (title) => `\`${title}\` fails`,
   on_host: () => "The region runs on the host",
+  routine: (title) => `The host calls \`${title}\``,
 };
 
 /** @type {import("#tabs").View} */
 export const transfersView = {
   id: "transfers",
   title: "Transfers",
-  keys: [
-    ["← →", "step"],
-    ["Home End", "first or last step"],
-  ],
   draw(panel) {
     const count = data.steps.length;
     panel.append(
       introduction(
         "Host and device memory",
-        "A mapped variable has two copies, and only a directive makes them agree.",
+        "A mapped variable has two copies, and only a directive makes them agree. The bar under some values stands for the whole mapping.",
       ),
     );
     if (!count) {
       panel.append(notice("The run reached no device construct."));
       return;
     }
-    const slider = set(element("input", ""), {
-      type: "range",
-      min: 0,
-      max: count - 1,
-      value: 0,
-      "aria-label": "Step",
-    });
+    const slider = set(element("input", ""), { type: "range", min: 0, max: count - 1, "aria-label": "Step" });
     const [position, stage] = [
       set(element("output", ""), { id: "step-number" }),
       set(element("div", ""), { id: "step" }),
     ];
-    const go = (/** @type {number} */ to) => {
-      const index = clamp(to, count);
-      const step = data.steps[index];
+    const present = () => clamp(chosenStep.value, count);
+    const move = (/** @type {number} */ by) => () => {
+      chosenStep.choose(clamp(present() + by, count));
+      // A long step before it may have left the page scrolled.
+      if (stage.getBoundingClientRect().top < toolbar.getBoundingClientRect().bottom) stage.scrollIntoView();
+    };
+    const [back, forward] = [button("", move(-1), "← Back"), button("primary", move(1), "Next →")];
+    const toolbar = element("div", "toolbar sticky", back, forward, slider, position);
+    slider.addEventListener("input", () => chosenStep.choose(slider.valueAsNumber));
+    const annotate = () => remarks.choose(marks(data.steps[present()], present()));
+    panel.append(toolbar, stage);
+    chosenStep.follow(() => {
+      const index = present();
       slider.valueAsNumber = index;
       position.textContent = `Step ${index + 1} of ${count}`;
       set(back, { "aria-disabled": index === 0 });
       set(forward, { "aria-disabled": index === count - 1 });
-      stage.replaceChildren(drawStep(step, index === count - 1));
-      remarks.choose([[placeOf(step), step.kind === "host" ? "before this" : `step ${index + 1}`]]);
+      stage.replaceChildren(drawStep(data.steps[index], index === count - 1));
+      if (chosenView.value === "transfers") annotate();
+    });
+    /** @type {import("#keys").Keys} */
+    const keys = {
+      hint: [
+        ["← →", "step"],
+        ["Home End", "first or last step"],
+      ],
+      actions: { ArrowLeft: move(-1), ArrowRight: move(1), Home: move(-count), End: move(count) },
     };
-    const move = (/** @type {number} */ by) => () => go(slider.valueAsNumber + by);
-    const [back, forward] = [button("", move(-1), "← Back"), button("primary", move(1), "Next →")];
-    slider.addEventListener("input", move(0));
-    const keys = { ArrowLeft: move(-1), ArrowRight: move(1), Home: move(-count), End: move(count) };
-    onKeys(document.body, keys, () => chosenView.value === "transfers");
-    panel.append(element("div", "toolbar sticky", back, forward, slider, position), stage);
-    return move(0);
+    return { onShow: annotate, keys };
   },
 };
 
+function endsRegion(/** @type {Step} */ { title, last_line }) {
+  return title.startsWith("end of ") && last_line !== null;
+}
+
+/** That of its directive or call, or of the end of its region. */
+function ownPlace(/** @type {Step} */ step) {
+  return (
+    step.place && placeOf({ ...step.place, line: (endsRegion(step) && step.last_line) || step.place.line })
+  );
+}
+
+/** The lines where the host has written, as far as probes saw that. */
+function writes(/** @type {Step} */ { kind, details }) {
+  const places =
+    kind === "host" ? details.flatMap(({ written_at }) => written_at.map(([it]) => placeOf(it))) : [];
+  return [...new Map(places.map((place) => [String(place), place])).values()].sort(
+    (a, b) => a[0] - b[0] || a[1] - b[1],
+  );
+}
+
+/** @returns {[Place, string][]} */
+function marks(/** @type {Step} */ step, /** @type {number} */ index) {
+  const [own, written] = [ownPlace(step), writes(step)];
+  if (written.length) return written.map((place) => [place, `step ${index + 1}`]);
+  return own ? [[own, step.kind === "host" ? "before this" : `step ${index + 1}`]] : [];
+}
+
+/** @returns {import("#dom").Child[]} */
+function whereabouts(/** @type {Step} */ step) {
+  const [own, written] = [ownPlace(step), writes(step)];
+  if (written.length) return written.flatMap((place, index) => [index ? " and " : "at ", lineLink(place)]);
+  if (!own || !step.place) return step.kind === "host" ? prose(`before it calls \`${step.title}\``) : [];
+  const region = endsRegion(step) && `, where the region of ${where(placeOf(step.place))} ends`;
+  if (step.kind === "host") return [region ? "by " : "before ", lineLink(own), region];
+  return ["at ", lineLink(own), region];
+}
+
 function drawStep(/** @type {Step} */ step, /** @type {boolean} */ isLast) {
   const hasFailed = step.kind === "fault" || step.kind === "failure";
-  const after = isLast ? data.run.skipped_at_end : 0;
+  const gap = (/** @type {number} */ count, /** @type {string} */ when) =>
+    count > 0 &&
+    notice(
+      `The record leaves out ${counted(count, "construct")} or call${count > 1 ? "s" : ""} ${when} this step.`,
+    );
   return element(
     "div",
     "",
-    step.skipped > 0 &&
-      notice(`The record leaves out ${counted(step.skipped, "construct")} before this step.`),
+    gap(step.skipped, "before"),
     element(
       "h3",
       "step-title",
       prose(HEADINGS[step.kind](step.title)),
-      element("span", "quiet", `${step.kind === "host" ? "before" : "at"} ${where(placeOf(step))}`),
+      " ",
+      element("span", "quiet", whereabouts(step)),
     ),
     hasFailed && element("pre", "stream error", data.run.stderr),
-    actions(step),
-    step.mappings.length
-      ? element("div", "sides heads", element("p", "", "Host"), element("p", ""), element("p", "", "Device"))
-      : element("p", "quiet", "Nothing is mapped."),
-    step.mappings.map((mapping) => drawMapping({ ...mapping, parts: partsOf(mapping) })),
+    step.kind === "host" ? hostActions(step) : actions(step),
+    step.more_actions > 0 && notice(`Not listed: ${counted(step.more_actions, "more action")}.`),
+    step.kind !== "host" && step.title.endsWith(" nowait") && element("p", "caption", prose(NOWAIT)),
+    step.mappings.map((state, index) =>
+      drawMapping({ ...state, ...step.details[index], isRoutine: step.kind === "routine" }),
+    ),
+    !step.mappings.length && element("p", "quiet", "Nothing is mapped."),
     step.more_mappings > 0 && notice(`Not shown: ${counted(step.more_mappings, "more mapping")}.`),
-    after > 0 && notice(`The record leaves out ${counted(after, "construct")} after this step.`),
+    gap(isLast ? data.run.skipped_at_end : 0, "after"),
   );
+}
+
+function hostActions(/** @type {Step} */ { details }) {
+  const items = details.flatMap(({ name, written_at }) =>
+    written_at.map(([place, isIndirect]) => {
+      const deed = isIndirect ? "gives a library its address" : "writes it";
+      return element("li", "", element("code", "", name), ` ${where(placeOf(place))} ${deed}`);
+    }),
+  );
+  const unknown =
+    data.is_once && element("li", "quiet", prose("With `--once`, the line that wrote is not known."));
+  return element("ul", "actions", items, unknown);
 }
 
 /** One line for each item, with all that happened to it. */
@@ -120,89 +177,5 @@ function actions(/** @type {Step} */ step) {
         prose(whats.join("; ")),
       );
     }),
-  );
-}
-
-function drawMapping(/** @type {Mapping} */ mapping) {
-  const { name, references, device } = mapping;
-  const { spelling, bytes: stride } = layoutOf(mapping);
-  const shape = !spelling
-    ? ""
-    : mapping.bytes > stride
-      ? `${Math.floor(mapping.bytes / stride).toLocaleString("en")} × ${spelling}, `
-      : `${spelling}, `;
-  const heading = element(
-    "h4",
-    "",
-    element("code", "", name),
-    element("span", "quiet", shape + bytes(mapping.bytes) + (device ? `, on device ${device}` : "")),
-    element("span", "references", "ref count ", element("strong", "", String(references ?? "∞"))),
-  );
-  return element(
-    "article",
-    "card mapping",
-    heading,
-    element("div", "sides", side(mapping, "host"), arrow(mapping), side(mapping, "device")),
-  );
-}
-
-function arrow(/** @type {Mapping} */ { copied_to: to, copied_from: from, parts }) {
-  const copy = (/** @type {string} */ sign, /** @type {number} */ count) =>
-    count > 0 && element("p", "copy", element("strong", "", sign), bytes(count));
-  const sign = !to && !from && element("p", "quiet", element("strong", "", /^=*$/.test(parts) ? "=" : "≠"));
-  return element("div", "between", copy("→", to), copy("←", from), sign);
-}
-
-/** @returns {[level: string, words: string]} */
-function standing(/** @type {Mapping} */ { parts, references }, /** @type {Side} */ side) {
-  const has = (/** @type {string} */ letter) => parts.includes(letter);
-  const extent = (/** @type {string} */ letter) => (parts.replaceAll(letter, "") ? "partly " : "");
-  if (side === "host") {
-    if (!has("h")) return ["fine", "up to date"];
-    return references === 0 ? ["advice", "stale: not copied back"] : ["error", `${extent("h")}stale`];
-  }
-  if (references === 0) return ["gone", "freed"];
-  if (has("d")) return ["error", `${extent("d")}stale`];
-  return has("?") ? ["advice", `${extent("?")}unwritten`] : ["fine", "up to date"];
-}
-
-function side(/** @type {Mapping} */ mapping, /** @type {Side} */ side) {
-  const mark = (/** @type {string} */ letter) =>
-    letter === side[0] ? "stale" : letter === "?" && side === "device" ? "unset" : "";
-  const cell = (/** @type {import("#values").Value} */ value) =>
-    element(
-      "li",
-      mark(value.freshness),
-      element("small", "", value.label),
-      element("span", "value", value[side]),
-    );
-  const [first, later = []] = mapping.windows.map((window) => valuesIn(mapping, window));
-  const isStale = (/** @type {import("#values").Value} */ { freshness }) => "hd".includes(freshness);
-  const shown = first.slice(0, FIRST_VALUES);
-  const rest = [...first.slice(FIRST_VALUES), ...later];
-  const differing = shown.some(isStale) ? [] : rest.filter(isStale).slice(0, LATER_VALUES);
-  const gap = element("li", "gap", "…");
-  const hasMore = rest.length > 0 || mapping.bytes > mapping.windows[0].device.length / 2;
-  const cells = differing.length
-    ? [...shown.slice(0, FIRST_VALUES - differing.length).map(cell), gap, ...differing.map(cell)]
-    : [...shown.map(cell), hasMore && gap];
-
-  const [level, words] = standing(mapping, side);
-  const strip =
-    hasMore &&
-    set(
-      element(
-        "div",
-        "strip",
-        [...mapping.parts].map((letter) => element("span", mark(letter))),
-      ),
-      { title: "The whole mapping, from start to end" },
-    );
-  return element(
-    "div",
-    `side ${side} ${level}-side`,
-    element("p", `status ${level}`, words),
-    element("ul", "values", cells),
-    strip,
   );
 }

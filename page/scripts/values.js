@@ -1,64 +1,104 @@
-// Reads the values in a window of a mapping's bytes.
+// Reads the values in a mapping's bytes, and names them as the source would.
 
 import { data } from "#data";
 
 /** @typedef {import("#data").Scalar} Scalar */
-/** @typedef {{label: string, host: string, device: string, freshness: string}} Value */
+/** @typedef {import("#data").Shape} Shape */
+/** @typedef {import("#data").Mapping} Mapping */
+/** @typedef {{label: string, offset: number, scalar: Scalar}} Slot Its offset is in the mapping. */
+/** @typedef {Slot & {host: string, device: string, freshness: number}} Value */
+
+/** The flags of `Freshness`, in `abi/src/record.rs`. */
+export const [HOST_STALE, DEVICE_STALE, UNWRITTEN, UNMAPPED] = [1, 2, 4, 8];
 
 const WORD = 4;
-/** @type {import("#data").Layout} */
-const RAW = { spelling: "", bytes: 4, fields: [{ path: "", offset: 0, bytes: 4, kind: "bytes" }] };
 
-export function layoutOf(/** @type {import("#data").Mapping} */ mapping) {
-  const bytes = Math.min(RAW.bytes, mapping.bytes);
-  return data.layouts[mapping.layout ?? -1] ?? { ...RAW, bytes, fields: [{ ...RAW.fields[0], bytes }] };
-}
-
-/** A short mapping has a part for each word, but the two words of a wide element stand or fall together. */
-export function partsOf(/** @type {import("#data").Mapping} */ mapping) {
-  const isWide = layoutOf(mapping).fields.every(({ bytes }) => bytes === 2 * WORD);
-  if (!isWide || mapping.parts.length * WORD !== mapping.bytes) return mapping.parts;
-  return mapping.parts.replace(/../g, worst);
-}
-
-/** Of some letters for freshness, whose order is that of their codes. */
-function worst(/** @type {string} */ letters) {
-  return [...letters].sort().at(-1) ?? "=";
-}
-
-/** The scalars that lie wholly inside the window. */
-export function valuesIn(
-  /** @type {import("#data").Mapping} */ mapping,
-  /** @type {import("#data").Window} */ window,
-) {
-  const [layout, end] = [layoutOf(mapping), window.offset + window.device.length / 2];
-  /** @type {Value[]} */
-  const values = [];
-  for (let index = Math.floor(window.offset / layout.bytes); index * layout.bytes < end; index++) {
-    for (const field of layout.fields) {
-      const start = index * layout.bytes + field.offset - window.offset;
-      if (start < 0 || window.offset + start + field.bytes > end) continue;
-      const [host, device] = [window.host, window.device].map((hex) =>
-        hex.slice(2 * start, 2 * (start + field.bytes)),
+/**
+ * The scalars of a shape that begins at `at`, as far as they overlap the offsets from `from` to `to`.
+ * @param {Shape} shape
+ * @param {number} at
+ * @param {[from: number, to: number]} wanted
+ * @param {string} label
+ * @returns {Generator<Slot>}
+ */
+function* slots(shape, at, wanted, label) {
+  const [from, to] = wanted;
+  if (shape.kind === "array") {
+    const element = data.shapes[shape.element];
+    const [stride, end] = [element.bytes ?? 1, Math.min(to, at + (shape.bytes ?? Infinity))];
+    // Only a pointer's own index may be negative.
+    const first = Math.max(label ? 0 : -Infinity, Math.floor((from - at) / stride));
+    for (let index = first; at + index * stride < end; index++)
+      yield* slots(
+        element,
+        at + index * stride,
+        wanted,
+        label + (shape.is_flat ? `#${index}` : `[${index}]`),
       );
-      const words = window.words.slice(Math.floor(start / WORD), Math.ceil((start + field.bytes) / WORD));
-      const word = worst(words);
-      const isUnset =
-        word !== "=" && host !== device && /^f+$/.test(device) && (word === "?" || field.kind === "float");
-      const subscript = !layout.spelling
-        ? `+${index * layout.bytes}`
-        : mapping.bytes > layout.bytes
-          ? `[${index}]`
-          : "";
-      values.push({
-        label: subscript + field.path || "value",
-        host: host ? decode(host, field) : "freed",
-        device: isUnset ? "?" : decode(device, field),
-        freshness: host === device ? "=" : isUnset ? "?" : word,
-      });
+  } else if (shape.kind === "record") {
+    let reached = 0;
+    for (const [designator, offset, index] of shape.fields) {
+      // Of a union, only the first member shows.
+      if (offset >= reached) yield* slots(data.shapes[index], at + offset, wanted, label + designator);
+      reached = Math.max(reached, offset + (data.shapes[index].bytes ?? 0));
     }
+  } else if (at < to && at + shape.bytes > from) {
+    yield { label: label || "value", offset: at, scalar: shape };
   }
-  return values;
+}
+
+/** Without a type, they are words under their offsets. */
+function slotsIn(/** @type {Mapping} */ mapping, /** @type {number} */ from, /** @type {number} */ to) {
+  const shape = data.shapes[mapping.shape ?? -1];
+  if (shape) return [...slots(shape, -mapping.start, [from, to], "")];
+  const first = from - (from % WORD);
+  return Array.from({ length: Math.ceil((to - first) / WORD) }, (_, index) => {
+    const offset = first + index * WORD;
+    const scalar = /** @type {Scalar} */ ({ kind: "bytes", bytes: Math.min(WORD, mapping.bytes - offset) });
+    return { label: `+${offset}`, offset, scalar };
+  });
+}
+
+/** Names the first and the last of the values in some bytes. */
+export function extentOf(
+  /** @type {Mapping} */ mapping,
+  /** @type {number} */ from,
+  /** @type {number} */ to,
+) {
+  const reach = Math.min(to - from, 16);
+  const [first, last] = [slotsIn(mapping, from, from + reach).at(0), slotsIn(mapping, to - reach, to).at(-1)];
+  if (!first || !last) return `bytes ${from} to ${to - 1}`;
+  return first.label === last.label ? first.label : `${first.label} to ${last.label}`;
+}
+
+/** @returns {number} The size of the smallest scalar. */
+export function grainOf(/** @type {Shape | undefined} */ shape) {
+  if (shape?.kind === "array") return grainOf(data.shapes[shape.element]);
+  if (shape?.kind === "record")
+    return Math.min(8, ...shape.fields.map(([, , index]) => grainOf(data.shapes[index])));
+  return shape ? Math.min(8, shape.bytes) : WORD;
+}
+
+/** Those that lie wholly inside its windows, in order. */
+export function valuesOf(/** @type {Mapping} */ mapping) {
+  return mapping.windows.flatMap((window) => {
+    const end = window.offset + window.freshness.length;
+    return slotsIn(mapping, window.offset, end).flatMap((slot) => {
+      const [from, to] = [slot.offset - window.offset, slot.offset + slot.scalar.bytes - window.offset];
+      if (from < 0 || window.offset + to > end) return [];
+      const flags = [...window.freshness.slice(from, to)].reduce(
+        (all, digit) => all | parseInt(digit, 16),
+        0,
+      );
+      if (flags & UNMAPPED) return [];
+      const [host, device] = [window.host, window.device].map((hex) =>
+        hex ? decode(hex.slice(2 * from, 2 * to), slot.scalar) : "–",
+      );
+      // A write of the device's would have covered the whole value, so the host's came later.
+      const freshness = flags & DEVICE_STALE ? flags & ~HOST_STALE : flags;
+      return /** @type {Value} */ ({ ...slot, host, device: flags & UNWRITTEN ? "?" : device, freshness });
+    });
+  });
 }
 
 function decode(/** @type {string} */ hex, /** @type {Scalar} */ { kind, bytes }) {

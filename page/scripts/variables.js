@@ -1,18 +1,19 @@
 // Why the selected variable lives where it does, and a table of all those that kernels use.
 
 import { data, placeOf } from "#data";
-import { button, definitions, element, introduction, notice, prose, set, table } from "#dom";
-import { bytes, sentence, where } from "#format";
+import { bringIntoView, button, definitions, element, introduction, notice, prose, set, table } from "#dom";
+import { bytes, sentence } from "#format";
 import { chip, homeOf, HOMES, placementOf } from "#homes";
-import { chosenLine, chosenVariable, chosenView, remarks, showVariable } from "#selection";
+import { chosenVariable, chosenView, remarks, showVariable } from "#selection";
+import { lineLink, moveUse } from "#source";
 
 /** @typedef {import("#data").Decision} Decision */
+/** @typedef {import("#data").Variable} Variable */
 
 /** @type {import("#tabs").View} */
 export const variablesView = {
   id: "variables",
   title: "Variables",
-  keys: [["← →", "previous or next variable"]],
   draw(panel) {
     const detail = set(element("div", ""), { id: "variable", "aria-live": "polite" });
     panel.append(detail, ...data.kernels.map(overview));
@@ -21,11 +22,14 @@ export const variablesView = {
     chosenVariable.follow((chosen) => {
       const hadFocus = panel.contains(document.activeElement);
       detail.replaceChildren(chosen ? card(chosen.variable, chosen.home) : invitation());
+      if (chosenView.value !== "variables") return;
       panel.scrollTop = 0;
-      if (hadFocus) panel.focus();
-      if (chosenView.value === "variables") annotate();
+      if (hadFocus) panel.focus({ preventScroll: true });
+      if (chosen) bringIntoView(detail);
+      annotate();
     });
-    return annotate;
+    const actions = { ArrowLeft: () => moveUse(-1), ArrowRight: () => moveUse(1) };
+    return { onShow: annotate, keys: { hint: [["← →", "previous or next variable"]], actions } };
   },
 };
 
@@ -38,7 +42,7 @@ function invitation() {
 
 function annotate() {
   const chosen = chosenVariable.value;
-  if (!chosen) return;
+  if (!chosen) return remarks.choose([]);
   const steps = homeOf(chosen.variable, chosen.home)?.decision.escape ?? [];
   remarks.choose([
     [placeOf(data.variables[chosen.variable]), "declared"],
@@ -55,7 +59,7 @@ function card(/** @type {number} */ index, /** @type {number | null} */ home) {
     "h2",
     "",
     element("code", `home ${placement}`, variable.name),
-    ` lives ${HOMES[placement].phrase}`,
+    whereabouts(variable, placement),
   );
   const facts = definitions("facts", [
     ["type", element("code", "", variable.type)],
@@ -70,19 +74,44 @@ function card(/** @type {number} */ index, /** @type {number | null} */ home) {
     "article",
     `card accent ${placement}`,
     heading,
-    element("p", "quiet", HOMES[placement].meaning),
+    HOMES[placement].meaning && element("p", "quiet", HOMES[placement].meaning),
     body,
+    deeds(variable),
     facts,
     otherHomes(index, home),
   );
 }
 
-function hostReason(/** @type {import("#data").Variable} */ { homes, is_declare_target }) {
+function whereabouts(/** @type {Variable} */ variable, /** @type {import("#homes").Home} */ placement) {
+  if (placement === "host" && variable.is_in_kernel) return " has no storage here";
+  const copy = placement === "host" && variable.is_mapped ? ", and is mapped to the device" : "";
+  return ` lives ${HOMES[placement].phrase}${copy}`;
+}
+
+/** For a place where no kernel has a home for it. */
+function hostReason(
+  /** @type {Variable} */ { homes, is_declare_target, is_on_device, is_in_kernel, is_mapped, deeds },
+) {
   if (is_declare_target)
     return "`declare target` gives the device a copy of its own. Only a directive copies between the two.";
-  return homes.length
-    ? "This is the host's own variable. Kernels work on a copy."
-    : "No kernel has a copy of it.";
+  if (homes.length) return "This is the host's own variable. Kernels work on a copy.";
+  if (is_on_device) return "Device code uses this static variable, so the device has a copy of its own.";
+  if (is_in_kernel) return "The kernel declares it, but the compiled code does without it.";
+  if (is_mapped)
+    return "While it is mapped, the device has a copy. No kernel names it, but a pointer can lead one there.";
+  if (deeds.length) return "No kernel keeps a variable for it.";
+  const unseen = data.is_once
+    ? " With `--once`, the page cannot tell whether a pointer to it is mapped."
+    : "";
+  return `No directive maps it by name, and no kernel keeps a variable for it.${unseen}`;
+}
+
+function deeds(/** @type {Variable} */ { deeds }) {
+  const items = deeds.map(([place, what]) => element("li", "", link(place), " ", prose(what)));
+  return (
+    items.length > 0 &&
+    element("div", "", element("h3", "", "What directives do with it"), element("ul", "plain deeds", items))
+  );
 }
 
 function reasons(/** @type {Decision} */ { reason, escape, advice }) {
@@ -126,7 +155,7 @@ function size(/** @type {Decision} */ decision) {
 }
 
 function link(/** @type {import("#data").Located} */ located) {
-  return button("link", () => chosenLine.choose(placeOf(located)), where(placeOf(located)));
+  return lineLink(placeOf(located));
 }
 
 function overview(/** @type {import("#data").Kernel} */ kernel) {
@@ -145,7 +174,7 @@ function overview(/** @type {import("#data").Kernel} */ kernel) {
     "",
     element("h3", "kernel", "Kernel ", element("code", "", kernel.name)),
     rows.length
-      ? table("", ["variable", "sharing", "lives in", "because"], rows)
+      ? table("overview wide", ["variable", "sharing", "lives in", "because"], rows)
       : element("p", "quiet", "It has no variables."),
   );
 }

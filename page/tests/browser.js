@@ -78,6 +78,17 @@ export async function visit({ path }, use, options = {}) {
   }
 }
 
+export const PHONE = { viewport: { width: 390, height: 844 }, hasTouch: true, isMobile: true };
+
+/** Visits on a desktop, and then on a phone. */
+export async function visitBoth(
+  /** @type {{path: string}} */ written,
+  /** @type {(page: Page) => Promise<void>} */ use,
+) {
+  await visit(written, use);
+  await visit(written, use, PHONE);
+}
+
 export async function show(/** @type {Page} */ page, /** @type {string} */ title) {
   await page.getByRole("tab", { name: title }).click();
 }
@@ -89,4 +100,34 @@ export async function texts(/** @type {Page} */ page, /** @type {string} */ sele
 
 export async function text(/** @type {Page} */ page, /** @type {string} */ selector) {
   return (await texts(page, selector)).join(" | ");
+}
+
+/** Each side of a mapping, as its standing and then its values. */
+export async function sides(/** @type {Page} */ page, /** @type {string} */ name) {
+  const side = async (/** @type {string} */ side) =>
+    (await texts(page, `${mapping(name)} .${side} :is(.status, .value)`)).join(" ");
+  return [await side("host"), await side("device"), await text(page, `${mapping(name)} .references`)];
+}
+
+/** A selector for a mapping's card. */
+export function mapping(/** @type {string} */ name) {
+  return `.mapping:has(h4 > code:text-is("${name}"))`;
+}
+
+/** Goes on to the next step whose heading matches. */
+export async function stepTo(/** @type {Page} */ page, /** @type {RegExp} */ heading) {
+  const isFound = await page.evaluate((source) => {
+    const next = /** @type {HTMLElement} */ (document.querySelector(".toolbar .primary"));
+    while (next.getAttribute("aria-disabled") === "false") {
+      next.click();
+      if (new RegExp(source).test(document.querySelector(".step-title")?.textContent ?? "")) return true;
+    }
+    return false;
+  }, heading.source);
+  assert(isFound, `no later step matches ${heading}`);
+}
+
+/** Selects a name in the source, where it first stands. */
+export async function select(/** @type {Page} */ page, /** @type {string} */ name) {
+  await page.locator(`#source .use:text-is("${name}")`).first().click();
 }

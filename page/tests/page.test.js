@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { cleanUp, report, show, source, text, texts, visit } from "./browser.js";
+import { cleanUp, report, show, sides, source, text, texts, visit } from "./browser.js";
 
 /** @typedef {import("./browser.js").Page} Page */
 
@@ -10,14 +10,6 @@ after(cleanUp);
 
 const sharing = report(["sharing.c", "--compare"]);
 const stale = report(["stale.c"]);
-
-/** Each side of a mapping, as its standing and then its values. */
-async function sides(/** @type {Page} */ page, /** @type {string} */ name) {
-  const card = `.mapping:has(h4 > code:text-is("${name}"))`;
-  const side = async (/** @type {string} */ side) =>
-    (await texts(page, `${card} .${side} :is(.status, .value)`)).join(" ");
-  return [await side("host"), await side("device"), await text(page, `${card} .references`)];
-}
 
 async function drawsEveryView(/** @type {Page} */ page) {
   for (const tab of await page.getByRole("tab").all()) {
@@ -79,10 +71,10 @@ test("stepping shows both copies, and which is stale", () =>
     assert.deepEqual(await sides(page, "out"), ["up to date 7 7", "unwritten ? ?", "ref count 1"]);
     assert.deepEqual(await sides(page, "p"), ["up to date 5 0.5", "up to date 5 0.5", "ref count 1"]);
     await next();
-    assert.match(await text(page, ".step-title"), /^The host changes its own copy ?before line 15$/);
+    assert.match(await text(page, ".step-title"), /^The host changes its own copy at line 14$/);
     assert.deepEqual(await sides(page, "a"), [
       "up to date 1 20 3 -4",
-      "partly stale 1 2 3 -4",
+      "1 of 100 stale 1 2 3 -4",
       "ref count 1",
     ]);
     await next();
@@ -100,7 +92,7 @@ test("stepping shows both copies, and which is stale", () =>
     assert.equal(await text(page, "#step-number"), "Step 10 of 10");
     assert.deepEqual(await sides(page, "out"), ["up to date 2.5 1", "freed 2.5 1", "ref count 0"]);
     assert.deepEqual(await sides(page, "a"), [
-      "stale: not copied back 1 20 3 0",
+      "1 of 100 stale: not copied back 1 20 3 0",
       "freed 1 20 3 9",
       "ref count 0",
     ]);
@@ -113,9 +105,9 @@ test("values have the types of their variables, however they are mapped", () =>
   visit(report(["values.c", "--once"]), async (page) => {
     await show(page, "Transfers");
     await page.keyboard.press("ArrowRight");
-    assert.deepEqual(await sides(page, "table"), ["up to date 1 50 3", "partly stale 1 2 3", "ref count ∞"]);
+    assert.deepEqual(await sides(page, "table"), ["up to date 1 50 3", "1 of 3 stale 1 2 3", "ref count ∞"]);
     assert.deepEqual(await sides(page, "last"), ["stale 0", "up to date 5", "ref count 1"]);
-    assert.equal((await sides(page, "out[0:10]"))[1], "partly unwritten -5 -6 -7 -8");
+    assert.equal((await sides(page, "out[0:10]"))[1], "4 of 10 unwritten -5 -6 -7 ?");
     assert.equal((await sides(page, "s.v[0:s.n]"))[1], "up to date 2 1236.568 2471.136 3705.703");
     // An attached pointer differs between the sides, and is right on both.
     assert.match((await sides(page, "a")).join(), /^up to date 6 0x\S+,up to date 6 0x/);
@@ -143,7 +135,7 @@ test("the picture of a kernel's memory follows the options", () =>
 test("the timelines show SPMD beside the state machine", () =>
   visit(sharing, async (page) => {
     await show(page, "Warps");
-    assert.match(await text(page, "#warps .introduction"), /not a GPU's/);
+    assert.match(await text(page, "#warps-view .introduction"), /not a GPU's/);
     assert.match(await text(page, ".timeline h3"), /^SPMD as built .* \| State machine --mode=generic /);
     const [spmd, generic] = await page.locator(".timeline").all();
     const bars = (/** @type {typeof spmd} */ timeline, /** @type {string} */ activity) =>
@@ -182,13 +174,13 @@ test("each iteration shows its team and thread", () =>
 test("the profile gives estimates, and points to what is slow", async () => {
   await visit(report(["../../../tests/profile/columns.c"]), async (page) => {
     await show(page, "Profile");
-    assert.match(await text(page, "#profile .introduction"), /on an H100.*No GPU was timed/);
-    assert.match(await text(page, "#profile tbody"), /kernel main_l6 \d+% [\d.]+ µs line 6 .*limit: l2/);
-    assert.match(await text(page, "#profile .finding"), /uncoalesced-access.*line 14.*swap the loops/);
+    assert.match(await text(page, "#profile-view .introduction"), /on an H100.*No GPU was timed/);
+    assert.match(await text(page, "#profile-view tbody"), /kernel main_l6 \d+% [\d.]+ µs line 6 .*limit: l2/);
+    assert.match(await text(page, "#profile-view .finding"), /uncoalesced-access.*line 14.*swap the loops/);
   });
   await visit(report(["stale.c", "--once"]), async (page) => {
     await show(page, "Profile");
-    assert.match(await text(page, "#profile .notice"), /no profile/);
+    assert.match(await text(page, "#profile-view"), /no profile --once leaves it out/);
   });
 });
 
@@ -224,19 +216,19 @@ test("source, IR and PTX are linked by line", () =>
 test("a comparison gives each way's costs, and says which breaks", () =>
   visit(sharing, async (page) => {
     await show(page, "Compare");
-    const rows = await texts(page, "#compare tbody tr");
-    assert.deepEqual(await texts(page, "#compare tbody th"), [
-      "as built SPMD",
+    const [names, rows] = [await texts(page, "#ranking tbody th"), await texts(page, "#ranking tbody tr")];
+    assert.deepEqual([...names].sort(), [
+      "--captures=record SPMD",
+      "--mode=generic --captures=record State machine",
       "--mode=generic State machine",
       "--placement=global SPMD",
       "--placement=local State machine",
-      "--captures=record SPMD",
-      "--mode=generic --captures=record State machine",
+      "as built SPMD",
     ]);
-    assert.match(rows[0], / 4 \d+ 32 0 0$/);
-    assert.match(rows[2], /\d× ?[\d,]+ [\d,]+ \d+ 0 \d{2,} 0$/);
-    assert.match(rows[3], /fails/);
-    assert.match(await text(page, "#compare .stream"), /histogram/);
+    assert.match(rows[names.indexOf("as built SPMD")], /µs [\d,]+ 4 \d+ 32 0 0$/);
+    assert.match(rows[names.indexOf("--placement=global SPMD")], /× 0 \d{2,} 0$/);
+    assert.match(rows[5], /^--placement=local .* fails/);
+    assert.match(await text(page, "#compare-view .stream"), /histogram/);
   }));
 
 test("every way of building the kernels gets the same input", () => {
@@ -244,8 +236,8 @@ test("every way of building the kernels gets the same input", () => {
   assert.equal(written.stdout, "9900\n");
   return visit(written, async (page) => {
     await show(page, "Compare");
-    assert.equal(await page.locator("#compare tbody tr").count(), 2);
-    assert.equal(await text(page, "#compare .status"), "Every way gives the same results.");
+    assert.equal(await page.locator("#compare-view tbody tr").count(), 2);
+    assert.equal(await text(page, "#compare-view .status"), "Every way gives the same results.");
   });
 });
 
@@ -258,7 +250,7 @@ test("a kernel that faults still gets a page", () => {
     await page.keyboard.press("End");
     assert.match(await text(page, "#step"), /The kernel main_l8 faults.*faults\.c:9: error/);
     await show(page, "Check");
-    assert.match(await text(page, "#check .notice"), /could not watch the rest of the run/);
+    assert.match(await text(page, "#check-view .notice"), /could not watch the rest of the run/);
   });
 });
 
@@ -288,8 +280,8 @@ test("what a crash on the host loses is unknown, not absent", () =>
 test("a program's own exit status keeps the comparison", () =>
   visit(report([endingWith("status.c", "return 1;")]), async (page) => {
     await show(page, "Compare");
-    assert.match((await texts(page, "#compare tbody tr"))[1], /\d×/);
-    assert.equal(await text(page, "#compare .status"), "Every way gives the same results.");
+    assert.match(await text(page, "#compare-view tbody"), /\d×/);
+    assert.equal(await text(page, "#compare-view .status"), "Every way gives the same results.");
   }));
 
 test("the steps leave out the items that only hold others", () =>
@@ -330,14 +322,17 @@ test("a million events give a page under 5 MB that says what it left out", () =>
     await page.locator("#left-out summary").click();
     assert.match(
       await text(page, "#left-out"),
-      /49\d{3} constructs are missing.*bytes from the middle of the program's output/,
+      /49\d{3} constructs and calls are missing.*bytes from the middle of the program's output/,
     );
     assert.match(await text(page, "#facts"), /launches 50,000/);
     await show(page, "Output");
-    assert.match(await text(page, "#output .introduction"), /after \d,\d{3},\d{3} events/);
+    assert.match(await text(page, "#output-view .introduction"), /after \d,\d{3},\d{3} events/);
     await show(page, "Transfers");
     await page.keyboard.press("End");
-    assert.match(await text(page, "#step .notice"), /leaves out 49,\d{3} constructs before this step/);
+    assert.match(
+      await text(page, "#step .notice"),
+      /leaves out 49,\d{3} constructs or calls before this step/,
+    );
     assert.equal((await sides(page, "a"))[0], "up to date 50000 0 0 0");
   });
 });

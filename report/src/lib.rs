@@ -5,15 +5,20 @@
 
 pub mod explained;
 mod listings;
+mod loops;
 mod names;
 mod page;
 mod run;
 mod source;
+mod steps;
 mod timeline;
 mod values;
+mod variables;
 mod variants;
 
-use ferry_abi::record::{LineCounts, Loop};
+use std::collections::HashMap;
+
+use ferry_abi::record::LineCounts;
 use ferry_backend_nvptx::Arch;
 use ferry_diagnostics::Sources;
 use ferry_findings::{FindingRecord, Outcome, Profile, ProfileSummary};
@@ -25,13 +30,16 @@ use serde::Serialize;
 
 use self::explained::{Explained, KernelRecord};
 use self::listings::{IrRow, Ptx, PtxRow};
-use self::names::{DeclaredVariable, NameResolver};
+use self::loops::DividedLoop;
+use self::names::NameResolver;
 use self::page::Budget;
 pub use self::run::{Captured, RecordedRun};
 use self::run::{KernelCosts, RunSummary};
 use self::source::{Files, ShownFile, SourceLine};
+use self::steps::ShownStep;
 use self::timeline::KernelTimeline;
-use self::values::{ElementLayout, TypedStep};
+use self::values::Shape;
+use self::variables::DeclaredVariable;
 use self::variants::ComparedWay;
 
 const LONGEST_COMMAND: usize = 2000;
@@ -50,8 +58,11 @@ pub struct Material<'a> {
     pub others: Vec<OtherWay<'a>>,
     /// Whether `others` has every way, and not only the other mode.
     pub is_compared: bool,
-    /// The sites of the probes for iterations, if those were followed.
-    pub loops: Option<&'a SiteTable>,
+    /// Whether the kernels ran only as the command line builds them, and the host's code had no probes.
+    pub is_once: bool,
+    /// The sites of the probes in host code.
+    pub sites: Option<&'a SiteTable>,
+    pub estimates: Option<Estimates<'a>>,
     pub check: CheckResult<'a>,
     pub profile: Option<&'a Profile<'a>>,
     pub run: &'a RecordedRun,
@@ -63,6 +74,14 @@ pub struct KernelBuild<'a> {
     pub program: &'a DeviceProgram,
     pub arch: Arch,
     pub ptx: &'a str,
+}
+
+/// The seconds that all launches of each entry would take on a GPU, by its symbol.
+pub struct Estimates<'a> {
+    pub gpu: &'a str,
+    pub own: HashMap<&'a str, f64>,
+    /// By the indices of the builds that the runtime rehearsed.
+    pub others: HashMap<usize, HashMap<&'a str, f64>>,
 }
 
 pub struct OtherWay<'a> {
@@ -88,30 +107,25 @@ struct PageData<'a> {
     files: Vec<ShownFile>,
     variables: Vec<DeclaredVariable<'a>>,
     kernels: Vec<KernelRecord<'a>>,
+    /// For each kernel.
+    own_shared_data: Vec<&'a [(String, u64)]>,
     run: RunSummary,
     costs: Vec<&'a KernelCosts>,
-    steps: Vec<TypedStep<'a>>,
-    layouts: Vec<ElementLayout>,
+    steps: Vec<ShownStep<'a>>,
+    shapes: Vec<Shape>,
     ir: Vec<IrRow>,
     ptx: Vec<PtxRow>,
     counts: Vec<(SourceLine, LineCounts)>,
     timelines: Vec<KernelTimeline<'a>>,
     variants: Vec<ComparedWay<'a>>,
     is_compared: bool,
-    loops: Option<Vec<DividedLoop<'a>>>,
+    is_once: bool,
+    estimated_for: Option<&'a str>,
+    loops: Vec<DividedLoop<'a>>,
     findings: Option<Vec<FindingRecord<'a>>>,
     unwatched: Vec<&'a str>,
     profile: Option<ProfileSummary<'a>>,
     left_out: Vec<String>,
-}
-
-/// Which thread got which iteration.
-#[derive(Serialize)]
-struct DividedLoop<'a> {
-    file: String,
-    line: u32,
-    iterations: u64,
-    workers: &'a [Option<(u64, u32)>],
 }
 
 /// One HTML file that needs no other.
@@ -134,7 +148,8 @@ pub fn page(material: &Material) -> String {
     let (variants, timelines) = variants::describe(material, &files);
     let decisions = program.map_or(&[][..], |program| &program.decisions);
     let names = NameResolver::new(material.trees, decisions, material.constructs, sources);
-    let (steps, layouts) = values::with_layouts(&run.steps, &names);
+    let (steps, shapes) = steps::describe(&run.steps, &names, material.sites, sources);
+    let variables = variables::describe(&names, program, &run.uses, material.sites, sources);
     let counts = run.counts_by_ptx_line(program);
     let unwatched = outcome.iter().flat_map(|outcome| &outcome.unwatched);
     page::assemble(&PageData {
@@ -142,19 +157,26 @@ pub fn page(material: &Material) -> String {
         command: shortened(&material.command, LONGEST_COMMAND),
         version: env!("CARGO_PKG_VERSION"),
         files: files.describe(&names, &mut budget),
-        variables: budget.fit(names.describe(), 150, "variables"),
+        variables: budget.fit(variables, 250, "variables"),
         kernels: budget.fit(material.kernels.iter().map(|kernel| kernel.record(sources)), 300, "kernels"),
+        own_shared_data: budget.fit(
+            decisions.iter().map(|it| &it.own_shared_data[..]),
+            20,
+            "kernels' uses of shared memory",
+        ),
         run: run.summary(),
         costs: budget.fit(run.costs(), 50, "kernels' totals"),
         steps: budget.fit(steps, 1200, "steps of the run"),
-        layouts: budget.fit(layouts, 50, "types of mapped data"),
+        shapes: budget.fit(shapes, 50, "types of mapped data"),
         ir: budget.fit(listings::ir(program, &files), 300, "lines of IR"),
         ptx: budget.fit(ptx.describe(&counts, &files), 600, "lines of PTX"),
         counts: budget.fit(ptx.counts_by_source_line(&counts, &files), 80, "source lines' counts"),
         timelines: budget.fit(timelines, 500, "timelines"),
         variants: budget.fit(variants, 100, "other ways to build it"),
         is_compared: material.is_compared,
-        loops: material.loops.map(|places| budget.fit(loops(&run.loops, places, sources), 150, "loops")),
+        is_once: material.is_once,
+        estimated_for: material.estimates.as_ref().map(|it| it.gpu),
+        loops: budget.fit(loops::describe(&run.loops, decisions, sources), 150, "loops"),
         findings: outcome
             .map(|it| budget.fit(it.findings.iter().map(|it| it.record(sources)), 100, "findings")),
         unwatched: budget.fit(unwatched.map(|part| &*part.what), 20, "parts that were not watched"),
@@ -164,19 +186,6 @@ pub fn page(material: &Material) -> String {
         }),
         left_out: budget.left_out,
     })
-}
-
-fn loops<'a>(seen: &'a [Loop], places: &SiteTable, sources: &Sources) -> Vec<DividedLoop<'a>> {
-    let mut loops: Vec<_> =
-        seen.iter().filter_map(|seen| Some((places.get(seen.site)?.span, seen))).collect();
-    loops.sort_by_key(|(span, _)| *span);
-    let describe = |(span, seen): (_, &'a Loop)| DividedLoop {
-        file: sources.path(span),
-        line: sources.line(span),
-        iterations: seen.iterations,
-        workers: &seen.workers,
-    };
-    loops.into_iter().map(describe).collect()
 }
 
 fn shortened(text: &str, longest: usize) -> String {

@@ -1,17 +1,16 @@
 //! Says which variable a name in the source stands for, and which of the compiler's decisions applies there.
 //!
-//! NameResolver are looked up by the scopes that the front end keeps for debuggers. That covers clauses and
+//! Names are looked up by the scopes that the front end keeps for debuggers. That covers clauses and
 //! macro arguments too, and decides nothing about sharing.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use ferry_abi::record::MappingState;
+use ferry_abi::record::{DirectivePlace, ListItem, MappingState};
 use ferry_diagnostics::{Sources, Span};
 use ferry_frontend::ast::*;
 use ferry_middle::DeviceConstructs;
 use ferry_middle::device::KernelDecisions;
-use serde::Serialize;
 
 /// Bytes of a file. A header that two units include is one file here.
 #[derive(Clone)]
@@ -30,34 +29,34 @@ impl TextRange {
     }
 }
 
-struct Known<'a> {
-    variable: &'a Variable,
-    types: &'a Types,
+pub struct Known<'a> {
+    pub variable: &'a Variable,
+    pub types: &'a Types,
     declaration: TextRange,
     /// `None` for the whole file.
     scope: Option<TextRange>,
     /// The index of a kernel, and of a decision of that kernel's.
-    homes: Vec<(usize, usize)>,
+    pub homes: Vec<(usize, usize)>,
 }
 
-#[derive(Serialize)]
-pub struct DeclaredVariable<'a> {
-    name: &'a str,
-    r#type: String,
-    file: &'a str,
-    line: u32,
-    homes: &'a [(usize, usize)],
-    is_declare_target: bool,
+/// What the offsets of a mapping count from.
+pub struct Anchor<'a> {
+    pub ty: &'a Type,
+    /// Whether it is an array of `ty` that a pointer leads to, rather than a variable of that type.
+    pub is_pointed_to: bool,
+    /// That of the mapping's elements, unless it only spans some members.
+    pub element: Option<&'a Type>,
+    pub types: &'a Types,
 }
 
 pub struct NameResolver<'a> {
     device_constructs: &'a DeviceConstructs,
     sources: &'a Sources,
     decisions: &'a [KernelDecisions],
-    variables: Vec<Known<'a>>,
+    pub variables: Vec<Known<'a>>,
     by_name: HashMap<&'a str, Vec<usize>>,
     /// Each directive, with the text from it to the end of its body.
-    constructs: Vec<(&'a Construct, &'a Types, TextRange)>,
+    constructs: Vec<(&'a Construct, &'a TranslationUnit, TextRange)>,
     /// For each kernel, its construct's text.
     kernels: Vec<TextRange>,
 }
@@ -91,7 +90,7 @@ impl<'a> NameResolver<'a> {
         let (sources, mut parameters) = (self.sources, HashMap::new());
         for definition in tree.functions.iter().filter_map(|function| function.definition.as_ref()) {
             parameters.extend(definition.parameters.iter().map(|id| (*id, definition.body.span)));
-            self.add_constructs(&definition.body, &tree.types);
+            self.add_constructs(&definition.body, tree);
         }
         for (id, variable) in tree.variables.iter_enumerated() {
             let scope = match (variable.scope.or(parameters.get(&id).copied()), &variable.storage) {
@@ -112,7 +111,7 @@ impl<'a> NameResolver<'a> {
         }
     }
 
-    fn add_constructs(&mut self, statement: &'a Statement, types: &'a Types) {
+    fn add_constructs(&mut self, statement: &'a Statement, unit: &'a TranslationUnit) {
         let inner: Vec<&Statement> = match &statement.kind {
             StatementKind::Block(statements) => statements.iter().collect(),
             StatementKind::If { then, otherwise, .. } => {
@@ -123,7 +122,7 @@ impl<'a> NameResolver<'a> {
             | StatementKind::Switch { body, .. } => vec![body],
             StatementKind::OpenMp(construct) => {
                 let text = TextRange::of(construct.span.to(statement.span), self.sources);
-                self.constructs.push((construct, types, text));
+                self.constructs.push((construct, unit, text));
                 match &construct.body {
                     Body::Block(body) | Body::Loops(LoopNest { body, .. }) => vec![body],
                     Body::Sections(sections) => sections.iter().collect(),
@@ -132,14 +131,14 @@ impl<'a> NameResolver<'a> {
             }
             _ => Vec::new(),
         };
-        inner.into_iter().for_each(|statement| self.add_constructs(statement, types));
+        inner.into_iter().for_each(|statement| self.add_constructs(statement, unit));
     }
 
     fn named(&self, name: &str) -> impl Iterator<Item = (usize, &Known<'a>)> {
         self.by_name.get(name).into_iter().flatten().map(|index| (*index, &self.variables[*index]))
     }
 
-    fn declared_at(&self, name: &str, span: Span) -> Option<usize> {
+    pub fn declared_at(&self, name: &str, span: Span) -> Option<usize> {
         let is_it = |known: &Known| {
             known.declaration.bytes.start == span.start && known.declaration.path == self.sources.path(span)
         };
@@ -176,45 +175,81 @@ impl<'a> NameResolver<'a> {
         Some((index, fitting.map(|(home, _)| home)))
     }
 
-    /// The type of a mapping's elements. A `declare target` variable has no construct that mapped it.
-    pub fn element_type(&self, mapping: &MappingState) -> Option<(&'a Type, &'a Types)> {
-        let MappingState { file: path, name: item, bytes, .. } = mapping;
-        // A shared library numbers its constructs anew.
-        let span = mapping.construct.and_then(|id| self.device_constructs.span(id));
-        let span =
-            span.filter(|span| self.sources.line(*span) == mapping.line && self.sources.path(*span) == *path);
-        let construct = self.constructs.iter().find(|(construct, ..)| Some(construct.span) == span);
-        let listed =
-            construct.and_then(|(construct, types, _)| Some((listed(&construct.clauses, item)?, *types)));
-        listed.map(|(locator, types)| (locator.element_type(), types)).or_else(|| {
-            let offset = construct.map_or(0, |(.., text)| text.bytes.start);
-            let (_, Known { variable, types, .. }) = self.look_up(path, offset, item)?;
-            // An item that only spans some members, or what a pointer leads to, has the variable's name too.
-            let is_whole = types.size_of(&variable.ty).is_none_or(|size| size == *bytes);
-            is_whole.then(|| (variable.ty.innermost_element(), *types))
-        })
+    pub fn constructs(&self) -> impl Iterator<Item = (&'a Construct, &'a TranslationUnit)> {
+        self.constructs.iter().map(|(construct, unit, _)| (*construct, *unit))
     }
 
-    pub fn describe(&self) -> impl Iterator<Item = DeclaredVariable<'_>> {
-        self.variables.iter().map(|Known { variable, types, declaration, homes, .. }| {
-            let is_resident = matches!(&variable.storage, Storage::Static(it) if it.declare_target.is_some());
-            DeclaredVariable {
-                name: &variable.name,
-                r#type: types.spell(&variable.ty),
-                file: &declaration.path,
-                line: self.sources.line(variable.span),
-                homes,
-                is_declare_target: is_resident,
-            }
-        })
+    pub fn is_in_kernel(&self, Known { declaration, .. }: &Known) -> bool {
+        self.kernels.iter().any(|kernel| kernel.holds(&declaration.path, declaration.bytes.start))
+    }
+
+    fn construct_at(
+        &self,
+        place: &DirectivePlace,
+    ) -> Option<&(&'a Construct, &'a TranslationUnit, TextRange)> {
+        let span = self.device_constructs.span(place.construct)?;
+        // A shared library numbers its constructs anew.
+        let is_it = self.sources.line(span) == place.line && self.sources.path(span) == place.file;
+        self.constructs.iter().find(|(construct, ..)| is_it && construct.span == span)
+    }
+
+    /// Of a directive's region.
+    pub fn last_line(&self, place: &DirectivePlace) -> Option<u32> {
+        let (construct, _, text) =
+            self.construct_at(place).filter(|(it, ..)| !matches!(it.body, Body::None))?;
+        Some(self.sources.line(Span { start: text.bytes.end.saturating_sub(1), ..construct.span }))
+    }
+
+    /// The variable that an item starts from. That of a mapper's item is the mapper's own, and so is none.
+    pub fn root_of(&self, ListItem { text, directive }: &ListItem) -> Option<usize> {
+        let Some(place) = directive else {
+            // A static variable that the device has.
+            let mut statics =
+                self.named(text).filter(|(_, it)| matches!(it.variable.storage, Storage::Static(_)));
+            return statics.next().map(|(index, _)| index);
+        };
+        let (construct, unit, range) = self.construct_at(place)?;
+        match listed(&construct.clauses, text).map(|locator| &unit.variables[locator.root]) {
+            Some(root) => self.declared_at(&root.name, root.span),
+            None => self.look_up(&range.path, range.bytes.start, text).map(|(index, _)| index),
+        }
+    }
+
+    /// `item` is the mapping's, or for a block the pointer that names it.
+    pub fn anchor(&self, item: &ListItem, mapping: &MappingState) -> Option<Anchor<'a>> {
+        let directive = item.directive.as_ref().and_then(|place| self.construct_at(place));
+        let text = mapping.member.as_ref().unwrap_or(&item.text);
+        if let Some((construct, unit, _)) = directive.filter(|_| mapping.block.is_none())
+            && let Some(locator) = listed(&construct.clauses, text)
+        {
+            // The room that a section takes in its struct is for its pointer.
+            let is_its_pointer = mapping.is_room && locator.mapper.is_none();
+            let pointer =
+                locator.pointer().and_then(|it| if is_its_pointer { it.base_pointer() } else { Some(it) });
+            let pointee = pointer.and_then(|pointer| pointer.ty.pointee());
+            return Some(Anchor {
+                ty: pointee.unwrap_or(&unit.variables[locator.root].ty),
+                is_pointed_to: pointee.is_some(),
+                element: (mapping.member.is_none() && !is_its_pointer).then(|| locator.element_type()),
+                types: &unit.types,
+            });
+        }
+        let Known { variable: Variable { ty, .. }, types, .. } = self.variables[self.root_of(item)?];
+        let is_whole = mapping.block.is_none()
+            && mapping.start == 0
+            && types.size_of(ty).is_none_or(|it| it == mapping.bytes);
+        let pointee = ty.pointee().filter(|_| ty.is_pointer() && !is_whole);
+        let element = (is_whole || pointee.is_some() && !mapping.is_room)
+            .then(|| pointee.unwrap_or(ty).innermost_element());
+        Some(Anchor { ty: pointee.unwrap_or(ty), is_pointed_to: pointee.is_some(), element, types })
     }
 }
 
 /// The list item with this spelling, in the clauses or in their mappers'.
 fn listed<'a>(clauses: &'a [Clause], spelling: &str) -> Option<&'a Locator> {
     let mut items = clauses.iter().flat_map(|clause| match &clause.kind {
-        ClauseKind::Map { items, .. } | ClauseKind::Reduction(_, items) => items.as_slice(),
-        _ => &[],
+        ClauseKind::Map { items, .. } => items.as_slice(),
+        other => other.reduced_items(),
     });
     items.find_map(|item| match &item.mapper {
         _ if *item.text == *spelling => Some(item),

@@ -12,10 +12,10 @@ macro_rules! embedded {
     };
 }
 
-const STYLES: &[(&str, &str)] = embedded!("styles", ".css": "theme", "frame", "code", "views");
+const STYLES: &[(&str, &str)] = embedded!("styles", ".css": "theme", "frame", "code", "views", "phone");
 const SCRIPTS: &[(&str, &str)] = embedded!("scripts", ".js":
-    "check", "code", "compare", "data", "dom", "format", "homes", "iterations", "kernels", "listing", "main",
-    "output", "profile", "selection", "source", "tabs", "transfers", "values", "variables", "warps");
+    "address", "check", "code", "compare", "data", "dom", "format", "homes", "iterations", "kernels", "keys", "listing",
+    "main", "mappings", "output", "profile", "selection", "source", "tabs", "transfers", "values", "variables", "warps");
 
 #[derive(Serialize)]
 struct ImportMap {

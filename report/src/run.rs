@@ -5,7 +5,9 @@ use std::io::{Read, Write};
 use std::process::ExitStatus;
 
 use ferry_abi::manifest::Kernel;
-use ferry_abi::record::{COMPARED_BYTES, Costs, Entry, LineCounts, Loop, Profile, Rehearsed, Step, StepKind};
+use ferry_abi::record::{
+    COMPARED_BYTES, Costs, Entry, LineCounts, Loop, MappingUse, Profile, Rehearsed, Step, StepKind,
+};
 use ferry_diagnostics::readable;
 use ferry_middle::device::DeviceProgram;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,7 @@ pub struct RecordedRun {
     /// `None` after a crash on the host, as `end` is.
     totals: Option<RunTotals>,
     pub(crate) steps: Vec<Step>,
+    pub(crate) uses: Vec<MappingUse>,
     pub(crate) profiles: Vec<Profile>,
     pub(crate) loops: Vec<Loop>,
     /// One for each of the other builds, or none after a crash on the host.
@@ -66,6 +69,8 @@ pub struct KernelCosts {
 #[derive(Serialize)]
 pub struct RunSummary {
     failure: Option<String>,
+    has_faulted: bool,
+    compared_bytes: u64,
     stdout: String,
     stderr: String,
     events: Option<u64>,
@@ -74,11 +79,15 @@ pub struct RunSummary {
     bytes_from_device: Option<u64>,
 }
 
-/// Of those of a kernel's entries that ran, the faster variant first.
-pub fn profiles_of<'a>(kernel: &Kernel, profiles: &'a [Profile]) -> impl Iterator<Item = &'a Profile> {
+/// Those of a kernel's entries, the faster variant first.
+pub fn symbols_of(kernel: &Kernel) -> impl Iterator<Item = &String> {
     let symbols = kernel.variant.iter().map(|variant| &variant.symbol).chain([&kernel.symbol]);
-    let symbols = symbols.chain(kernel.adjustable.iter().map(|entry| &entry.symbol));
-    symbols.filter_map(|symbol| profiles.iter().find(|profile| profile.symbol == *symbol))
+    symbols.chain(kernel.adjustable.iter().map(|entry| &entry.symbol))
+}
+
+/// Of those that ran.
+pub fn profiles_of<'a>(kernel: &Kernel, profiles: &'a [Profile]) -> impl Iterator<Item = &'a Profile> {
+    symbols_of(kernel).filter_map(|symbol| profiles.iter().find(|profile| profile.symbol == *symbol))
 }
 
 impl RecordedRun {
@@ -90,6 +99,7 @@ impl RecordedRun {
         for entry in serde_json::Deserializer::from_slice(record).into_iter().map_while(Result::ok) {
             match entry {
                 Entry::Step(step) => run.steps.push(step),
+                Entry::Use(found) => run.uses.push(found),
                 Entry::Profile(profile) => run.profiles.push(profile),
                 Entry::Loop(seen) => run.loops.push(seen),
                 Entry::Rehearsed(results) => run.rehearsed.push(results),
@@ -138,6 +148,8 @@ impl RecordedRun {
     pub(crate) fn summary(&self) -> RunSummary {
         RunSummary {
             failure: self.failure(),
+            has_faulted: self.has_faulted(),
+            compared_bytes: COMPARED_BYTES,
             stdout: self.stdout.text(),
             stderr: self.stderr.text(),
             events: self.end.map(|end| end.events),
@@ -153,7 +165,7 @@ impl RecordedRun {
         let mappings = || self.steps.iter().flat_map(|step| &step.mappings);
         if skipped > 0 {
             budget.leave_out(format!(
-            "{skipped} constructs are missing from the steps, which keep the first ones and then a few from each \
+            "{skipped} constructs and calls are missing from the steps, which keep the first ones and then a few from each \
              directive. The totals and counts include them."
         ));
         }

@@ -1,5 +1,6 @@
 //! The user's files, cut into the pieces that the page styles.
 
+use ferry_abi::record::DirectivePlace;
 use ferry_diagnostics::{SourceFile, Sources, Span, readable};
 use serde::Serialize;
 
@@ -14,6 +15,23 @@ const KEYWORDS: &str = "_Bool auto break case char const continue default do dou
 
 /// A file's index in the page's data, and a line.
 pub type SourceLine = (usize, u32);
+
+/// A line of any file, shown or not.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Located {
+    file: String,
+    line: u32,
+}
+
+impl Located {
+    pub fn of(span: Span, sources: &Sources) -> Self {
+        Self { file: sources.path(span), line: sources.line(span) }
+    }
+
+    pub fn at(directive: &DirectivePlace) -> Self {
+        Self { file: directive.file.clone(), line: directive.line }
+    }
+}
 
 #[derive(Default, Serialize)]
 pub struct ShownFile {

@@ -14,7 +14,7 @@ use crate::deferred::{Load, Turn};
 use crate::device::{Device, DeviceState, LoadedKernel};
 use crate::error::{Error, Result};
 use crate::mapping::{Results, Transfers};
-use crate::observe::{Action, Direction, Event, Reason, emit};
+use crate::observe::{Action, Direction, Event, Reason, emit, record};
 use crate::rehearsal::Rehearsals;
 use crate::resources::{self, Board, Inputs, Resources};
 use crate::shape::{Cap, Shape, Wishes};
@@ -57,7 +57,9 @@ pub fn run(
         cap: launch.cap,
     });
     let rehearsed_kernels = &kernel.rehearsed_kernels;
-    let rehearsals = (!rehearsed_kernels.is_empty()).then(|| Rehearsals::hold(rehearsed_kernels, prepare));
+    // The record needs to know what a kernel without probes writes.
+    let is_noted = !rehearsed_kernels.is_empty() || record::is_on() && !launch.kernel.description.is_checked;
+    let rehearsals = is_noted.then(|| Rehearsals::hold(rehearsed_kernels, prepare));
     launch.execute(rehearsals, &mut stay.results)?;
     launch.release()?;
     device.exit_region(construct, stay)

@@ -4,13 +4,15 @@
 //! simulator then undoes what it did. That is a *rehearsal*. So every build gets the launch's input, and the program
 //! sees only its own kernel's results.
 
+use std::collections::BTreeMap;
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use ferry_abi::manifest::{CONTROLS, DEVICE_NUMBERS, Kernel, Manifest, TEAM_LIMITS, Variable, host_pointer};
 use ferry_abi::printing::{MAILBOX, TALLY};
-use ferry_abi::record::{BUILDS_VARIABLE, OtherBuild, OtherBuilds, Purpose, Rehearsed};
-use ferry_simulator::{Effects, Profiler, Rehearsal, Watcher};
+use ferry_abi::record::{BUILDS_VARIABLE, Difference, OtherBuild, OtherBuilds, Purpose, Rehearsed};
+use ferry_cost::counts::Launches;
+use ferry_simulator::{Effects, Meter, Profiler, Rehearsal, Watcher};
 
 use crate::backend::{LaunchOutcome, Module, parameter_bytes};
 use crate::device::LoadedKernel;
@@ -22,6 +24,8 @@ use crate::{lock, process, watchdog};
 pub struct RehearsedBuild {
     pub code: OtherBuild,
     profiler: Arc<Profiler>,
+    /// It has a cache of its own, which the other builds do not warm.
+    meter: Arc<Meter>,
     results: Mutex<Rehearsed>,
 }
 
@@ -40,7 +44,12 @@ static BUILDS: LazyLock<Option<(Manifest, Vec<RehearsedBuild>)>> = LazyLock::new
     let OtherBuilds { original, builds } = process::or_exit(
         read().map_err(|error| Error::new(format!("cannot read {}: {error}", path.display()))),
     );
-    let build = |code| RehearsedBuild { code, profiler: Arc::default(), results: Mutex::default() };
+    let build = |code| RehearsedBuild {
+        code,
+        profiler: Arc::default(),
+        meter: Meter::new(ferry_cost::H100).into(),
+        results: Mutex::default(),
+    };
     Some((original, builds.into_iter().map(build).collect()))
 });
 
@@ -88,6 +97,11 @@ pub fn take_results() -> impl Iterator<Item = Rehearsed> {
     })
 }
 
+/// For each build, what its launches cost.
+pub fn take_launches() -> Vec<Vec<Launches>> {
+    BUILDS.iter().flat_map(|(_, builds)| builds).map(|build| build.meter.take()).collect()
+}
+
 /// The rehearsals for one launch.
 pub struct Rehearsals {
     /// Those that the launch is to be compared with.
@@ -130,18 +144,28 @@ impl Rehearsals {
     pub fn perform(self, launch: &PreparedLaunch) -> Result<LaunchOutcome> {
         let (simulator, kernel) = launch.kernel.simulated();
         let (grid, block) = launch.shape.dimensions();
-        let (result, effects) =
-            simulator.launch_noting_effects(kernel, grid, block, &parameter_bytes(&launch.parameters));
-        if result.is_err() {
+        let (parameters, mut effects) = (parameter_bytes(&launch.parameters), Effects::default());
+        let mut run = || {
+            let result;
+            (result, effects) = simulator.launch_noting_effects(kernel, grid, block, &parameters);
+            result
+        };
+        let unwatching = check::device_of(simulator).filter(|_| !check::watches(launch.kernel.description));
+        let result = match unwatching {
+            Some(checked) => checked.launch(grid[0], block[0], |_| run()),
+            None => run(),
+        };
+        if let Some(checked) = unwatching {
+            effects.written.iter().for_each(|bytes| checked.note_unseen_device_write(bytes));
+        } else if result.is_err() {
             // The checked build's rehearsal has already reported what there is to find in this kernel.
             check::checker().inspect(|checker| checker.stop());
-            return Ok(result.into());
         }
         let effects = lasting(effects, launch);
-        for (build, rehearsed) in self.compared.iter().filter(|(_, rehearsed)| *rehearsed != effects) {
+        for (build, rehearsed) in self.compared.iter().filter(|_| result.is_ok()) {
             if lock(&build.results).difference.is_none() {
-                let sentence = difference(launch, &effects, rehearsed)?;
-                lock(&build.results).difference = Some(sentence);
+                let difference = difference(launch, &effects, rehearsed)?;
+                lock(&build.results).difference = difference;
             }
         }
         Ok(result.into())
@@ -150,13 +174,14 @@ impl Rehearsals {
 
 impl RehearsedKernel {
     fn rehearse(&self, launch: &PreparedLaunch) -> Result<Effects> {
-        let RehearsedBuild { code: OtherBuild { purpose, .. }, profiler, results } = self.build;
+        let RehearsedBuild { code: OtherBuild { purpose, .. }, profiler, meter, results } = self.build;
         let (simulator, kernel) = launch.kernel.simulated();
         let (grid, block) = launch.shape.dimensions();
         let mut effects = Effects::default();
         let mut run = |watcher: Option<&dyn Watcher>| {
-            let profiler = (*purpose == Purpose::Comparison).then(|| profiler.clone());
-            let how = Rehearsal { watcher, profiler };
+            let (profiler, meter) =
+                (*purpose == Purpose::Comparison).then(|| (profiler.clone(), meter.clone())).unzip();
+            let how = Rehearsal { watcher, profiler, meter };
             let result;
             (result, effects) =
                 simulator.rehearse(kernel, grid, block, &parameter_bytes(&launch.parameters), how);
@@ -186,14 +211,32 @@ fn lasting(mut effects: Effects, launch: &PreparedLaunch) -> Effects {
     effects
 }
 
-fn difference(launch: &PreparedLaunch, own: &Effects, rehearsed: &Effects) -> Result<String> {
-    let name = &launch.kernel.description.name;
+fn difference(launch: &PreparedLaunch, own: &Effects, rehearsed: &Effects) -> Result<Option<Difference>> {
     let mut changed = own.changes.keys().chain(rehearsed.changes.keys());
-    let Some(allocation) = changed.find(|it| own.changes.get(it) != rehearsed.changes.get(it)) else {
-        return Ok(format!("Kernel {name} prints something else."));
-    };
-    let state = launch.device.state()?;
-    let mapping = state.table.iter().find(|mapping| mapping.device == *allocation);
-    let place = mapping.map_or("memory that is not mapped".into(), |mapping| mapping.origin.to_string());
-    Ok(format!("Kernel {name} leaves other bytes in {place}."))
+    let (mut deeds, mut lines) = (Vec::new(), [None, None]);
+    if let Some(allocation) = changed.find(|it| own.changes.get(it) != rehearsed.changes.get(it)) {
+        let state = launch.device.state()?;
+        let mapping = state.table.iter().find(|mapping| mapping.device == *allocation);
+        let place = mapping.map_or("memory that is not mapped".into(), |mapping| mapping.origin.to_string());
+        deeds.push(format!("leaves other bytes in {place}"));
+    }
+    if own.output != rehearsed.output {
+        deeds.insert(0, "prints something else".into());
+        if let (Some(own), Some(rehearsed)) = (&own.printed, &rehearsed.printed) {
+            lines = [surplus_line(own, rehearsed), surplus_line(rehearsed, own)];
+        }
+    }
+    let sentence = || format!("Kernel `{}` {}.", launch.kernel.description.name, deeds.join(", and "));
+    Ok((!deeds.is_empty()).then(|| Difference { sentence: sentence(), lines }))
+}
+
+/// A line that `text` has more often than `other`. Threads print in any order, so it is the least such line.
+fn surplus_line(text: &[u8], other: &[u8]) -> Option<String> {
+    let mut surplus = BTreeMap::<_, i64>::new();
+    for (text, weight) in [(text, 1), (other, -1)] {
+        text.split_inclusive(|byte| *byte == b'\n')
+            .for_each(|line| *surplus.entry(line).or_default() += weight);
+    }
+    let (line, _) = surplus.into_iter().find(|(_, surplus)| *surplus > 0)?;
+    Some(String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(line)).into_owned())
 }

@@ -84,8 +84,9 @@ pub type Output = dyn Fn(&[u8]) + Send + Sync;
 /// How to run a launch that is to be undone.
 pub struct Rehearsal<'a> {
     pub watcher: Option<&'a dyn Watcher>,
-    /// It takes the place of the device's.
+    /// These two take the places of the device's.
     pub profiler: Option<Arc<Profiler>>,
+    pub meter: Option<Arc<Meter>>,
 }
 
 /// How a launch differs from a plain one.
@@ -273,9 +274,9 @@ impl Device {
         grid: [u32; 3],
         block: [u32; 3],
         params: &[u8],
-        Rehearsal { watcher, profiler }: Rehearsal,
+        Rehearsal { watcher, profiler, meter }: Rehearsal,
     ) -> (Result<Counts, Fault>, Effects) {
-        let config = Some(Config { profiler, meter: None, ..self.config.clone() });
+        let config = Some(Config { profiler, meter, ..self.config.clone() });
         self.run(
             kernel,
             grid,
@@ -339,8 +340,9 @@ impl Device {
             meter.end_launch(&launch, outcome.as_ref().ok().map(|counts| counts.warp_instructions));
         }
         let mut heap = lock(&self.heap);
-        let effects = journal.as_ref().map(|journal| {
-            journal.effects(memory, &heap.new_blocks().into_iter().filter_map(global_slot).collect())
+        let effects = journal.as_ref().map(|journal| Effects {
+            written: if is_undone { Vec::new() } else { journal.written() },
+            ..journal.effects(memory, &heap.new_blocks().into_iter().filter_map(global_slot).collect())
         });
         if let Some(journal) = journal.filter(|_| is_undone) {
             heap.undo_launch(memory);

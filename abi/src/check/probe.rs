@@ -71,7 +71,7 @@ pub enum Probe {
     /// Device: a loop of `bytes` iterations ran or will run. `other` is a [`Division`]. The compiler keeps
     /// it only inside as many parallel regions as `address` says.
     Loop,
-    /// Device: the thread begins iteration number `bytes` of a divided loop. Only a report asks for it.
+    /// Device: a [`crate::record::LoopEvent`]. Only a report asks for it.
     Iteration,
     /// Device: the thread begins a loop whose iterations may run at once, though it runs them all. `other` is 1 for `simd`.
     OpenLanes,

@@ -1,11 +1,12 @@
 //! What was decided about each kernel, and why, in the user's terms. `ferry explain` shows this record.
 
 use ferry_abi::manifest::Slab;
+use ferry_abi::record::LoopId;
 use ferry_diagnostics::{Sources, Span};
 
 use super::link::Kernel;
 use super::place::{Area, Layout};
-use super::specialise::Specialised;
+use super::specialise::{Specialised, team_global_name};
 use crate::ir::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +39,8 @@ pub struct KernelDecisions {
     pub shared_bytes: u64,
     pub budgeted_bytes: u64,
     pub shared_budget: u64,
+    /// What the compiler itself keeps in shared memory, and the bytes of each.
+    pub own_shared_data: Vec<(String, u64)>,
     /// With the dynamic stacks as they are where the arguments tell nothing.
     pub global_bytes_per_team: u64,
     /// By declaration. One has several entries if it has private copies, or if calls place it differently.
@@ -89,6 +92,10 @@ impl LoopDecision {
         Self { span, depth, how, handling, in_variant: None }
     }
 
+    pub fn id(&self) -> LoopId {
+        loop_id(self.span)
+    }
+
     pub fn handling_in(&self, is_variant: bool) -> Handling {
         self.in_variant.filter(|_| is_variant).unwrap_or(self.handling)
     }
@@ -98,6 +105,10 @@ impl LoopDecision {
             if self.depth == 1 { "the loop".into() } else { format!("the nest of {} loops", self.depth) };
         format!("{what} of line {} is {}", sources.line(self.span), self.how)
     }
+}
+
+pub(super) fn loop_id(span: Span) -> LoopId {
+    (span.file.index() as u64) << 32 | u64::from(span.start)
 }
 
 #[derive(Clone, Debug)]
@@ -156,7 +167,7 @@ impl KernelDecisions {
         variables: Vec<VariableDecision>,
         regions: Vec<RegionRecord>,
     ) -> Self {
-        let shape = &code.shape;
+        let (shape, own_shared_data) = (&code.shape, own_shared_data(code, module));
         let mut code: Vec<_> =
             code.instructions().map(|(_, region, plain)| (plain.span, region.is_some())).collect();
         code.dedup();
@@ -169,6 +180,7 @@ impl KernelDecisions {
             shared_bytes: in_shared.map(|global| global.size).sum(),
             budgeted_bytes: layout.size_of(Area::Shared),
             shared_budget: layout.budget,
+            own_shared_data,
             global_bytes_per_team: slab.team_stride(shape.most_threads()),
             variables,
             regions,
@@ -176,4 +188,32 @@ impl KernelDecisions {
             code,
         }
     }
+}
+
+fn own_shared_data(code: &Specialised, module: &Module<Lowered>) -> Vec<(String, u64)> {
+    let mut data: Vec<(String, u64)> = Vec::new();
+    let mut add = |what: String, bytes| match data.iter_mut().find(|(known, _)| *known == what) {
+        Some((_, sum)) => *sum += bytes,
+        None => data.push((what, bytes)),
+    };
+    for results in &code.partial_results {
+        let name =
+            results.name.as_ref().map_or("a reduction".into(), |name| format!("the reduction of `{name}`"));
+        add(format!("each warp's result for {name}"), results.bytes);
+    }
+    let prefix = team_global_name(code.kernel_symbol(), "");
+    for (symbol, global) in module.globals.iter().filter(|(_, it)| it.instances == Instances::PerTeam) {
+        let Some(role) = symbol.strip_prefix(&*prefix) else { continue };
+        // The homes of variables have numbers too, and come after the specialised code.
+        let is_own = !role.contains('.') || code.module.globals.contains_key(symbol);
+        match role.split('.').next().filter(|_| is_own) {
+            None | Some("warps") => {}
+            Some("record") => add("the capture record".into(), global.size),
+            Some("broadcast") => add("values that the first thread passes to the others".into(), global.size),
+            Some("copyprivate") => add("the values of `copyprivate`".into(), global.size),
+            Some("critical") => add("the locks of `critical`".into(), global.size),
+            Some(_) => add("words that coordinate the threads".into(), global.size),
+        }
+    }
+    data
 }

@@ -140,7 +140,15 @@ impl Explainer<'_> {
         if is_scalar && (!is_address_taken || read.is_some()) {
             decision.placement = Placement::Register;
         }
+        let is_it = |(function, variable)| Object::Local(function, variable) == object;
+        let reduction = self.code.partial_results.iter().find(|it| it.original.is_some_and(is_it));
+        let is_partial = self.code.variable(object).is_some_and(|it| it.sharing == Sharing::Reduction);
         decision.reason = match read {
+            _ if let Some(reduction) = reduction => format!(
+                "the reduction at line {} combines the threads' copies into it, through {} bytes of shared memory that hold each warp's result",
+                self.sources.line(reduction.span),
+                reduction.bytes
+            ),
             Some(witness) => {
                 let how = if self.code.shape.mode == Mode::Spmd {
                     "each thread keeps its own copy"
@@ -148,6 +156,9 @@ impl Explainer<'_> {
                     "its value travels in the capture record"
                 };
                 format!("{} only reads it, so {how}", self.region(witness))
+            }
+            None if is_partial => {
+                "it holds a partial result, which its reduction combines into the original".into()
             }
             None if decision.placement == Placement::Register => "no other thread uses it".into(),
             None => "its address never reaches another thread".into(),

@@ -197,6 +197,8 @@ pub struct Loop {
     /// Whether its length differs from one run to the next by what is in memory, as over the rows of a sparse matrix.
     /// `spread` finds that out.
     pub is_ragged: bool,
+    /// Whether the device is to tell who runs each iteration, for `ferry report`.
+    pub is_followed: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -10,6 +10,7 @@ use ferry_abi::check::{FINDINGS_VARIABLE, Gap, Line};
 use ferry_abi::manifest::{Kernel, Teams, ThreadsCause};
 use ferry_checker::{Checker, Clause};
 
+use super::record::host_writes;
 use super::{Action, Direction, Event, Observer, Reason};
 use crate::construct::{Construct, Directive, DirectiveSite, Item};
 use crate::error::{Error, Result};
@@ -40,12 +41,14 @@ pub fn checker() -> Option<&'static Checker> {
 #[inline]
 pub fn passes(tag: u32, address: u64, bytes: u64) -> bool {
     matches!(LazyLock::get(&CHECKER), Some(Some(checker)) if checker.passes(tag, address, bytes))
+        && !host_writes::wants(tag)
 }
 
 /// # Safety
 /// The call must be as [`ferry_abi::check::PROBE`] describes it.
 #[inline(never)]
 pub unsafe extern "C" fn probe(tag: u32, address: u64, bytes: u64, other: u64) {
+    host_writes::hear(tag, address, bytes);
     // SAFETY: the caller's promise.
     checker()
         .inspect(|checker| unsafe { checker.probe(tag, address, bytes, other, || libgomp::omp_get_level()) });

@@ -257,6 +257,7 @@ impl Observer for Costs {
             }
         }
         self.run.schedule = self.schedule.steps;
+        self.run.rehearsed = crate::rehearsal::take_launches();
         let json = serde_json::to_vec(&self.run).map_err(Error::new)?;
         output::write_whole(&self.path, &json).map_err(|error| {
             Error::new(format!("cannot write the costs to {}: {error}", self.path.display()))

@@ -67,7 +67,27 @@ pub enum Event<'a> {
         device: usize,
         table: &'a Table,
     },
-    /// `omp_target_memcpy` or `omp_target_memcpy_rect`.
+    /// `omp_target_alloc`.
+    Allocated {
+        device: usize,
+        block: std::ops::Range<u64>,
+    },
+    /// `omp_target_free`.
+    Freeing {
+        device: usize,
+        address: u64,
+    },
+    /// A routine is about to copy. Each pair has the destination first, and the host has no number.
+    RoutineBegan {
+        routine: &'a str,
+        devices: [Option<usize>; 2],
+    },
+    RowCopied {
+        starts: [u64; 2],
+        bytes: u64,
+    },
+    RoutineEnded,
+    /// What such a routine has copied to or from one device, in all.
     CopiedByRoutine {
         device: usize,
         direction: Direction,

@@ -191,6 +191,11 @@ unsafe fn copy_rows(
 ) -> Result<()> {
     let started = Instant::now();
     let (mut total, mut destinations) = (0, Destinations::default());
+    let devices = [to, from].map(|place| match place {
+        HostOrDevice::Host => None,
+        HostOrDevice::Device(device) => Some(device.number),
+    });
+    emit(Event::RoutineBegan { routine, devices });
     if let (HostOrDevice::Host, Some((first, _)), Some((last, _))) =
         (to, rows.clone().next(), rows.clone().next_back())
     {
@@ -227,6 +232,7 @@ unsafe fn copy_rows(
             };
         }
         check::copied(to, destination, from, source..source + bytes as u64);
+        emit(Event::RowCopied { starts: [destination, source], bytes: bytes as u64 });
         total += bytes as u64;
     }
     for (place, direction) in [(from, Direction::FromDevice), (to, Direction::ToDevice)] {
@@ -240,6 +246,7 @@ unsafe fn copy_rows(
     if to != from {
         emit(Event::CopiesFinished { time: started.elapsed(), has_own_wait: true });
     }
+    emit(Event::RoutineEnded);
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use super::{INVALID, SUCCESS, place, within};
 use crate::backend::Alignment;
 use crate::error::Error;
 use crate::mapping::{Mapping, Origin};
-use crate::observe::check;
+use crate::observe::{Event, check, emit};
 use crate::platform::{HostOrDevice, PLATFORM};
 use crate::process::or_exit;
 use crate::{host_blocks, unified};
@@ -22,6 +22,9 @@ pub extern "C" fn omp_target_alloc(bytes: usize, device: c_int) -> *mut c_void {
             let address =
                 within("omp_target_alloc", device.backend.allocate(bytes as u64, Alignment::DEFAULT));
             check::device(device.number).zip(address).inspect(|(it, at)| it.allocated(*at, bytes as u64));
+            address.inspect(|at| {
+                emit(Event::Allocated { device: device.number, block: *at..at + bytes as u64 })
+            });
             device.largest_allocation.fetch_max(address.map_or(0, |_| bytes as u64), Ordering::Relaxed);
             address.unwrap_or(0) as *mut c_void
         }
@@ -38,6 +41,7 @@ pub unsafe extern "C" fn omp_target_free(pointer: *mut c_void, device: c_int) {
         // SAFETY: the caller's promise.
         Some(HostOrDevice::Host) => unsafe { host_blocks::free(pointer) },
         Some(HostOrDevice::Device(device)) => {
+            emit(Event::Freeing { device: device.number, address: pointer as u64 });
             check::device(device.number).inspect(|it| it.freed(pointer as u64));
             within("omp_target_free", device.backend.free(pointer as u64));
         }

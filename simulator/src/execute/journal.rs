@@ -11,30 +11,43 @@ use crate::program::{Access, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 const BLOCK_BYTES: u64 = 1024;
 const WORD_BYTES: u64 = 8;
+const MOST_KEPT_OUTPUT: usize = 1 << 20;
 
-/// What a launch did, as digests that do not depend on the order in which its teams ran.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What a launch did. Its digests do not depend on the order in which its teams ran.
+#[derive(Clone, Debug, Default)]
 pub struct Effects {
     /// For each allocation whose bytes changed, by its address. The launch's own heap blocks are left out.
     /// The host's memory counts as one allocation, at zero.
     pub changes: BTreeMap<u64, u64>,
     pub output: u64,
+    /// What it printed, unless that is over a megabyte.
+    pub printed: Option<Vec<u8>>,
+    /// The bytes of global memory that it stored to, even with the values that they had. A rehearsal has none.
+    pub written: Vec<Range<u64>>,
+}
+
+struct SavedBlock {
+    old: Box<[u8]>,
+    /// A bit for each byte.
+    written: [u64; (BLOCK_BYTES / 64) as usize],
 }
 
 #[derive(Default)]
 pub struct Journal {
-    /// The old bytes of each block that may have been written, by the block's address.
-    blocks: Mutex<FxHashMap<u64, Box<[u8]>>>,
+    /// Each block that may have been written, by its address.
+    blocks: Mutex<FxHashMap<u64, SavedBlock>>,
     /// The old value of each byte of the host's that may have been written, by its word's address. The other bytes
     /// must be left alone: they may be the allocator's, or those of the frames that run the launch.
     host_words: Mutex<FxHashMap<u64, HostWord>>,
     output: AtomicU64,
+    printed: Mutex<Vec<u8>>,
 }
 
 type HostWord = [Option<u8>; WORD_BYTES as usize];
@@ -101,18 +114,22 @@ impl Context<'_> {
 
     #[cold]
     fn save_in(&self, journal: &Journal, op: &Op, access: &Access) {
-        let (mut blocks, mut previous) = (None, 0);
-        // An access is aligned to its size, so it lies in one block.
-        for block in lanes_of(self.lanes).map(|lane| self.address(op, access, lane) & !(BLOCK_BYTES - 1)) {
-            let is_global = block & address::WINDOW_MASK == address::GLOBAL;
-            if is_global
-                && std::mem::replace(&mut previous, block) != block
-                && let Some(part) = Part::of(block, self.launch.memory)
-            {
-                let blocks = blocks.get_or_insert_with(|| lock(&journal.blocks));
-                // SAFETY: the bytes are live, and no team writes them before they are saved.
-                blocks.entry(block).or_insert_with(|| unsafe { &*part.bytes }.into());
+        let (mut blocks, block_of) = (None, |address: u64| address & !(BLOCK_BYTES - 1));
+        let addresses = lanes_of(self.lanes).map(|lane| self.address(op, access, lane));
+        let mut addresses = addresses.filter(|it| it & address::WINDOW_MASK == address::GLOBAL).peekable();
+        // An access is aligned to its size, so it lies in one block, and its bits in one word.
+        let bits = u64::MAX >> (64 - access.bytes().clamp(1, 64));
+        while let Some(block) = addresses.peek().copied().map(block_of) {
+            let mut written = [0; (BLOCK_BYTES / 64) as usize];
+            while let Some(address) = addresses.next_if(|it| block_of(*it) == block) {
+                written[(address % BLOCK_BYTES / 64) as usize] |= bits << (address % 64);
             }
+            let Some(part) = Part::of(block, self.launch.memory) else { continue };
+            let blocks = blocks.get_or_insert_with(|| lock(&journal.blocks));
+            // SAFETY: the bytes are live, and no team writes them before they are saved.
+            let save = || SavedBlock { old: unsafe { &*part.bytes }.into(), written };
+            let saved = blocks.entry(block).or_insert_with(save);
+            saved.written.iter_mut().zip(written).for_each(|(all, new)| *all |= new);
         }
     }
 }
@@ -120,14 +137,42 @@ impl Context<'_> {
 impl Journal {
     pub fn note_output(&self, text: &[u8]) {
         self.output.fetch_add(digest(text), Relaxed);
+        let mut printed = lock(&self.printed);
+        if printed.len() <= MOST_KEPT_OUTPUT {
+            printed.extend(text);
+        }
+    }
+
+    /// As runs, none of which leaves its block.
+    pub fn written(&self) -> Vec<Range<u64>> {
+        let mut runs: Vec<Range<u64>> = Vec::new();
+        for (&block, saved) in lock(&self.blocks).iter() {
+            for (first, mut bits) in (block..).step_by(64).zip(saved.written) {
+                while bits != 0 {
+                    let skipped = bits.trailing_zeros();
+                    let end = skipped + (bits >> skipped).trailing_ones();
+                    bits &= u64::MAX.checked_shl(end).unwrap_or(0);
+                    let run = first + u64::from(skipped)..first + u64::from(end);
+                    match runs.last_mut().filter(|last| last.end == run.start && run.start != block) {
+                        Some(last) => last.end = run.end,
+                        None => runs.push(run),
+                    }
+                }
+            }
+        }
+        runs
     }
 
     /// `new_blocks` has the slots that the launch got from `malloc`. Their addresses differ from one launch to
     /// the next, so all pointers to them count as equal.
     pub fn effects(&self, memory: &Memory, new_blocks: &FxHashSet<usize>) -> Effects {
         let is_new = |address| global_slot(address).is_some_and(|slot| new_blocks.contains(&slot));
-        let mut effects = Effects { output: self.output.load(Relaxed), ..Effects::default() };
-        for (&block, old) in lock(&self.blocks).iter().filter(|(block, _)| !is_new(**block)) {
+        let printed =
+            Some(std::mem::take(&mut *lock(&self.printed))).filter(|it| it.len() <= MOST_KEPT_OUTPUT);
+        let mut effects = Effects { output: self.output.load(Relaxed), printed, ..Effects::default() };
+        for (&block, SavedBlock { old, .. }) in
+            lock(&self.blocks).iter().filter(|(block, _)| !is_new(**block))
+        {
             let Some(Part { allocation, address, bytes }) = Part::of(block, memory) else { continue };
             // SAFETY: the bytes are live, and a launch with a journal has the device to itself.
             let now = unsafe { &*bytes };
@@ -155,7 +200,7 @@ impl Journal {
 
     /// The heap must be as it was before the launch.
     pub fn undo(&self, memory: &Memory) {
-        for (&block, old) in lock(&self.blocks).iter() {
+        for (&block, SavedBlock { old, .. }) in lock(&self.blocks).iter() {
             if let Some(Part { bytes, .. }) = Part::of(block, memory) {
                 // SAFETY: as in `effects`.
                 unsafe { &mut *bytes }.copy_from_slice(old);

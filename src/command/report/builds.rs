@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use ferry_abi::manifest::Teams;
 use ferry_abi::record::{OtherBuild, OtherBuilds, Purpose};
 use ferry_frontend::ast::TranslationUnit;
-use ferry_middle::check::{SiteTable, mark_iterations};
+use ferry_middle::check::mark_iterations;
 use ferry_middle::device::Mode;
 use ferry_middle::ir::{Construct, Module};
 use ferry_middle::{DeviceConstructs, Unit};
@@ -27,8 +27,6 @@ pub struct Builds<'a> {
     ptx: String,
     pub constructs: DeviceConstructs,
     pub checked: Option<CheckedBuild<'a>>,
-    /// The sites of the probes for iterations, if those are followed.
-    pub loops: Option<SiteTable>,
     /// The flags of each, and unless it does not compile, its device program and its index in `others`.
     variants: Vec<(String, Option<(CompiledDevice, usize)>)>,
     others: Vec<OtherBuild>,
@@ -54,7 +52,7 @@ impl<'a> Builds<'a> {
         // That build has shown the warnings.
         compiler.settings.warnings.are_silenced = true;
         let Some(device) = &builds.executable.device else {
-            return Ok(Self { checked: Some(checker), loops: Some(SiteTable::default()), ..builds });
+            return Ok(Self { checked: Some(checker), ..builds });
         };
         let (ways, has_threads) =
             (other_options(&compiler.settings.code.kernels, device, compares), has_threads(device));
@@ -67,10 +65,9 @@ impl<'a> Builds<'a> {
             let device = other.add(Purpose::Comparison, settings, units)?;
             builds.variants.push((changes.flags().join(" "), device.map(|device| (device, index))));
         }
-        let places = builds.loops.insert(SiteTable::default());
         if has_threads {
             // The checked build cannot tell who gets which iteration, as it divides loops its own way.
-            let units = other.units(|modules| *places = mark_iterations(modules))?;
+            let units = other.units(mark_iterations)?;
             other.add(Purpose::Iterations, other.compiler.settings.clone(), units)?;
         }
         let checked = std::mem::take(&mut other.checked);
@@ -83,15 +80,7 @@ impl<'a> Builds<'a> {
         let executable = Executable::link(compiler, units)?;
         let ptx = executable.device.as_ref().map(|device| compiler.generated(device.ptx(&compiler.sources)));
         let ptx = ptx.transpose()?.unwrap_or_default();
-        Ok(Self {
-            executable,
-            ptx,
-            constructs,
-            checked: None,
-            loops: None,
-            variants: Vec::new(),
-            others: Vec::new(),
-        })
+        Ok(Self { executable, ptx, constructs, checked: None, variants: Vec::new(), others: Vec::new() })
     }
 
     pub fn own(&self) -> Option<KernelBuild<'_>> {
@@ -106,6 +95,11 @@ impl<'a> Builds<'a> {
                 .map(|(device, index)| (kernel_build(device, &self.others[*index].ptx), *index)),
         });
         ways.collect()
+    }
+
+    /// The other ways that compile, each with its index among the builds that the runtime rehearses.
+    pub fn compared(&self) -> impl Iterator<Item = &(CompiledDevice, usize)> {
+        self.variants.iter().flat_map(|(_, built)| built)
     }
 
     pub fn for_runtime(&self) -> Option<OtherBuilds> {

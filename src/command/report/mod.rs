@@ -2,6 +2,7 @@
 
 mod builds;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
@@ -10,11 +11,13 @@ use std::thread;
 
 use clap::Args;
 use ferry_abi::record::{self, OtherBuilds};
-use ferry_cost::H100;
+use ferry_cost::counts::Launches;
+use ferry_cost::run::Run;
+use ferry_cost::{Demand, H100, Resources};
 use ferry_diagnostics::readable;
 use ferry_findings::{Profile, ProfiledProgram, Unwatched};
 use ferry_report::explained::Explained;
-use ferry_report::{Captured, CheckResult, Material, RecordedRun};
+use ferry_report::{Captured, CheckResult, Estimates, Material, RecordedRun};
 
 use self::builds::Builds;
 use super::run::program;
@@ -23,7 +26,7 @@ use crate::compile::Compiler;
 use crate::failure::{Failure, Result};
 use crate::output::{self, FileMode, take_log};
 use crate::process::{run_program, temporary_directory};
-use crate::profiling::ProfiledRun;
+use crate::profiling::{self, ProfiledRun};
 use crate::render;
 use crate::whole_program::WholeProgram;
 
@@ -68,6 +71,8 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
     }
     let costs = profiled.as_ref().map(ProfiledRun::costs).transpose()?.flatten();
     let profile = costs.as_ref().zip(profiled.as_ref());
+    let estimates =
+        profile.map(|(costs, it)| estimate(costs, &it.resources, &builds, &compiler)).transpose()?;
     let device = builds.executable.device.as_ref().map(|it| &it.program);
     let program = ProfiledProgram { units: &whole.trees, constructs: &builds.constructs, device, sources };
     let profile = profile.map(|(costs, it)| Profile::new(costs, &H100, &it.resources, program));
@@ -85,7 +90,9 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
         ),
         others: builds.other_ways(),
         is_compared: *compare,
-        loops: builds.loops.as_ref(),
+        is_once: *once,
+        sites: builds.checked.as_ref().map(|checked| &checked.places),
+        estimates,
         check: match &outcome {
             Some(outcome) => CheckResult::Done(outcome),
             None if *once => CheckResult::NotWanted,
@@ -101,6 +108,36 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
     }
     render::to_stderr(&readable(format!("ferry: wrote {}\n", output.display()).as_bytes()));
     Ok(())
+}
+
+/// Each way's kernels, by the method of `ferry profile`.
+fn estimate<'a>(
+    run: &'a Run,
+    resources: &HashMap<String, Resources>,
+    builds: &Builds,
+    compiler: &Compiler,
+) -> Result<Estimates<'a>> {
+    fn by_symbol<'a>(
+        all: impl Iterator<Item = &'a Launches>,
+        resources: &HashMap<String, Resources>,
+    ) -> HashMap<&'a str, f64> {
+        let mut seconds = HashMap::new();
+        for launches in all {
+            let each =
+                Demand::of(launches, &H100, resources.get(&launches.symbol).copied()).estimate(&H100).seconds;
+            *seconds.entry(&*launches.symbol).or_default() += each * launches.totals.launches as f64;
+        }
+        seconds
+    }
+    let other = |(device, index): &(_, usize)| {
+        let launches = run.rehearsed.get(*index).into_iter().flatten();
+        Ok((*index, by_symbol(launches, &profiling::resources(Some(device), compiler)?)))
+    };
+    Ok(Estimates {
+        gpu: H100.name,
+        own: by_symbol(run.kernels.iter().flat_map(|kernel| &kernel.launches), resources),
+        others: builds.compared().map(other).collect::<Result<_>>()?,
+    })
 }
 
 /// Runs the program with the runtime's recorder on. Its output goes to the terminal too.

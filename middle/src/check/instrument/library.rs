@@ -104,12 +104,13 @@ impl Instrumenter<'_> {
             ("free" | "realloc" | "omp_free" | "omp_realloc" | "GOMP_free", Some(block)) => {
                 self.probe(Probe::Free, block, Operand::i64(0), null());
             }
-            // The runtime tells what these copy or free, and this tells where the call is.
+            // The runtime tells what these allocate, copy or free, and this tells where the call is.
             (
                 "omp_target_memcpy"
                 | "omp_target_memcpy_rect"
                 | "omp_target_memcpy_async"
                 | "omp_target_memcpy_rect_async"
+                | "omp_target_alloc"
                 | "omp_target_free",
                 _,
             ) => self.mark(Probe::Write),

@@ -19,10 +19,21 @@ pub(in crate::device) struct Specialised {
     pub dispatches: Vec<(FunctionId, Operand)>,
     /// The operands of `num_threads` and `omp_set_num_threads` in team code.
     pub thread_counts: Vec<(FunctionId, Operand)>,
+    /// The reductions that leave a result for each warp in shared memory.
+    pub partial_results: Vec<PartialResults>,
     pub shape: KernelShape,
     pub hardware: Hardware,
     /// The functions, each after those that it calls unless they recurse.
     pub callees_first: Vec<FunctionId>,
+}
+
+pub(in crate::device) struct PartialResults {
+    /// The directive.
+    pub span: Span,
+    /// The variable that they are combined into, unless that is reached through a pointer.
+    pub original: Option<(FunctionId, VariableId)>,
+    pub name: Option<Name>,
+    pub bytes: u64,
 }
 
 impl Specialised {

@@ -25,6 +25,7 @@ mod builtins;
 mod calls;
 mod cancellation;
 mod code;
+mod followed;
 mod inlining;
 mod locks;
 mod reductions;
@@ -103,6 +104,7 @@ pub(super) fn specialise(
         arguments: IndexVec::new(),
         dispatches: Vec::new(),
         thread_counts: Vec::new(),
+        partial_results: Vec::new(),
         shape: survey.shape(kernel, options),
         hardware: options.hardware,
         callees_first: Vec::new(),
@@ -280,6 +282,8 @@ struct Specialiser<'a, 'j> {
     current_task: Option<Operand>,
     /// Within the innermost parallel region, and that region itself.
     exits: Vec<cancellation::Exit>,
+    /// The loops that are being expanded with probes, outermost first.
+    followed: Vec<followed::Followed<'a>>,
 }
 
 impl<'a, 'j> Specialiser<'a, 'j> {
@@ -294,6 +298,7 @@ impl<'a, 'j> Specialiser<'a, 'j> {
             open_region: None,
             current_task: None,
             exits: Vec::new(),
+            followed: Vec::new(),
         }
     }
 
@@ -369,7 +374,9 @@ impl<'a> Rewrite<'a, Construct, Region> for Specialiser<'a, '_> {
             ConstructKind::Loop(nest) => {
                 let what = Cancellable::Worksharing;
                 let flag = nest.among_threads.as_ref().and_then(|_| self.cancellation_flag(what, body()));
-                self.cancellable(what, flag, |this| this.divided_loop(nest, body()));
+                self.following(nest, body(), |this| {
+                    this.cancellable(what, flag, |this| this.divided_loop(nest, body()))
+                });
             }
             ConstructKind::Lanes(_) => self.splice(body()),
             ConstructKind::Single => self.masked(Operand::i64(0), body()),

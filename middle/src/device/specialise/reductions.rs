@@ -12,6 +12,7 @@
 //! its first thread combines the warps' results.
 
 use super::Specialiser;
+use super::code::PartialResults;
 use super::warp::Warp;
 use crate::device::specialise::team_global_name;
 use crate::expand::combine::*;
@@ -80,7 +81,7 @@ impl Specialiser<'_, '_> {
     }
 
     fn combine_between_barriers(&mut self, item: &Reduction) {
-        let (warp, thread, array) = (self.warp(), self.worker(), self.slot_for_each_warp(&item.combination));
+        let (warp, thread, array) = (self.warp(), self.worker(), self.slot_for_each_warp(item));
         each_element(self, item, |this, original, private| {
             this.store_result(&warp, &item.combination, private, array.clone());
             this.barrier();
@@ -93,7 +94,7 @@ impl Specialiser<'_, '_> {
     }
 
     fn leave_partials(&mut self, item: Reduction) {
-        let (warp, array) = (self.warp(), self.warps_array(&item.combination));
+        let (warp, array) = (self.warp(), self.warps_array(&item));
         let builder = self.builder();
         let array = builder
             .variable(Variable { pin: Some(Pin { memory: Memory::Shared, span: builder.span }), ..array });
@@ -109,14 +110,24 @@ impl Specialiser<'_, '_> {
     }
 
     /// An array with an element for each warp of the team.
-    fn warps_array(&self, combination: &Combination) -> Variable {
+    fn warps_array(&mut self, Reduction { combination, original, private, .. }: &Reduction) -> Variable {
         let warps = self.job.code.shape.most_threads().div_ceil(self.job.code.hardware.warp_size);
-        Variable::bytes(Size::Fixed(u64::from(warps) * combination.size()), combination.variable().align)
+        let (bytes, builder) = (u64::from(warps) * combination.size(), &self.rewriter.builder);
+        let variables = [original, private].into_iter().filter_map(Operand::as_variable);
+        self.job.code.partial_results.push(PartialResults {
+            span: builder.span,
+            original: original.as_variable().map(|variable| (self.function, variable)),
+            name: variables
+                .filter_map(|it| Some(builder.locals.variables[it].source.as_ref()?.name.clone()))
+                .next(),
+            bytes,
+        });
+        Variable::bytes(Size::Fixed(bytes), combination.variable().align)
     }
 
     /// Such an array in shared memory, which thread code can have without a region's help.
-    pub(super) fn slot_for_each_warp(&mut self, combination: &Combination) -> Operand {
-        let Variable { size, align, .. } = self.warps_array(combination);
+    pub(super) fn slot_for_each_warp(&mut self, item: &Reduction) -> Operand {
+        let Variable { size, align, .. } = self.warps_array(item);
         let globals = &mut self.job.code.module.globals;
         let name = team_global_name(&self.job.kernel.symbol, &format!("warps.{}", globals.len()));
         globals.insert(name.clone(), Global::internal(size.fixed().unwrap_or(0), align, Instances::PerTeam));

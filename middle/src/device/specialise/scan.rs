@@ -125,11 +125,7 @@ impl<'a> Specialiser<'a, '_> {
 
     fn set_aside<'k>(&mut self, kept: &'k Kept) -> Partial<'k> {
         let Reduction { combination, private, .. } = kept.item;
-        Partial {
-            kept,
-            own: self.copy_of(combination, private),
-            totals: self.slot_for_each_warp(combination),
-        }
+        Partial { kept, own: self.copy_of(combination, private), totals: self.slot_for_each_warp(kept.item) }
     }
 
     /// Leaves the warp's total in shared memory, and gives the result up to this lane.

@@ -251,8 +251,12 @@ impl Job<'_> {
         if !shortcuts.is_empty() {
             divisions::take_shortcuts(&mut body, &mut draft.builder, &shortcuts, &mut draft.supplied);
         }
+        let is_followed = body
+            .any(|it| matches!(it.as_construct(), Some(Construct { kind: ConstructKind::Loop(nest), .. }) if nest.is_followed));
         each_construct_mut(&mut body, &mut |construct| {
             let ConstructKind::Loop(nest) = &mut construct.kind else { return };
+            // That now goes for the program's plain loops too.
+            nest.is_followed = is_followed && !draft.marks.own_loops.contains(&nest.dimensions[0].index);
             nest.is_ragged = ragged.contains(&nest.dimensions[0].index);
             let is_needless = needless.contains(&nest.dimensions[0].index);
             let schedules = [&mut nest.among_teams, &mut nest.among_threads].into_iter().flatten();

@@ -1,184 +1,285 @@
-//! Keeps the bytes of a mapping's two copies, as the page shows them.
+//! Keeps the bytes of a mapping's two copies, or of a block from `omp_target_alloc`, as the page shows them.
 //!
-//! Where the two differ, the checker knows which is stale. It cannot see the writes of code without probes, so those
-//! are found here, by comparing the bytes with those of the last look, and passed on to it.
+//! Where the two differ, the checker knows which is stale. It cannot see the writes of host code without probes, so
+//! those are found here, by comparing the bytes with those of the last look, and passed on to it.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::fs::File;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use ferry_abi::record::{COMPARED_BYTES, Freshness, MappingState, Window};
+use ferry_abi::record::{COMPARED_BYTES, Copies, Freshness, HostWrite, ListItem, MappingState, Window};
+use ferry_checker::CheckedDevice;
 
-use crate::mapping::{Mapping, Origin, References};
+use super::comparison::{Comparison, Meaning};
+use super::{host_writes, uses};
+use crate::construct::{Cause, Item};
+use crate::mapping::{Mapping, References};
 use crate::observe::check;
 use crate::platform::PLATFORM;
 
 const WORD: usize = 4;
-const PARTS: usize = 32;
-const WINDOW_BYTES: usize = 48;
+const WINDOW_BYTES: u64 = 48;
+const MOST_RUNS: usize = 6;
 
 pub struct Mirror {
     pub device: usize,
-    pub host_start: u64,
-    device_start: u64,
-    created_by: u64,
-    bytes: u64,
-    origin: Origin,
+    /// A block's is empty.
+    pub on_host: Range<u64>,
+    pub on_device: Range<u64>,
+    /// The serial number of the construct that created it, or the number of the block.
+    serial: u64,
+    pub item: ListItem,
+    member: Option<String>,
+    is_room: bool,
+    start: i64,
     pub references: References,
-    /// Since the last step.
-    pub copied_to: u64,
-    pub copied_from: u64,
-    /// Whether a kernel without probes has run since the last look.
-    pub has_unseen_writes: bool,
-    /// The words that hold attached pointers, which rightly differ.
-    attached: BTreeSet<usize>,
-    /// As last seen. Empty before the first look, and where the memory is gone.
-    on_host: Vec<u8>,
-    on_device: Vec<u8>,
-    words: Vec<Freshness>,
+    /// The attached pointers, which rightly differ, and the room between members.
+    exceptions: Vec<Meaning>,
+    /// These three are since the last step.
+    copies: Vec<Copies>,
+    host_writes: Vec<HostWrite>,
+    first_change: Option<usize>,
+    seen: Seen,
+    comparison: Comparison,
+}
+
+/// All is empty before the first look, and a side's bytes are where its memory is gone.
+#[derive(Default, PartialEq)]
+struct Seen {
+    host: Vec<u8>,
+    device: Vec<u8>,
+    meanings: Vec<Meaning>,
 }
 
 impl Mirror {
-    pub fn new(device: usize, mapping: &Mapping) -> Self {
+    pub fn of_block(device: usize, block: Range<u64>, number: u64) -> Self {
         Self {
             device,
-            host_start: mapping.host.start,
-            device_start: mapping.device,
-            created_by: mapping.count.created_by,
-            bytes: mapping.bytes(),
-            origin: mapping.origin,
-            references: mapping.references(),
-            copied_to: 0,
-            copied_from: 0,
-            has_unseen_writes: false,
-            attached: BTreeSet::new(),
-            on_host: Vec::new(),
-            on_device: Vec::new(),
-            words: Vec::new(),
+            on_host: 0..0,
+            on_device: block,
+            serial: number,
+            item: ListItem { text: String::new(), directive: None },
+            member: None,
+            is_room: false,
+            start: 0,
+            references: References::Infinite,
+            exceptions: Vec::new(),
+            copies: Vec::new(),
+            host_writes: Vec::new(),
+            first_change: None,
+            seen: Seen::default(),
+            comparison: Comparison::default(),
         }
     }
 
+    /// `items` are those of the construct that created it, if that is known.
+    pub fn of_mapping(device: usize, mapping: &Mapping, items: &[Item]) -> Self {
+        let is_inside = |item: &&Item| {
+            item.is_mapped()
+                && item.base == mapping.base
+                && mapping.contains(&item.range)
+                && item.cause() != Cause::Mapper
+        };
+        let is_room = |item: &Item| item.cause() == Cause::Holder;
+        let inside = || items.iter().filter(is_inside);
+        // The item that spans the others comes first.
+        let (item, member) =
+            (uses::origin_of(mapping), inside().find(|it| !is_room(it)).or(inside().next_back()));
+        Self {
+            on_host: mapping.host.clone(),
+            member: member.map(|it| it.name.to_owned()).filter(|name| *name != item.text),
+            is_room: member.is_some_and(is_room),
+            item,
+            start: mapping.host.start.wrapping_sub(mapping.base) as i64,
+            ..Self::of_block(
+                device,
+                mapping.device..mapping.translate(mapping.host.end),
+                mapping.count.created_by,
+            )
+        }
+    }
+
+    pub fn is_block(&self) -> bool {
+        self.on_host.is_empty()
+    }
+
     pub fn is_of(&self, device: usize, mapping: &Mapping) -> bool {
-        (self.device, self.host_start, self.created_by)
-            == (device, mapping.host.start, mapping.count.created_by)
+        (self.device, &self.on_host, self.serial) == (device, &mapping.host, mapping.count.created_by)
+    }
+
+    fn bytes(&self) -> u64 {
+        self.on_device.end - self.on_device.start
     }
 
     pub fn follow(&mut self, mapping: &Mapping) {
         self.references = mapping.references();
-        let compared = self.host_start..self.host_start + self.bytes.min(COMPARED_BYTES);
-        let offsets =
-            mapping.attached_in(&compared).map(|(at, _)| at.saturating_sub(self.host_start) as usize);
-        self.attached =
-            offsets.flat_map(|offset| offset / WORD..(offset + size_of::<u64>()).div_ceil(WORD)).collect();
+        let start = self.on_host.start;
+        let compared = start..start + self.bytes().min(COMPARED_BYTES);
+        let offsets = |run: Range<u64>| run.start.saturating_sub(start) as usize..(run.end - start) as usize;
+        // At its end, no byte has a reference.
+        if self.references != References::Counted(0) {
+            let room = mapping.counts(&compared).filter(|(_, count)| !count.has_references());
+            self.exceptions = room.map(|(run, _)| (offsets(run), Freshness::UNMAPPED)).collect();
+            let pointers =
+                mapping.attached_in(&compared).map(|(at, _)| offsets(at..at + size_of::<u64>() as u64));
+            self.exceptions.extend(pointers.map(|pointer| (pointer, Freshness::empty())));
+        }
+    }
+
+    /// Notes a copy of some bytes, if they are among `side`, which is `on_host` or `on_device`.
+    pub fn note_copy(&mut self, side: Range<u64>, copied: &Range<u64>, is_to_device: bool) {
+        let (start, end) = (copied.start.max(side.start), copied.end.min(side.end));
+        if start >= end {
+            return;
+        }
+        let run = start - side.start..end - side.start;
+        let index = self.copies.iter().position(|it| it.is_to_device == is_to_device).unwrap_or_else(|| {
+            self.copies.push(Copies { is_to_device, bytes: 0, runs: Vec::new(), end: 0 });
+            self.copies.len() - 1
+        });
+        let Copies { bytes, runs, end, .. } = &mut self.copies[index];
+        (*bytes, *end) = (*bytes + run.end - run.start, run.end.max(*end));
+        if let Some(last) = runs.last_mut().filter(|last| last.end == run.start) {
+            last.end = run.end;
+        } else if runs.len() < MOST_RUNS {
+            runs.push(run);
+        }
+    }
+
+    fn checker(&self) -> &'static CheckedDevice {
+        check::device(self.device).expect("a recorded run is on the simulator")
+    }
+
+    fn meanings(&self) -> Vec<Meaning> {
+        let start = self.on_device.start;
+        let runs = self.checker().freshness(&(start..start + self.bytes().min(COMPARED_BYTES))).into_iter();
+        runs.map(|(run, meaning)| ((run.start - start) as usize..(run.end - start) as usize, meaning))
+            .collect()
     }
 
     /// Reads both sides, and says whether the host's has changed.
     pub fn look(&mut self) -> bool {
-        let length = self.bytes.min(COMPARED_BYTES) as usize;
-        let (host, device) = (read_host(self.host_start, length), self.read_device(length));
-        let has_changed = host != self.on_host;
-        let has_unseen_writes = std::mem::take(&mut self.has_unseen_writes);
-        if has_changed || device != self.on_device {
-            let differing =
-                || (0..length.div_ceil(WORD)).filter(|word| word_of(&host, *word) != word_of(&device, *word));
-            let checker = check::device(self.device).expect("a recorded run is on the simulator");
-            for word in differing().filter(|word| !self.attached.contains(word)) {
-                let start = self.host_start + (word * WORD) as u64;
-                let bytes = start..start + WORD.min(length - word * WORD) as u64;
-                let is_new_on_device = match self.on_device.is_empty() {
-                    true => !is_poison(&device, word),
-                    false => word_of(&device, word) != word_of(&self.on_device, word),
-                };
-                if is_new_on_device {
-                    has_unseen_writes.then(|| checker.note_unseen_device_write(&bytes));
-                } else if !self.on_host.is_empty() && word_of(&host, word) != word_of(&self.on_host, word) {
-                    checker.note_unseen_host_write(&bytes);
-                }
-            }
-            let mut meanings = vec![Freshness::Same; length.div_ceil(WORD)];
-            for (bytes, meaning) in checker.freshness(&(self.host_start..self.host_start + length as u64)) {
-                let [first, end] =
-                    [bytes.start, bytes.end].map(|address| (address - self.host_start) as usize);
-                meanings[first / WORD..end.div_ceil(WORD)]
-                    .iter_mut()
-                    .for_each(|word| *word = meaning.max(*word));
-            }
-            self.words = vec![Freshness::Same; meanings.len()];
-            differing().for_each(|word| self.words[word] = meanings[word]);
-            (self.on_host, self.on_device) = (host, device);
+        let (host, device) = self.read(0..self.bytes().min(COMPARED_BYTES));
+        let mut now = Seen { host, device, meanings: self.meanings() };
+        let on_host = first_difference(&now.host, &self.seen.host);
+        if on_host.is_some() {
+            self.host_writes = host_writes::writes_to(&self.on_host);
+            self.note_unseen_host_writes(&now);
+            now.meanings = self.meanings();
         }
-        for word in &self.attached {
-            self.words.get_mut(*word).into_iter().for_each(|word| *word = Freshness::Same);
+        if now != self.seen {
+            self.first_change = on_host.or_else(|| first_difference(&now.device, &self.seen.device));
+            self.comparison = Comparison::new(&now.host, &now.device, &now.meanings);
+            self.seen = now;
         }
-        has_changed
+        self.exceptions.iter().for_each(|(run, freshness)| self.comparison.set(run, *freshness));
+        on_host.is_some()
     }
 
-    fn read_device(&self, length: usize) -> Vec<u8> {
+    /// The checked build of a kernel goes on after a stray access, and so writes what the program's own never did.
+    pub fn look_after_fault(&mut self) {
+        let (before, old) = (std::mem::take(&mut self.comparison), std::mem::take(&mut self.seen.device));
+        self.look();
+        self.first_change = first_difference(&self.seen.device, &old);
+        for (start, (old, new)) in
+            (0..).step_by(WORD).zip(old.chunks(WORD).zip(self.seen.device.chunks(WORD)))
+        {
+            if old == new && before.has(start, Freshness::UNWRITTEN) {
+                self.comparison.set(&(start..start + WORD), Freshness::UNWRITTEN);
+            }
+        }
+    }
+
+    /// A byte that the checker takes for newer on the device, and that has changed on the host alone, was written
+    /// there unseen. So, most likely, was the rest of its word.
+    fn note_unseen_host_writes(&self, now: &Seen) {
+        let (old, start) = (&self.seen, self.on_device.start);
+        for (run, _) in now.meanings.iter().filter(|(_, meaning)| *meaning == Freshness::HOST_STALE) {
+            let words = (run.start / WORD..run.end.div_ceil(WORD))
+                .map(|word| (word * WORD).max(run.start)..((word + 1) * WORD).min(run.end));
+            for word in words {
+                let [host, old_host, device, old_device] =
+                    [&now.host, &old.host, &now.device, &old.device].map(|bytes| bytes.get(word.clone()));
+                if host != old_host && device == old_device && host != device {
+                    self.checker()
+                        .note_unseen_host_write(&(start + word.start as u64..start + word.end as u64));
+                }
+            }
+        }
+    }
+
+    /// The host's bytes and the device's.
+    fn read(&self, offsets: Range<u64>) -> (Vec<u8>, Vec<u8>) {
+        let length = (offsets.end - offsets.start) as usize;
         let (memory, mut bytes) = (PLATFORM.devices[self.device].backend, vec![0; length]);
         // SAFETY: `bytes` lives until the wait.
-        let read = unsafe { memory.read(bytes.as_mut_ptr(), self.device_start, length) };
-        read.and_then(|()| memory.wait()).map_or(Vec::new(), |()| bytes)
+        let read = unsafe { memory.read(bytes.as_mut_ptr(), self.on_device.start + offsets.start, length) };
+        let host =
+            if self.is_block() { Vec::new() } else { read_host(self.on_host.start + offsets.start, length) };
+        (host, read.and_then(|()| memory.wait()).map_or(Vec::new(), |()| bytes))
     }
 
     /// As of the last look.
     pub fn describe(&mut self) -> MappingState {
-        let (name, file, line) = match self.origin {
-            Origin::Clause { name, site } => (name, site.file.display().to_string(), site.line),
-            Origin::DeclareTarget { name } | Origin::Constant { name } => (name, String::new(), 0),
-            Origin::Associated => ("omp_target_associate_ptr", String::new(), 0),
-        };
-        let parts = self.words.chunks(self.words.len().div_ceil(PARTS).max(1));
-        let stale = self.words.iter().position(|word| *word > Freshness::DeviceUnset);
-        let later = stale.map(|word| (word & !1) * WORD).filter(|offset| *offset >= WINDOW_BYTES);
+        let copied = self.copies.iter().flat_map(|it| it.runs.iter().take(2)).map(|run| run.start);
+        let flawed = [Freshness::HOST_STALE, Freshness::DEVICE_STALE, Freshness::UNWRITTEN];
+        let flawed = flawed.map(|it| self.comparison.first(it)).into_iter().chain([self.first_change.take()]);
+        let mut starts =
+            Vec::from_iter([0].into_iter().chain(copied).chain(flawed.flatten().map(|it| it as u64)));
+        starts.sort_unstable();
+        let mut windows: Vec<Range<u64>> = Vec::new();
+        for start in starts {
+            // An element that holds the byte may start before it.
+            let window = start.saturating_sub(7)..(start + WINDOW_BYTES).min(self.bytes());
+            match windows.last_mut().filter(|last| last.end >= window.start) {
+                Some(last) => last.end = window.end,
+                None => windows.push(window),
+            }
+        }
         MappingState {
-            name: name.into(),
-            file,
-            line,
-            construct: if let Origin::Clause { site, .. } = self.origin { Some(site.id) } else { None },
+            item: self.item.clone(),
+            member: self.member.clone(),
+            is_room: self.is_room,
+            start: self.start,
+            block: self.is_block().then_some(self.serial),
             device: self.device,
-            bytes: self.bytes,
+            bytes: self.bytes(),
             references: match self.references {
                 References::Counted(count) => Some(count),
                 References::Infinite => None,
             },
-            copied_to: std::mem::take(&mut self.copied_to),
-            copied_from: std::mem::take(&mut self.copied_from),
-            parts: letters(parts.filter_map(|part| part.iter().max())),
-            windows: [0].into_iter().chain(later).map(|offset| self.window(offset)).collect(),
+            copies: std::mem::take(&mut self.copies),
+            host_writes: std::mem::take(&mut self.host_writes),
+            parts: self.comparison.parts(),
+            tallies: self.comparison.tallies(),
+            windows: windows.into_iter().map(|offsets| self.window(offsets)).collect(),
         }
     }
 
-    fn window(&self, offset: usize) -> Window {
-        let hexadecimal = |bytes: &[u8]| {
+    fn window(&self, offsets: Range<u64>) -> Window {
+        let hexadecimal = |bytes: Vec<u8>| {
             let mut text = String::new();
-            bytes.iter().skip(offset).take(WINDOW_BYTES).for_each(|byte| _ = write!(text, "{byte:02x}"));
+            bytes.iter().for_each(|byte| _ = write!(text, "{byte:02x}"));
             text
         };
+        let (host, device) = self.read(offsets.clone());
         Window {
-            offset: offset as u64,
-            host: hexadecimal(&self.on_host),
-            device: hexadecimal(&self.on_device),
-            words: letters(self.words.iter().skip(offset / WORD).take(WINDOW_BYTES / WORD)),
+            offset: offsets.start,
+            host: hexadecimal(host),
+            device: hexadecimal(device),
+            freshness: self.comparison.digits(offsets.start as usize..offsets.end as usize),
         }
     }
 }
 
-fn word_of(bytes: &[u8], word: usize) -> &[u8] {
-    bytes.get(word * WORD..bytes.len().min((word + 1) * WORD)).unwrap_or_default()
-}
-
-/// The simulator's memory starts as all ones, but so is half of a negative `long`.
-fn is_poison(device: &[u8], word: usize) -> bool {
-    [word, word ^ 1].iter().flat_map(|word| word_of(device, *word)).all(|byte| *byte == 0xff)
-}
-
-fn letters<'a>(states: impl Iterator<Item = &'a Freshness>) -> String {
-    states.map(|state| char::from(*state as u8)).collect()
+/// There is none if either is missing.
+fn first_difference(new: &[u8], old: &[u8]) -> Option<usize> {
+    (new != old).then(|| new.iter().zip(old).position(|(new, old)| new != old)).flatten()
 }
 
 /// A program may free memory that is still mapped, so this goes through the system, which cannot crash.
-fn read_host(address: u64, length: usize) -> Vec<u8> {
+pub fn read_host(address: u64, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];
     let read = File::open("/proc/self/mem").and_then(|memory| memory.read_exact_at(&mut bytes, address));
     read.map_or(Vec::new(), |()| bytes)

@@ -1,7 +1,5 @@
 //! The accesses that each plain instruction makes, with those of the functions that it calls.
 
-use ferry_abi::check::Probe;
-
 use super::{Frame, Walker};
 use crate::device::SystemFunction;
 use crate::device::spread::behaviour::*;
@@ -160,9 +158,8 @@ impl<'a> Walker<'a> {
 
     /// A call of a function that the program does not define.
     fn supplied(&mut self, frame: &mut Frame, plain: &Plain, call: &Call, name: &str) -> Option<Value> {
-        // A failed assertion ends the kernel, and `ferry report` is to see who really runs each iteration.
-        let is_failure = matches!(SystemFunction::named(name), Some(SystemFunction::AssertFail));
-        if is_failure || matches!(call.as_probe(), Some((Probe::Iteration, _))) {
+        // A failed assertion ends the kernel.
+        if matches!(SystemFunction::named(name), Some(SystemFunction::AssertFail)) {
             return None;
         }
         if !(self.input.hardware.is_math_function)(name) {
