@@ -1,4 +1,5 @@
 // A mapper may lead to itself: along a list, down a tree, round a ring, and by way of another type.
+// DEVICES: sim driver gpu
 #include <assert.h>
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
 // A block that its own code frees is placed like a variable, so the PTX calls no `malloc`.
+// DEVICES: sim driver gpu
 #include <assert.h>
 #include <omp.h>
 #include <stdint.h>

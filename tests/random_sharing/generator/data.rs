@@ -6,6 +6,10 @@ use super::scope::{Access, Accumulator, Guard, Place, Scope, Type};
 /// The most elements in a variable that a clause may copy for each thread.
 const LONGEST_COPIED: usize = 70;
 
+/// The last is known only at run time.
+const ALLOCATORS: [&str; 4] =
+    ["omp_large_cap_mem_alloc", "omp_pteam_mem_alloc", "omp_default_mem_alloc", "*code(1)"];
+
 pub fn as_unsigned(ty: Type, lvalue: &str) -> String {
     match ty {
         Type::WORD => lvalue.into(),
@@ -95,11 +99,24 @@ impl Generator {
             (2..=8, 0) => format!("{ty} {name}[{length}] = {{{value}, 7}};\n"),
             (_, 1) => format!("{ty} {name}[{length} + {value} % 3];\n{}", self.fill(&before, &place)),
             (_, 2) if !scope.is_on_host && !scope.is_in_simd && self.one_in(3) => {
-                let pin = format!("#pragma omp allocate({name}) allocator(omp_large_cap_mem_alloc)");
+                let pin = format!("#pragma omp allocate({name}) allocator({})", self.pick(&ALLOCATORS));
                 format!("{ty} {name}[{length}];\n{pin}\n{}", self.fill(&before, &place))
             }
             _ => format!("{ty} {name}[{length}];\n{}", self.fill(&before, &place)),
         }
+    }
+
+    /// Elements from `omp_alloc`, and the statement that frees them. A jump past that leaves them to the heap.
+    pub fn declare_block(&mut self, scope: &mut Scope) -> [String; 2] {
+        let (ty, length, before) = (self.some_type(), self.pick(&[2, 8, 40]), scope.clone());
+        let spare = if self.one_in(2) { format!("{} % 3", self.value(scope)) } else { "0".into() };
+        let (name, allocator) = (self.variable_name(scope, "b"), self.pick(&ALLOCATORS));
+        let [holder, object] = [Some(name.clone()), None].map(|it| scope.add_object(Access::Write, it));
+        let place = Place { holders: vec![holder], ..Place::behind(name.clone(), ty, length, object) };
+        scope.places.push(place.clone());
+        let call = format!("omp_alloc(({length} + {spare}) * sizeof({ty}), {allocator})");
+        let (filling, reading) = (self.fill(&before, &place), self.observe(scope, &place));
+        [format!("{ty} *{name} = {call};\n{filling}"), format!("{reading}omp_free({name}, {allocator});\n")]
     }
 
     fn declare_struct(&mut self, scope: &mut Scope) -> String {

@@ -45,10 +45,25 @@ impl Generator {
             Link => *file_scope += &format!("static {array}#pragma omp declare target link({name})\n"),
             Mapper => {
                 let items = self.pick(&["s, s.items[0:s.n]", "s.n, s.items[:s.n], s.last"]);
-                *file_scope += &format!("struct {name} {{ int n; {ty} *items; char unused, last; }};\n");
-                *file_scope += &format!("#pragma omp declare mapper(struct {name} s) map({items})\n");
-                in_main += &format!("struct {name} {name} = {{{length}, calloc({length}, sizeof({ty}))}};\n");
-                place = Place::behind(format!("{name}.items"), ty, length, object);
+                *file_scope += &format!(
+                    "struct {name} {{ int n; {ty} *items; struct {name} *next; char unused, last; }};\n"
+                );
+                *file_scope +=
+                    &format!("#pragma omp declare mapper(struct {name} s) map({items}, s.next[0:1])\n");
+                let filled = format!("{{{length}, calloc({length}, sizeof({ty}))}}");
+                let (declaration, path) = match self.number(0..=2) {
+                    0 => (format!("struct {name} {name} = {filled}"), "items"),
+                    1 => (
+                        format!("struct {name} {name} = {{.next = &(struct {name}){filled}}}"),
+                        "next->items",
+                    ),
+                    _ => (
+                        format!("struct {{ char tag; struct {name} in[2]; }} {name} = {{.in[1] = {filled}}}"),
+                        "in[1].items",
+                    ),
+                };
+                in_main += &format!("{declaration};\n");
+                place = Place::behind(format!("{name}.{path}"), ty, length, object);
             }
         }
         in_main += &self.fill(&before, &place);

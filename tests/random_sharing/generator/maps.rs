@@ -27,7 +27,16 @@ const WHOLE: [Way; 4] = [
 ];
 
 /// `@_cut` lies between 1 and 6, and `@_grid` points to the array's `@_rows` rows.
-const IN_SECTIONS: [Way; 3] = [
+const IN_SECTIONS: [Way; 5] = [
+    (
+        &["enter data map(alloc: @)", "update to(@[0::2]) to(iterator(i = 1:@_rows * 8:2): @[i])"],
+        "map(alloc: @)",
+        &[
+            "update from((([@_rows][8])@)[:][0::2], (([@_rows][2][4])@)[:][:][1::2])",
+            "exit data map(release: @)",
+        ],
+    ),
+    (&[], "map(iterator(i = 0:@_rows), tofrom: @[8 * i:8])", &[]),
     (&[], "map(@[0:@_cut], @[@_cut:@_rows * 8 - @_cut])", &[]),
     (
         &["enter data map(to: @[:@_cut], @[7:@_rows * 8 - 7])"],

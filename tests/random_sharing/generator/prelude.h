@@ -5,6 +5,7 @@ typedef unsigned __int128 u128;
 int printf(const char *format, ...);
 void *memcpy(void *to, const void *from, u64 bytes);
 void *calloc(u64 count, u64 size);
+void free(void *block);
 void *memmove(void *to, const void *from, u64 bytes);
 
 #ifdef _OPENMP
@@ -24,6 +25,8 @@ typedef int omp_lock_t;
 #define omp_unset_lock(lock)
 #define omp_destroy_lock(lock)
 #define omp_set_num_threads(count)
+#define omp_alloc(bytes, allocator) calloc(1, bytes)
+#define omp_free(block, allocator) free(block)
 #define omp_get_thread_num() 0
 #define omp_get_num_threads() 1
 #endif

@@ -10,11 +10,13 @@ impl Generator {
     /// Statements in a scope of their own, whose variables are folded into the sink when it ends.
     pub fn statements(&mut self, outer: &Scope) -> String {
         let mut scope = outer.clone();
-        let mut text: String = (0..self.number(0..=2)).map(|_| self.declaration(&mut scope)).collect();
+        let has_block = !scope.is_in_simd && !scope.is_on_host && !self.avoids_pointers && self.one_in(8);
+        let [mut text, freeing] = if has_block { self.declare_block(&mut scope) } else { Default::default() };
+        text.extend((0..self.number(0..=2)).map(|_| self.declaration(&mut scope)));
         for _ in 0..self.number(1..=if self.fuel > 0 { 4 } else { 1 }) {
             text += &self.statement(&mut scope);
         }
-        text + &self.observe_since(outer, &scope)
+        text + &self.observe_since(outer, &scope) + &freeing
     }
 
     pub fn observe_since(&mut self, outer: &Scope, inner: &Scope) -> String {
