@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ferry_backend_llvm::{HostOptions, host_object};
 use ferry_diagnostics::Sources;
+use ferry_frontend::preprocess::BUNDLED_DIRECTORY;
 use ferry_middle::Unit;
 use ferry_middle::device::add_anchor;
 use ferry_middle::ir::{Lowered, Module};
@@ -143,6 +144,16 @@ impl Executable {
         self.directory.path().join("program")
     }
 
+    /// The files of the link that will not last, each with a name that the user knows.
+    pub fn temporary_files(&self, compiler: &Compiler, destination: &Path) -> Vec<(PathBuf, PathBuf)> {
+        let mut names =
+            Vec::from_iter(self.objects.iter().cloned().zip(compiler.source_files.iter().cloned()));
+        names.push((self.path(), destination.into()));
+        // The rest are ferry's own objects.
+        names.push((self.directory.path().into(), BUNDLED_DIRECTORY.into()));
+        names
+    }
+
     pub fn save(&self, destination: &Path) -> Result<()> {
         match std::fs::File::open(self.path()) {
             Ok(program) => output::copy_to_file(destination, program, FileMode::Executable),
@@ -186,10 +197,29 @@ impl Executable {
         }
 
         let catalogue = linked_catalogue(&trial, &linked)?;
-        let Some(device) = compiler.device(units, catalogue)? else { return Ok(trial) };
+        let device = compiler.device(units, catalogue);
+        if let Err(Failure::Rejected) = device {
+            self.name_libraries(&trial);
+        }
+        let Some(device) = device? else { return Ok(trial) };
         self.write("device.o", &compiler.generated(image(Some(&device), &compiler.sources))?)?;
         self.device = Some(device);
         self.attempt(compiler)
+    }
+
+    /// What the device program lacks may be in a shared library, which has a device program of its own.
+    fn name_libraries(&self, trial: &Attempt) {
+        for library in trial.inputs.iter().filter(|input| ferry_stored::has_runtime(input)) {
+            let mut names = ferry_stored::imports_from(&self.path(), library);
+            if names.is_empty() {
+                continue;
+            }
+            names.sort();
+            let (library, names) = (library.display(), names.join("`, `"));
+            let advice =
+                "a kernel outside it can name these only if they are linked from objects or an archive";
+            render::message("note", format!("the shared library `{library}` defines `{names}`; {advice}"));
+        }
     }
 
     fn trial(&mut self, compiler: &Compiler, hosts: &[Module<Lowered>]) -> Result<Attempt> {

@@ -19,17 +19,19 @@ const HARMLESS: &str = "
     -Mcache_align -Mfma -Mfprelaxed* -Mnofprelaxed -Mlarge_arrays -Minform=* -Mprefetch* -target=gpu -tp=host -tp=native
     -tp=px --offload-new-driver --no-offload-new-driver --libomptarget-nvptx-bc-path=* --ptxas-path=* --offload-compress
     --cuda-noopt-device-debug --no-cuda-version-check --no-cuda-noopt-device-debug -foffload-abi=lp64
-    -fnoopenmp-relocatable-target -fopenmp-target-debug=* -fsanitize-recover* -fno-sanitize-recover*
+    -fnoopenmp-relocatable-target -fopenmp-target-debug=* -mtls-dialect=* -ftls-model=*
     -fmessage-length=* -fmax-errors=* -ferror-limit=* -fopt-info* -Rpass* -fdebug-prefix-map=*
     -fcf-protection=check -fopenmp-version=* -foffload-lto* -flto=* -fopenmp-assume-* -fopenmp-cuda-* --cuda-path=*
-    -gdwarf* -gno-* -grecord-gcc-switches -gcolumn-info -gz";
+    -gdwarf* -gno-* -grecord-gcc-switches -gcolumn-info -gz -frandom-seed=* -finput-charset=UTF-8 -finput-charset=utf-8
+    -fsigned-bitfields -fno-stack-check -fno-openmp-cuda-mode -Mnovect -Mpreprocess --offload-host-device";
 
 /// Likewise `-fNAME` and `-fno-NAME`. The front end knows those that the `optimize` attribute can name too.
 const HARMLESS_FEATURES: &str = "
     color-diagnostics data-sections diagnostics-* fat-lto-objects function-sections ident lto openmp-simd
     openmp-target-fast openmp-target-debug openmp-target-jit openmp-target-new-runtime openmp-new-driver
     openmp-nonaliased-maps openmp-optimistic-collapse openmp-relocatable-target openmp-extensions openmp-assume-*
-    gpu-rdc gpu-flush-denormals-to-zero cuda-flush-denormals-to-zero use-linker-plugin visibility-inlines-hidden";
+    gpu-rdc gpu-flush-denormals-to-zero cuda-flush-denormals-to-zero use-linker-plugin visibility-inlines-hidden
+    float-store graphite* merge-all-constants merge-constants var-tracking* verbose-asm zero-initialized-in-bss";
 
 /// GCC's names for ferry's warnings, where they differ.
 const WARNING_NAMES: [(&str, &str); 8] = [
@@ -51,6 +53,7 @@ pub fn apply(settings: &mut Settings, word: &str) -> Result<()> {
         settings.code.kernels = KernelOptions::from_flag(word)?.or(&before.kernels);
     } else {
         obey(settings, word).map_err(|why| Failure::Usage(format!("`{word}`: {why}")))?;
+        settings.search.announced.observe(word);
     }
     if settings.code != before {
         settings.code.flags.push(word.into());
@@ -94,13 +97,20 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
             for sanitizer in list.split(',') {
                 match sanitizer {
                     "address" => settings.sanitizers.address = is_on,
-                    "undefined" => settings.sanitizers.undefined = is_on,
-                    "all" if !is_on => settings.sanitizers = Default::default(),
+                    "undefined" => code.rules.sanitizes_undefined = is_on,
+                    "all" if !is_on => {
+                        (settings.sanitizers, code.rules.sanitizes_undefined) = Default::default()
+                    }
                     _ if !is_on || sanitizer == "leak" => {}
                     _ => return Err("ferry knows address, leak and undefined".into()),
                 }
             }
             settings.link.words.push(word.into());
+        }
+        (name @ ("-fsanitize-recover" | "-fno-sanitize-recover"), list) => {
+            if list.is_none_or(|list| list.split(',').any(|it| ["undefined", "all"].contains(&it))) {
+                code.rules.stops_at_undefined = name == "-fno-sanitize-recover";
+            }
         }
         ("-fdiagnostics-format", Some("json" | "text")) => render::json::choose(word.ends_with("json")),
         ("-fdiagnostics-format", _) => return Err("expected text or json".into()),
@@ -143,7 +153,9 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
 
         ("-fopenmp" | "-fiopenmp" | "-qopenmp" | "-mp", None)
         | ("-fopenmp", Some("libomp" | "libgomp" | "libiomp5"))
-        | ("-mp", Some("gpu")) => settings.ignores_openmp = false,
+        | ("-mp", Some("gpu" | "gpu,multicore" | "multicore,gpu" | "gpu,noautopar")) => {
+            settings.ignores_openmp = false
+        }
         ("-fno-openmp" | "-nomp", None) => settings.ignores_openmp = true,
         ("-fopenmp-targets" | "-Xopenmp-target", Some(targets)) => check_targets(targets)?,
         ("-foffload", Some("default")) => {}

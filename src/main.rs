@@ -13,6 +13,7 @@ mod flags;
 mod input;
 mod kernel_options;
 mod linker;
+mod memory;
 mod output;
 mod process;
 mod profiling;

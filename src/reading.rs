@@ -10,6 +10,7 @@ use ferry_frontend::salvage::{Expendable, Omissions, parse_what_is_readable};
 use ferry_frontend::token::{Token, TokenKind};
 
 use crate::input::Source;
+use crate::memory::release_freed_pages;
 use crate::settings::Settings;
 
 pub struct Reading {
@@ -61,6 +62,7 @@ impl Reading {
         let (unit, more) =
             parse_what_is_readable(&mut tokens, sources, rules, expendable, &mut Omissions::default());
         diagnostics.extend(more);
+        release_freed_pages();
         if let Some(unit) = unit.as_ref().filter(|_| lint::CODES.iter().any(|it| settings.warnings.shows(it)))
         {
             diagnostics.extend(lint::warnings(unit, &tokens, sources));

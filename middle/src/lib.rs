@@ -14,6 +14,7 @@ mod testing;
 mod verify;
 
 pub use ferry_frontend::ast::INLINE_ASSEMBLY;
+pub use host::watch_undefined;
 pub use lower::{debug_info, lower, lower_for_checking};
 pub use reporting::make_reporting;
 pub use resolve::describe_attributes;

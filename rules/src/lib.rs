@@ -34,6 +34,9 @@ pub struct Rules {
     pub keeps_frame_pointer: bool,
     /// The level of `_FORTIFY_SOURCE`.
     pub fortification: u8,
+    /// Host code reports undefined behaviour, and ends the program then if it `stops_at_undefined`.
+    pub sanitizes_undefined: bool,
+    pub stops_at_undefined: bool,
     /// Kernels use the host's memory in place, as after `requires unified_shared_memory`.
     pub shares_memory: bool,
     pub offloading: Offloading,

@@ -1,6 +1,6 @@
 //! The rules for make that `-M` and its kin ask for.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -79,41 +79,7 @@ pub fn prerequisites(mut rule: &[u8]) -> Vec<PathBuf> {
     words.iter().filter(|word| !word.is_empty()).skip(1).map(|word| OsStr::from_bytes(word).into()).collect()
 }
 
-/// If `words` have the linker write a rule, makes `destination` its target in place of `linked`, and takes out the
-/// temporary files beside that.
-pub fn correct_linkers_rule(words: &[OsString], linked: &Path, destination: &Path) -> Result<()> {
-    let (Some(file), Some(directory)) = (linkers_rule(words), linked.parent()) else { return Ok(()) };
-    // A linker that was only asked a question has written none, and a stream cannot be read back.
-    let Some(rule) = file.is_file().then(|| std::fs::read(&file).ok()).flatten() else { return Ok(()) };
-    let target = [linked.as_os_str().as_bytes(), b":"].concat();
-    let Some(rest) = rule.strip_prefix(&target[..]) else { return Ok(()) };
-    let is_temporary = |text: &[u8]| text.trim_ascii_start().starts_with(directory.as_os_str().as_bytes());
-    let mut corrected = [&quoted(destination)[..], b":"].concat();
-    for line in rest.split_inclusive(|&byte| byte == b'\n').filter(|line| !is_temporary(line)) {
-        // Some linkers put all the files on one line.
-        corrected
-            .extend(line.split_inclusive(|&byte| byte == b' ').filter(|word| !is_temporary(word)).flatten());
-    }
-    output::write_file(&file, &corrected, FileMode::Text)
-}
-
-/// The file that the last `--dependency-file` names, among the words for a linker or for `cc`.
-fn linkers_rule(words: &[OsString]) -> Option<PathBuf> {
-    let words = words.iter().map(|word| word.as_bytes()).filter(|word| *word != b"-Xlinker");
-    let words = Vec::from_iter(words.flat_map(|word| match word.strip_prefix(b"-Wl,") {
-        Some(list) => list.split(|&byte| byte == b',').collect(),
-        None => vec![word],
-    }));
-    let name = words.iter().enumerate().rev().find_map(|(index, word)| {
-        match word.strip_prefix(b"--dependency-file").or(word.strip_prefix(b"-dependency-file"))? {
-            [] => words.get(index + 1).copied(),
-            rest => rest.strip_prefix(b"="),
-        }
-    });
-    name.map(|name| OsStr::from_bytes(name).into())
-}
-
-fn quoted(path: &Path) -> Vec<u8> {
+pub fn quoted(path: &Path) -> Vec<u8> {
     let mut text = Vec::new();
     for &byte in path.as_os_str().as_bytes() {
         match byte {

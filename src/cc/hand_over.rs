@@ -49,7 +49,7 @@ pub fn attempt(
     let is_too_large = objections.iter().any(|it| ["limit-exceeded", "too-deep"].contains(&it.code));
     let is_wanted = is_rejected
         || is_tuned_for_gcc
-        || stage > Stage::Preprocess && compiler.settings.sanitizers.undefined;
+        || stage > Stage::Preprocess && compiler.settings.code.rules.sanitizes_undefined;
     if !is_wanted || is_too_large {
         return Ok(None);
     }

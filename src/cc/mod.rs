@@ -4,6 +4,7 @@ pub mod as_linker;
 mod dependencies;
 mod hand_over;
 mod invocation;
+mod linkers_files;
 mod questions;
 mod response;
 mod system_cc;
@@ -22,6 +23,7 @@ use crate::compile::{Compiler, all};
 use crate::executable::Executable;
 use crate::failure::{Failure, Result};
 use crate::linker::{CALLED_BY_FERRY, run_compiler, system_compiler};
+use crate::memory::release_freed_pages;
 use crate::output::{self, FileMode};
 use crate::process::temporary_directory;
 use crate::reading::Reading;
@@ -47,7 +49,7 @@ pub fn stand_in(words: Vec<OsString>) -> Result<()> {
         return questions::answer(question);
     }
     if invocation.settings.link.is_verbose {
-        render::to_stderr(&questions::introduction(&invocation.settings));
+        render::to_stderr(&questions::introduction(&invocation.settings, invocation.stage));
         if invocation.inputs.is_empty() {
             return Ok(());
         }
@@ -129,6 +131,7 @@ fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Resul
 
 fn generate(compiler: &Compiler, reading: Reading, stage: Stage) -> Result<Vec<u8>> {
     let (host, assembly) = compiler.compile_separately(reading)?;
+    release_freed_pages();
     let options = HostOptions { assembly, ..compiler.settings.host_options() };
     compiler.generated(match stage {
         Stage::Check => Ok(Vec::new()),
@@ -144,7 +147,7 @@ fn objects(settings: &Settings) -> Vec<&PathBuf> {
 fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
     let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
     let mut compiler = Compiler::with(settings.clone(), Vec::new());
-    let (mut modules, mut directories) = (Vec::new(), Vec::new());
+    let (mut modules, mut directories, mut made_from) = (Vec::new(), Vec::new(), Vec::new());
     let compile = |Input { path, language }: &Input| {
         let mut made = None;
         if *language == Language::C {
@@ -172,6 +175,7 @@ fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
             None => assemble(invocation, path, *language, &object)?,
         }
         compiler.settings.link.words.insert(directories.len(), object.clone().into());
+        made_from.push((object.clone(), path.clone()));
         compiler.settings.link.files.push(object);
         directories.push(directory);
         Ok(())
@@ -185,12 +189,12 @@ fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
         invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
     }
     if let Some(mode) = settings.reporting {
-        return save(&reporting::link(compiler.settings.clone(), mode)?, &compiler, destination);
+        return save(&reporting::link(compiler.settings.clone(), mode)?, &compiler, &made_from, destination);
     }
     let executable = Executable::link(&mut compiler, units)?;
     // Only the link shows which members of archives count.
     match reporting::asked_for_by(&[executable.path()])? {
-        None => save(&executable, &compiler, destination),
+        None => save(&executable, &compiler, &made_from, destination),
         reporting => {
             let warnings = Warnings { are_silenced: true, ..Warnings::default() };
             link(invocation, Settings { reporting, warnings, ..settings })
@@ -198,9 +202,20 @@ fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
     }
 }
 
-fn save(executable: &Executable, compiler: &Compiler, destination: &Path) -> Result<()> {
+/// `made_from` has the temporary objects that were made before the link, each with its source.
+fn save(
+    executable: &Executable,
+    compiler: &Compiler,
+    made_from: &[(PathBuf, PathBuf)],
+    destination: &Path,
+) -> Result<()> {
     executable.save(destination)?;
-    dependencies::correct_linkers_rule(&compiler.settings.link.words, &executable.path(), destination)
+    let words = &compiler.settings.link.words;
+    linkers_files::correct_map(
+        words,
+        &[made_from, &executable.temporary_files(compiler, destination)].concat(),
+    )?;
+    linkers_files::correct_rule(words, &executable.path(), destination)
 }
 
 /// The stored units pass through, so the device program is left to the final link.

@@ -1,9 +1,14 @@
 //! What build systems ask a compiler about itself.
 
+use std::path::{Path, PathBuf};
+
+use ferry_frontend::preprocess::{BUNDLED_DIRECTORY, OMP_H};
+
+use super::invocation::Stage;
 use super::run;
 use crate::failure::Result;
 use crate::linker::system_compiler;
-use crate::output;
+use crate::output::{self, FileMode};
 use crate::settings::Settings;
 
 const VERSION: &str = concat!("ferry ", env!("CARGO_PKG_VERSION"));
@@ -30,10 +35,16 @@ pub fn answer(question: &str) -> Result<()> {
     output::print(&format!("{answer}\n"))
 }
 
-/// What `-v` says first. CMake reads the search path from these very lines.
-pub fn introduction(settings: &Settings) -> String {
+/// What `-v` says first. CMake reads the search path from these very lines, and so does clangd, which adds `-E`.
+pub fn introduction(settings: &Settings, stage: Stage) -> String {
     let options = settings.preprocessor_options();
-    let list = |directories: &[std::path::PathBuf]| -> String {
+    let on_disk =
+        |directory: PathBuf| match stage == Stage::Preprocess && directory == Path::new(BUNDLED_DIRECTORY) {
+            true => headers_for_editors(),
+            false => Some(directory),
+        };
+    let system = Vec::from_iter(options.system_search_path().into_iter().filter_map(on_disk));
+    let list = |directories: &[PathBuf]| -> String {
         directories.iter().filter(|path| path.is_dir()).map(|path| format!(" {}\n", path.display())).collect()
     };
     format!(
@@ -41,6 +52,15 @@ pub fn introduction(settings: &Settings) -> String {
          {}{}End of search list.\n",
         list(&options.quote_directories),
         list(&options.include_directories),
-        list(&options.system_search_path()),
+        list(&system),
     )
+}
+
+/// A folder that holds `omp.h`, since an editor cannot look inside ferry. It has the other bundled headers itself.
+fn headers_for_editors() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    let folder = cache.join(concat!("ferry/", env!("CARGO_PKG_VERSION"), "/include"));
+    std::fs::create_dir_all(&folder).ok()?;
+    output::write_file(&folder.join("omp.h"), OMP_H.as_bytes(), FileMode::Text).ok().map(|()| folder)
 }

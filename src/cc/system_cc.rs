@@ -44,9 +44,10 @@ pub fn option_for_gcc(word: &str) -> Option<String> {
     }
 }
 
-/// The macros that keep GCC's values, since the C library's headers need the truth about the compiler.
-const LEFT_TO_GCC: &str = "__OPTIMIZE* __NO_INLINE__ __GNUC* __VERSION__ __STDC* __FINITE_MATH_ONLY__ __GCC_IEC_559* \
-    __PIE__ __pie__ _FORTIFY_SOURCE";
+/// The macros that keep GCC's values: what `inline` means to it, and the hardening that its distribution asks for.
+const LEFT_TO_GCC: &str = "__GNUC_GNU_INLINE__ __GNUC_STDC_INLINE__ _FORTIFY_SOURCE";
+/// So do these if `cc` is older than ferry says, since headers would then use what it lacks.
+const VERSION_MACROS: &str = "__GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__";
 
 /// These turn the processor's extensions off and on again, at which GCC defines their macros anew.
 const REDEFINING_HEADERS: [&str; 3] = ["immintrin.h", "x86intrin.h", "x86gprintrin.h"];
@@ -120,9 +121,11 @@ impl<'a> SystemCc<'a> {
         let attributes = ATTRIBUTES.split_whitespace().flat_map(|it| [it.into(), format!("__{it}__")]);
         let builtins = BUILTINS.split_whitespace().map(|it| format!("__builtin_{it}"));
         prelude.extend(attributes.chain(builtins).map(|name| format!("#define __ferry_has_{name} ~, 1\n")));
+        let release = |macros: &BTreeMap<String, String>| macros.get("__GNUC__")?.trim().parse::<u32>().ok();
+        let is_older = release(&gccs) < release(&own);
         let all = BTreeSet::from_iter(own.keys().chain(gccs.keys()));
         for name in all.into_iter().filter(|name| own.get(*name) != gccs.get(*name)) {
-            if is_listed(name, LEFT_TO_GCC) {
+            if is_listed(name, LEFT_TO_GCC) || is_older && is_listed(name, VERSION_MACROS) {
                 let option = match gccs.get(name) {
                     Some(body) => MacroOption::Define(format!("{name}={body}")),
                     None => MacroOption::Undefine(name.clone()),
@@ -194,7 +197,7 @@ impl<'a> SystemCc<'a> {
 
     fn command(&self) -> Command {
         let (settings, mut cc) = (&self.invocation.settings, system_compiler());
-        cc.env("TMPDIR", self.directory.path()).args(["-fPIC", "-fno-semantic-interposition"]);
+        cc.env("TMPDIR", self.directory.path()).args(["-std=gnu17", "-fPIC", "-fno-semantic-interposition"]);
         cc.args((!settings.ignores_openmp).then_some("-fopenmp")).args(&self.options);
         cc.args(settings.search.macros.iter().map(|option| match option {
             MacroOption::Define(definition) => format!("-D{definition}"),
@@ -218,7 +221,7 @@ fn definitions(listing: &[u8]) -> BTreeMap<String, String> {
     parts.map(|(name, rest)| (name.into(), rest.into())).collect()
 }
 
-fn replaced(mut text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
+pub fn replaced(mut text: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let mut result = Vec::with_capacity(text.len());
     while let Some(at) = text.windows(old.len()).position(|it| it[0] == old[0] && it == old) {
         result.extend([&text[..at], new].concat());

@@ -272,6 +272,15 @@ pub fn has_foreign_kernels(path: &Path) -> bool {
     imports_any(path, &FOREIGN_LAUNCHES) && !has_runtime(path)
 }
 
+/// The symbols that a linked program needs, and that `library` exports.
+pub fn imports_from(program: &Path, library: &Path) -> Vec<String> {
+    let file = open(program);
+    let elf = file.as_ref().and_then(|file| ElfFile64::<LittleEndian, _>::parse(file).ok());
+    let needed = elf.iter().flat_map(|elf| elf.dynamic_symbols()).filter(|symbol| symbol.is_undefined());
+    let names = needed.filter_map(|symbol| symbol.name().ok());
+    names.filter(|name| exports(library, name)).map(str::to_owned).collect()
+}
+
 fn has_dynamic_symbol(path: &Path, is_wanted: impl Fn(&str, bool) -> bool) -> bool {
     let file = open(path);
     let elf = file.as_ref().and_then(|file| ElfFile64::<LittleEndian, _>::parse(file).ok());

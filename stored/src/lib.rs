@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::catalogue::{
     Catalogue, LinkedObject, exports, first_overridden, has_foreign_kernels, has_runtime, imports_any,
-    is_object, is_shared_library, linked_units, offloads, reporting_marks,
+    imports_from, is_object, is_shared_library, linked_units, offloads, reporting_marks,
 };
 use self::snapshot::Snapshot;
 

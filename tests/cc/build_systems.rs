@@ -57,6 +57,16 @@ fn questions_about_the_compiler_are_answered() {
     assert_has(&folder.run("ferry -Wl,--version; test ! -e a.out"), "GNU");
 }
 
+/// It asks as clangd does under `--query-driver`.
+#[test]
+fn an_editor_is_told_where_omp_h_is() {
+    let folder = Folder::with(&[("a.c", "#include <omp.h>\n#ifndef __FERRY_OMP_H\n#error\n#endif\n")]);
+    folder.run(
+        r#"first=$(XDG_CACHE_HOME=$PWD/cache ferry -E -v -x c - </dev/null 2>&1 | sed -n '/^#include </{n;p}')
+           cc -nostdinc -E -isystem $first -isystem "$(cc -print-file-name=include)" a.c"#,
+    );
+}
+
 #[test]
 fn ferry_can_be_installed_as_cc() {
     let folder = Folder::with(&[("a.c", KERNEL)]);

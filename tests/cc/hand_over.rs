@@ -139,6 +139,26 @@ fn both_compilers_take_the_same_branches() {
 }
 
 #[test]
+fn both_compilers_describe_the_options_alike() {
+    let macros = "__OPTIMIZE__ __OPTIMIZE_SIZE__ __NO_INLINE__ __PIE__ __PIC__ __FINITE_MATH_ONLY__ __STDC_IEC_559__ \
+                  __GCC_IEC_559 __STDC_VERSION__ __STDC_UTF_16__ __VERSION__ __GNUC__";
+    let start = format!("#include <stdio.h>\n#define S(x) #x\n#define T(x) S(x)\n#define SEEN T({macros})\n");
+    let other = format!("{start}const char *other = SEEN;\n{ASSEMBLY}");
+    let main =
+        format!("{start}extern const char *other;\nint main(void) {{ puts(SEEN); puts(other); return 0; }}");
+    let folder = Folder::with(&[("other.c", &other), ("main.c", &main)]);
+    for (flags, start) in [
+        ("-std=c89", "__OPTIMIZE__ __OPTIMIZE_SIZE__ 1 2 2 0 1 2 __STDC_VERSION__"),
+        ("-O2 -D_FORTIFY_SOURCE=2", "1 __OPTIMIZE_SIZE__ __NO_INLINE__ 2 2 0"),
+        ("-Os -fno-inline -fPIC -ffast-math", "1 1 1 __PIE__ 2 1 __STDC_IEC_559__ 0"),
+    ] {
+        let printed = folder.run(&format!("ferry {flags} main.c other.c; ./a.out"));
+        let (own, gccs) = printed.trim_end().split_once('\n').unwrap();
+        assert!(own == gccs && own.starts_with(start), "{flags}:\n{printed}");
+    }
+}
+
+#[test]
 fn host_and_device_run_the_same_body() {
     let folder = Folder::with(&[("main.c", CALLS_HOOK)]);
     for (condition, status) in [("defined __SSE2__ || __has_attribute(ifunc)", 22), ("__OPTIMIZE__", 11)] {

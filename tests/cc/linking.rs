@@ -215,3 +215,37 @@ fn a_constructor_can_make_a_large_copy_while_its_library_is_loaded() {
     folder.run("ferry -shared -fPIC table.c -o libtable.so; cc loader.c");
     folder.expect("LD_LIBRARY_PATH=. FERRY_DEVICE=gpu ./a.out", 42);
 }
+
+#[test]
+fn the_device_does_not_guess_whether_a_weak_function_is_there() {
+    let main = "#pragma weak hook\nvoid hook(void);\nint main(void) {\n  int n;\n#pragma omp target map(from: n)\n  n = !hook;\n  return n;\n}\n";
+    let said = Folder::with(&[("a.c", main)]).expect("ferry a.c", 1).stderr;
+    assert_has(&said, "`hook` is weak, and has no definition for the device");
+}
+
+#[test]
+fn the_linkers_map_names_no_temporary_file() {
+    let folder = Folder::with(&[("a.c", KERNEL), ("b.c", "void f(void) { __asm__(\"nop\"); }")]);
+    let map =
+        folder.run("mkdir temporary; TMPDIR=$PWD/temporary ferry a.c b.c -Wl,-Map,a.map -o made; cat a.map");
+    for name in ["LOAD a.c", "LOAD b.c", "LOAD <ferry>/runtime.o", "OUTPUT(made "] {
+        assert_has(&map, name);
+    }
+    assert!(!map.contains("/temporary/"));
+}
+
+#[test]
+fn a_shared_librarys_device_variable_is_mapped_or_its_library_is_named() {
+    let library = "#pragma omp declare target\nint table[2] = {1, 2};\nint hook(void) { return 1; }\n#pragma omp end declare target\n";
+    let main = "extern int table[2];\nint hook(void);\nDECLARE\nint main(void) {\n  int n;\n  table[1] = 9;
+#pragma omp target map(from: n)\n  n = VALUE;\n  return n;\n}\n";
+    let folder = Folder::with(&[("library.c", library), ("main.c", main)]);
+    folder.expect("ferry -shared library.c -o libmine.so; ferry -DDECLARE= '-DVALUE=table[1]' main.c ./libmine.so; ./a.out", 2);
+    for (options, names) in [
+        (r#"'-DDECLARE=_Pragma("omp declare target(table)")' '-DVALUE=table[1]'"#, "`table`"),
+        ("-DDECLARE= '-DVALUE=hook()'", "`hook`, `table`"),
+    ] {
+        let said = folder.expect(&format!("ferry {options} main.c -L. -lmine"), 1).stderr;
+        assert_has(&said, &format!("the shared library `./libmine.so` defines {names};"));
+    }
+}

@@ -247,10 +247,40 @@ fn sanitizers_watch_host_code() {
     let main = "#include <stdlib.h>\nint shifted(int);\nint main(int count, char **words) {\nint *v = calloc(2, 4);\n\
                 #pragma omp target map(v[:2])\nv[1] = 7;\nint n = v[count] * shifted(count == 1 ? 0 : 40);\nfree(v);\nreturn n;\n}";
     let folder = Folder::with(&[("a.c", main), ("b.c", "int shifted(int n) { return 1 << n; }")]);
-    let said = folder.expect("ferry -g -fsanitize=address,undefined a.c b.c", 0).stderr;
-    assert_has(&said, "-fsanitize=undefined has no effect on `a.c`");
+    assert_eq!(folder.expect("ferry -g -fsanitize=address,undefined a.c b.c", 0).stderr, "");
     assert_eq!(folder.expect("./a.out", 7).stderr, "");
     assert_has(&folder.expect("./a.out beyond", 1).stderr, "heap-buffer-overflow");
     let said = folder.expect("ferry -fsanitize=undefined a.c b.c; ./a.out beyond || true", 0).stderr;
     assert_has(&said, "shift exponent 40");
+}
+
+#[test]
+fn undefined_behaviour_is_reported_beside_a_kernel() {
+    let main = "int main(int one, char **words) {
+  long large = 1L << 62, cells[2] = {0};
+#pragma omp target map(large)
+  large += one - 1;
+#pragma omp parallel num_threads(1)
+  large = large * 2 * one;
+  int n = 2147483647 + one;
+  n = n - one + (one << 32 * one);
+  n += *(int *)((char *)cells + one);
+  return words[1] ? n / (one - 2) : 0;
+}";
+    let folder = Folder::with(&[("a.c", main)]);
+    let said = folder
+        .expect("ferry -O2 -fsanitize=undefined -c a.c; ferry -fsanitize=undefined a.o; ./a.out", 0)
+        .stderr;
+    for report in [
+        "a.c:6:11: runtime error: signed integer overflow: 4611686018427387904 * 2 cannot be represented in type 'long'",
+        "a.c:7:11: runtime error: signed integer overflow: 2147483647 + 1",
+        "signed integer overflow: -2147483648 - 1",
+        "shift exponent 32 is too large for 32-bit type 'int'",
+        "load of misaligned address",
+    ] {
+        assert_has(&said, report);
+    }
+    assert_has(&folder.run("./a.out zero 2>&1 || true"), "division by zero");
+    let said = folder.expect("ferry -fsanitize=undefined -fno-sanitize-recover=all a.c; ./a.out", 1).stderr;
+    assert_eq!(said.matches("runtime error").count(), 1, "{said}");
 }

@@ -13,6 +13,7 @@ pub use options::{HostOptions, Linking, Processor};
 use ferry_diagnostics::Sources;
 use ferry_middle::ir::rules::{CodeModel, StackProtector};
 use ferry_middle::ir::{self, Intrinsic, Lowered, Name, Operand, Signature};
+use ferry_middle::watch_undefined;
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
@@ -62,6 +63,8 @@ fn optimise<'ctx>(
     sources: &Sources,
     options: &HostOptions,
 ) -> Result<(Module<'ctx>, Machine)> {
+    let watched = watch_undefined(program, sources);
+    let program = watched.as_ref().unwrap_or(program);
     // Data needs no optimiser, and setting one up takes longer than writing the data.
     let level = if program.functions.is_empty() { OptLevel::O0 } else { options.opt_level };
     let Processor { name, features } = &options.processor;

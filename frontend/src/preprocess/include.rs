@@ -24,7 +24,8 @@ const SYSTEM_DIRECTORIES: [&str; 4] =
 
 pub const OMP_H: &str = include_str!("../../include/omp.h");
 
-const BUNDLED: [(&str, &str); 10] = [
+const BUNDLED: [(&str, &str); 11] = [
+    ("features.h", include_str!("../../include/features.h")),
     ("float.h", include_str!("../../include/float.h")),
     ("iso646.h", include_str!("../../include/iso646.h")),
     ("limits.h", include_str!("../../include/limits.h")),

@@ -3,6 +3,7 @@
 //! Tokens are pulled through three layers. [`lexer`] cuts a file into tokens; `next_from_file` obeys the
 //! directives among them; [`expand`] replaces macros. Every token keeps its place and its macro history.
 
+mod announced;
 mod condition;
 mod definition;
 mod directive;
@@ -26,6 +27,7 @@ use std::sync::Arc;
 use ferry_diagnostics::{Diagnostic, FileId, Sources, Span};
 use rustc_hash::FxHashMap;
 
+pub use self::announced::Announced;
 use self::definition::Macro;
 use self::expand::{Context, Pending};
 pub use self::include::{BUNDLED_DIRECTORY, OMP_H, read_source};
@@ -64,6 +66,7 @@ pub struct Options {
     pub omits_standard_directories: bool,
     /// `-include`, read in order before the main file.
     pub forced_includes: Vec<PathBuf>,
+    pub announced: Announced,
     /// `-D` and `-U`, applied in order.
     pub macros: Vec<MacroOption>,
     /// `-fmacro-prefix-map`: how a path starts, and what `__FILE__` has in its place.

@@ -60,7 +60,8 @@ pub const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll consta
 impl Preprocessor<'_> {
     /// Arranges for the built-in definitions, then the command line's, to be read before the main file.
     pub(super) fn predefine(&mut self, options: &Options) {
-        let mut directives = options.macros.iter().map(directive_for).collect::<String>().into_bytes();
+        let macros = options.announced.macros().chain(options.macros.iter().cloned());
+        let mut directives = macros.map(|it| directive_for(&it)).collect::<String>().into_bytes();
         for path in &options.forced_includes {
             directives.extend([b"#include \"", path.as_os_str().as_bytes(), b"\"\n"].concat());
         }
@@ -122,8 +123,8 @@ impl Preprocessor<'_> {
         self.file_prefixes.iter().rev().find_map(remap).unwrap_or_else(|| path.to_vec())
     }
 
-    /// `#pragma ferry fortify LEVEL`, if `_FORTIFY_SOURCE` asks for it. glibc's headers heed the macro only under
-    /// GCC's `__OPTIMIZE__`, with builtins that ferry lacks, so the back end calls the checking functions itself.
+    /// `#pragma ferry fortify LEVEL`, if `_FORTIFY_SOURCE` asks for it. glibc's headers would heed the macro
+    /// with builtins that ferry lacks, so the back end calls the checking functions itself.
     pub(super) fn fortification(&mut self) -> Vec<Token> {
         let definition = self.macros.get(&b"_FORTIFY_SOURCE"[..]).cloned();
         let level = match definition.as_ref().map(|it| &it.body[..]) {

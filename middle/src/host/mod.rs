@@ -1,9 +1,12 @@
 //! Expands constructs for the host: threads through the GOMP ABI of libgomp, devices through ferry's runtime.
 
 mod offload;
+mod sanitize;
 mod scan;
 mod tasks;
 mod threads;
+
+pub use sanitize::watch_undefined;
 
 use ferry_diagnostics::{Diagnostic, Sources, Span};
 use rustc_hash::FxHashMap;

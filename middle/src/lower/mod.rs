@@ -15,7 +15,7 @@ mod expression;
 mod flow;
 mod half;
 mod openmp;
-mod overflow;
+pub(crate) mod overflow;
 mod place;
 mod relax;
 mod statement;

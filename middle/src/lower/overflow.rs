@@ -1,15 +1,27 @@
-//! Signed arithmetic under `-ftrapv`.
+//! Signed arithmetic that notices an overflow.
 
 use crate::ir::BinaryOp::{Add, And, Multiply, Or, SignedDivide, Subtract, Xor};
 use crate::ir::*;
 
-/// Does a signed operation, and calls `abort` if it overflows, as GCC's does. `None` for any other operation.
+/// Does a signed operation, and calls `abort` if it overflows, as GCC's `-ftrapv` does. `None` for any other operation.
 pub(super) fn checked<C>(
     builder: &mut Builder<C>,
     op: BinaryOp,
     a: &Operand,
     b: &Operand,
 ) -> Option<Operand> {
+    let (result, overflows) = wrapping(builder, op, a, b)?;
+    builder.when(overflows, |builder| builder.call("abort", Vec::new()));
+    Some(result)
+}
+
+/// The wrapped result of a signed operation, and whether it has overflowed. `None` for any other operation.
+pub fn wrapping<C>(
+    builder: &mut Builder<C>,
+    op: BinaryOp,
+    a: &Operand,
+    b: &Operand,
+) -> Option<(Operand, Operand)> {
     let wrapping = match op {
         BinaryOp::SignedAdd => Add,
         BinaryOp::SignedSubtract => Subtract,
@@ -23,8 +35,7 @@ pub(super) fn checked<C>(
         Subtract => sum_overflows(builder, &result, b, a),
         _ => product_overflows(builder, a, b, &result),
     };
-    builder.when(overflows, |builder| builder.call("abort", Vec::new()));
-    Some(result)
+    Some((result, overflows))
 }
 
 /// Its sign then differs from those of both terms.

@@ -29,6 +29,7 @@ impl Specialiser<'_, '_> {
     pub(super) fn on_device(&mut self, operand: Operand) -> Operand {
         match &operand {
             Operand::Function(name) => {
+                self.check_address_is_known(name);
                 let number = self.job.program.function_number(name).expect("the survey saw every address");
                 return Operand::Constant(Constant::new(Scalar::Pointer, number.into()));
             }
@@ -42,6 +43,16 @@ impl Specialiser<'_, '_> {
             _ => {}
         }
         operand
+    }
+
+    /// A weak reference is null or not, depending on objects that the device program does not see.
+    fn check_address_is_known(&mut self, name: &Name) {
+        let module = &self.job.program.module;
+        if module.symbols.weak_references.contains(name) && !module.functions.contains_key(name) {
+            let (span, message) =
+                (self.builder().span, format!("`{name}` is weak, and has no definition for the device"));
+            self.report(Diagnostic::error("not-on-device", span, message));
+        }
     }
 
     fn import_global(&mut self, name: &Name) {
@@ -66,6 +77,8 @@ impl Specialiser<'_, '_> {
                 );
             }
         }
+        let program = self.job.program;
+        program.module.globals[name].addresses().for_each(|symbol| self.check_address_is_known(symbol));
         let addresses: Vec<Name> = global.addresses().cloned().collect();
         self.job.code.module.globals.insert(name.clone(), global);
         addresses.iter().for_each(|symbol| self.import_global(symbol));
