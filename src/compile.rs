@@ -233,7 +233,7 @@ impl Compiler {
         let mut code = self.settings.code.agreed_with(&codes)?;
         // That would let the optimiser assume that there is no NaN to find.
         code.fast_math &= !self.settings.finds_nans;
-        let (kernels, library) = (code.kernels, self.device_library()?);
+        let (kernels, library) = (code.kernels, self.device_library(&units)?);
         let options = self.device_options(&code);
         let weak_symbols = device::weak_symbols(&units);
         let program = device::compile(units, &library, &options, &self.sources);
@@ -365,9 +365,9 @@ impl Compiler {
         Ok(Some((unit, code)))
     }
 
-    fn device_library(&mut self) -> Result<Module<Construct>> {
+    fn device_library(&mut self, units: &[DeviceUnit]) -> Result<Module<Construct>> {
         let (tokens, diagnostics) =
-            preprocess_bundled("<device library>", device::LIBRARY, &mut self.sources);
+            preprocess_bundled("<device library>", &device::library_for(units), &mut self.sources);
         let unit = self.report(&diagnostics).and_then(|()| {
             let (unit, diagnostics) = ferry_frontend::parse(&tokens, &self.sources);
             self.accept(unit.ok_or(diagnostics))

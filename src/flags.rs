@@ -21,7 +21,7 @@ const HARMLESS: &str = "
     --cuda-noopt-device-debug --no-cuda-version-check --no-cuda-noopt-device-debug -foffload-abi=lp64
     -fnoopenmp-relocatable-target -fopenmp-target-debug=* -mtls-dialect=* -ftls-model=*
     -fmessage-length=* -fmax-errors=* -ferror-limit=* -fopt-info* -Rpass* -fdebug-prefix-map=*
-    -fcf-protection=check -fopenmp-version=* -foffload-lto* -flto=* -fopenmp-assume-* -fopenmp-cuda-* --cuda-path=*
+    -fcf-protection=check -foffload-lto* -flto=* -fopenmp-assume-* -fopenmp-cuda-* --cuda-path=*
     -gdwarf* -gno-* -grecord-gcc-switches -gcolumn-info -gz -frandom-seed=* -finput-charset=UTF-8 -finput-charset=utf-8
     -fsigned-bitfields -fno-stack-check -fno-openmp-cuda-mode -Mnovect -Mpreprocess --offload-host-device";
 
@@ -59,6 +59,19 @@ pub fn apply(settings: &mut Settings, word: &str) -> Result<()> {
         settings.code.flags.push(word.into());
     }
     Ok(())
+}
+
+/// The value of `_OPENMP`. A program takes a later one than 5.2's as a promise of all of 6.0.
+fn openmp_date(version: &str) -> Result<u32, String> {
+    Ok(match version {
+        "31" => 201107,
+        "40" => 201307,
+        "45" => 201511,
+        "50" => 201811,
+        "51" => 202011,
+        "52" | "60" | "61" => 202111,
+        _ => return Err("expected 31, 40, 45, 50, 51, 52, 60 or 61".into()),
+    })
 }
 
 fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
@@ -157,6 +170,7 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
             settings.ignores_openmp = false
         }
         ("-fno-openmp" | "-nomp", None) => settings.ignores_openmp = true,
+        ("-fopenmp-version", Some(number)) => settings.openmp_date = Some(openmp_date(number)?),
         ("-fopenmp-targets" | "-Xopenmp-target", Some(targets)) => check_targets(targets)?,
         ("-foffload", Some("default")) => {}
         ("-foffload", Some("disable")) | ("-mp", Some("multicore")) => {

@@ -24,6 +24,8 @@ pub struct Settings {
     pub search: preprocess::Options,
     pub standard: Option<Standard>,
     pub ignores_openmp: bool,
+    /// What `-fopenmp-version=` makes `_OPENMP`.
+    pub openmp_date: Option<u32>,
     pub warnings: Warnings,
     pub code: CodeOptions,
     pub debug: bool,
@@ -66,6 +68,9 @@ impl Settings {
         let (mut undefined, mut defined) = (Vec::new(), Vec::new());
         if self.ignores_openmp {
             undefined.push("_OPENMP");
+        } else if let Some(date) = self.openmp_date {
+            undefined.push("_OPENMP");
+            defined.push(format!("_OPENMP={date}"));
         }
         if self.code.fast_math {
             defined.push("__FAST_MATH__".into());

@@ -41,7 +41,7 @@ pub struct Image {
     pub ptx: *const c_char,
     /// A [`crate::manifest::Manifest`], as JSON.
     pub manifest: *const c_char,
-    /// For each of the manifest's variables, a cell that holds its host address.
+    /// For each of the manifest's variables, and then for each of its `indirect` functions, a cell that holds its host address.
     pub variables: *const *const *mut u8,
 }
 

@@ -66,9 +66,13 @@ pub struct Manifest {
     /// [`host_pointer`] in the place of each of the variables.
     #[serde(default)]
     pub shares_memory: bool,
+    /// A symbol for each `indirect` function, whose [`host_pointer`] the PTX has.
+    #[serde(default)]
+    pub indirect_functions: Vec<String>,
 }
 
-/// The `.global` that the runtime sets to the host's address of a variable, under [`Manifest::shares_memory`].
+/// The `.global` that the runtime sets to the host's address of an `indirect` function, or of a variable under
+/// [`Manifest::shares_memory`].
 pub fn host_pointer(symbol: &str) -> String {
     format!("{symbol}_host")
 }

@@ -1,4 +1,4 @@
-/* The OpenMP API: all of 4.5, and the parts of 5.x that ferry supports.
+/* The OpenMP API: that of 5.2, and a few names of 6.0.
    Types and constants are laid out as libgomp's are, since host code links to it. */
 #ifndef __FERRY_OMP_H
 #define __FERRY_OMP_H
@@ -115,14 +115,29 @@ typedef struct omp_alloctrait_t {
 } omp_alloctrait_t;
 
 #ifdef __FERRY_OMP_H_FOR_GCC
-/* In a file that is handed to GCC, `detach` needs an enumeration, and libgomp's other routines may be called. */
+/* In a file that is handed to GCC, `detach` needs an enumeration. */
 typedef enum omp_event_handle_t { __omp_event_handle_max = 0xffffffffffffffffUL } omp_event_handle_t;
-typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard = 2 } omp_pause_resource_t;
-int omp_pause_resource(omp_pause_resource_t __kind, int __device);
-int omp_pause_resource_all(omp_pause_resource_t __kind);
 #else
 typedef omp_uintptr_t omp_event_handle_t;
 #endif
+
+typedef enum omp_impex_t { omp_not_impex, omp_import, omp_export, omp_impex } omp_impex_t;
+
+typedef enum omp_pause_resource_t { omp_pause_soft = 1, omp_pause_hard = 2 } omp_pause_resource_t;
+
+typedef enum omp_control_tool_t {
+  omp_control_tool_start = 1,
+  omp_control_tool_pause,
+  omp_control_tool_flush,
+  omp_control_tool_end
+} omp_control_tool_t;
+
+typedef enum omp_control_tool_result_t {
+  omp_control_tool_notool = -2,
+  omp_control_tool_nocallback,
+  omp_control_tool_success,
+  omp_control_tool_ignored
+} omp_control_tool_result_t;
 
 typedef struct omp_depend_t {
   void *__words[2];
@@ -200,7 +215,10 @@ int omp_get_teams_thread_limit(void);
 void omp_display_env(int __verbose);
 
 /* Tasks */
+int omp_in_explicit_task(void);
 int omp_in_final(void);
+int omp_is_free_agent(void);
+int omp_ancestor_is_free_agent(int __level);
 void omp_fulfill_event(omp_event_handle_t);
 int omp_get_max_task_priority(void);
 
@@ -230,6 +248,11 @@ void omp_destroy_nest_lock(omp_nest_lock_t *__lock);
 void omp_set_nest_lock(omp_nest_lock_t *__lock);
 void omp_unset_nest_lock(omp_nest_lock_t *__lock);
 int omp_test_nest_lock(omp_nest_lock_t *__lock);
+
+/* Resources and tools */
+int omp_pause_resource(omp_pause_resource_t __kind, int __device);
+int omp_pause_resource_all(omp_pause_resource_t __kind);
+int omp_control_tool(int __command, int __modifier, void *__argument);
 
 /* Time */
 double omp_get_wtime(void);
@@ -285,6 +308,7 @@ int omp_target_memcpy_rect_async(void *__dst, const void *__src, unsigned long _
                                  const unsigned long *__dst_dimensions,
                                  const unsigned long *__src_dimensions, int __dst_device,
                                  int __src_device, int __depobj_count, omp_depend_t *__depobj_list);
+void *omp_target_memset(void *__ptr, int __value, unsigned long __count, int __device);
 int omp_target_associate_ptr(const void *__host_ptr, const void *__device_ptr,
                              unsigned long __size, unsigned long __device_offset, int __device);
 int omp_target_disassociate_ptr(const void *__ptr, int __device);

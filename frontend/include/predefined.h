@@ -4,7 +4,7 @@
 #define __VERSION__ "ferry"
 
 /* The language. */
-#define _OPENMP 201511
+#define _OPENMP 202111
 #define _REENTRANT 1
 #define __ATOMIC_ACQUIRE 2
 #define __ATOMIC_ACQ_REL 4

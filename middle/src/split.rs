@@ -48,11 +48,26 @@ pub fn split(
     let Expanded { module: mut host, kernels, device_constructs } =
         expand_for_host(&module, unit_index, sources)?;
     let device = DeviceUnit::new(module, kernels, unit_index);
-    for (variable, cell) in device.address_cells() {
-        let address = Piece { offset: 0, value: PieceValue::Address { symbol: variable.clone(), addend: 0 } };
+    for (symbol, cell) in device.address_cells().chain(device.function_cells()) {
+        let address = Piece { offset: 0, value: PieceValue::Address { symbol: symbol.clone(), addend: 0 } };
         // A file without kernels may be compiled twice into one program, and both objects then have these cells.
-        let linkage = if host.globals[variable].declare_target { Linkage::External } else { Linkage::Weak };
+        let is_declared = host.globals.get(symbol).is_some_and(|it| it.declare_target);
+        let linkage = if is_declared { Linkage::External } else { Linkage::Weak };
         host.globals.insert(cell, Global::constant(8, 8, vec![address]).hidden(linkage));
     }
+    watch_tasks_if_asked(&mut host);
     Ok(Unit { index: unit_index, host, device, device_constructs })
+}
+
+/// The runtime follows which task each thread runs only in a program that asks, since that costs time.
+fn watch_tasks_if_asked(host: &mut Module<Lowered>) {
+    const CONSTRUCTOR: &str = "ferry.watch_tasks";
+    let asks = host.declarations.contains_key("omp_in_explicit_task");
+    if let Some(span) = host.functions.values().next().map(|it| it.span).filter(|_| asks) {
+        let mut builder = Builder::new(Locals::default(), span);
+        builder.call("__ferry_watch_tasks", Vec::new());
+        let mut function = Function::internal(CONSTRUCTOR.into(), span, Vec::new(), builder);
+        function.attributes = Attributes { constructor: Some(0), is_library: true, ..Attributes::default() };
+        host.functions.insert(CONSTRUCTOR.into(), function);
+    }
 }

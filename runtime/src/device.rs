@@ -232,6 +232,9 @@ impl Device {
                 false => self.register(variable, program.range_of(index), &*module, table)?,
             }
         }
+        for (symbol, address) in program.manifest.indirect_functions.iter().zip(&program.function_addresses) {
+            self.fill(&*module, &host_pointer(symbol), address)?;
+        }
         if program.manifest.asks_device_number {
             self.fill(&*module, DEVICE_NUMBERS, &[self.number as i32, PLATFORM.host_number() as i32])?;
         }

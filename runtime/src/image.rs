@@ -23,6 +23,8 @@ pub struct RegisteredProgram {
     pub tag_offset: u32,
     /// The host's address for each of the manifest's variables.
     variable_addresses: Vec<u64>,
+    /// Likewise for its `indirect` functions.
+    pub function_addresses: Vec<u64>,
 }
 
 impl RegisteredProgram {
@@ -51,9 +53,11 @@ pub unsafe fn register(image: &Image) -> Result<&'static RegisteredProgram> {
             .help("build the program and its libraries with one version of ferry")
     })?;
     unified::agree_with(&manifest)?;
-    // SAFETY: the image has a cell for each variable.
+    // SAFETY: the image has a cell for each variable and function.
     let address = |index| unsafe { **image.variables.add(index) as u64 };
-    let variable_addresses = (0..manifest.variables.len()).map(address).collect();
+    let variables = manifest.variables.len();
+    let variable_addresses = (0..variables).map(address).collect();
+    let function_addresses = (variables..).take(manifest.indirect_functions.len()).map(address).collect();
     let program = Box::leak(Box::new(RegisteredProgram {
         key,
         index: programs.len(),
@@ -61,6 +65,7 @@ pub unsafe fn register(image: &Image) -> Result<&'static RegisteredProgram> {
         manifest,
         tag_offset: reporting::tag_offset_at(std::ptr::from_ref(image).cast()),
         variable_addresses,
+        function_addresses,
     }));
     programs.push(program);
     Ok(program)

@@ -244,6 +244,13 @@ pub unsafe fn init_allocator(space: usize, count: c_int, traits: *const c_void) 
     unsafe { INIT(space, count, traits) }
 }
 
+/// `omp_pause_resource_all`, which only a program that calls it needs libgomp 9 for.
+pub fn pause(kind: c_int) -> c_int {
+    // SAFETY: the signature is that of `omp.h`.
+    let pause = unsafe { ORIGINALS.library.get::<extern "C" fn(c_int) -> c_int>(b"omp_pause_resource_all") };
+    or_exit(pause.map_err(Error::new))(kind)
+}
+
 /// This precedes the program's constructors. In a library's, a team's thread would wait for the loader's lock for ever.
 #[used]
 #[unsafe(link_section = ".init_array.00100")]

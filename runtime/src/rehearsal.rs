@@ -67,7 +67,8 @@ pub fn load(
     let symbol = |Variable { symbol, .. }: &Variable| {
         if manifest.shares_memory { host_pointer(symbol) } else { symbol.clone() }
     };
-    let symbols: Vec<String> = manifest.variables.iter().map(symbol).collect();
+    let functions = manifest.indirect_functions.iter().map(|it| host_pointer(it));
+    let symbols: Vec<String> = manifest.variables.iter().map(symbol).chain(functions).collect();
     let shared: Vec<&str> = symbols
         .iter()
         .map(String::as_str)

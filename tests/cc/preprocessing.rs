@@ -22,7 +22,7 @@ fn preprocessed_text_compiles() {
 fn macros_can_be_listed_and_follow_the_standard() {
     let folder = Folder::with(&[]);
     let strict = folder.run("echo '#define F(a, b) a/**/+ b' | ferry -std=c99 -dM -E -x c -");
-    for line in ["__STDC_VERSION__ 199901L", "__STRICT_ANSI__ 1", "_OPENMP 201511", "F(a, b) a + b"] {
+    for line in ["__STDC_VERSION__ 199901L", "__STRICT_ANSI__ 1", "_OPENMP 202111", "F(a, b) a + b"] {
         assert_has(&strict, &format!("#define {line}\n"));
     }
     assert_eq!(

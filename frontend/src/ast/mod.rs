@@ -163,6 +163,8 @@ pub struct FunctionAttributes {
     pub destructor: Option<u16>,
     /// `device_type(host)`.
     pub is_host_only: bool,
+    /// `indirect`: the device may call it through the host's pointer to it.
+    pub is_indirect: bool,
     /// The visibility from an attribute or a pragma, if there is one.
     pub visibility: Option<Visibility>,
     pub align: Option<u64>,

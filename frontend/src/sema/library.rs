@@ -50,7 +50,11 @@ const FUNCTIONS: &[(&str, &str, &[&str])] = &[
     ("math.h", "lf", &["lround", "lrint"]),
     ("math.h", "fS", &["nan"]),
     ("complex.h", "fc", &["creal", "cimag", "cabs", "carg"]),
-    ("complex.h", "cc", &["conj", "cexp", "clog", "csqrt"]),
+    ("complex.h", "cc", &[
+        "conj", "cproj", "cexp", "clog", "csqrt", "csin", "ccos", "ctan", "csinh", "ccosh", "ctanh", "casin", "cacos",
+        "catan", "casinh", "cacosh", "catanh",
+    ]),
+    ("complex.h", "ccc", &["cpow"]),
 ];
 
 #[rustfmt::skip]
@@ -71,11 +75,13 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
         "omp_lock_t", "omp_allocator_handle_t"]),
 ];
 
-/// Prefixes of the names in OpenMP 5.0 and later that ferry's `omp.h` may lack.
+/// Prefixes of the names in OpenMP 6.0 that ferry's `omp.h` may lack.
 #[rustfmt::skip]
 const LATER_OPENMP: &[&str] = &[
-    "atk_", "atv_", "memspace_", "target_memset", "in_explicit_task", "pause_",
-    "control_tool", "is_free_agent", "ancestor_is_free_agent",
+    "atk_", "atv_", "memspace_", "mempartition", "target_memset_async", "get_uid_from_device", "get_device_from_uid",
+    "get_device_num_teams", "set_device_num_teams", "get_device_teams_thread_limit", "set_device_teams_thread_limit",
+    "get_max_progress_width", "get_device_allocator", "get_device_memspace", "get_devices_", "get_device_and_host_",
+    "get_memspace_", "get_submemspace", "init_mempartition", "destroy_mempartition", "pause_stop_tool",
 ];
 
 pub fn is_missing_from_omp_h(name: &str) -> bool {

@@ -30,7 +30,6 @@ pub const REFUSED_DIRECTIVES: &[(&str, &str)] = &[
 
 pub const REFUSED_CLAUSES: &[(&str, &str)] = &[
     ("reverse_offload", "end the `target` region, run that code on the host, and start another region"),
-    ("indirect", "take the function's address inside the `target` region"),
     ("induction", NO_INDUCTION),
     ("graph_id", NO_GRAPH),
     ("graph_reset", NO_GRAPH),

@@ -45,6 +45,10 @@ impl DeviceProgram {
             }
             cells.push(address(cells.len() * size_of::<usize>(), &cell));
         }
+        for cell in self.manifest.indirect_functions.iter().map(|symbol| cell_symbol(symbol)) {
+            define(&cell, elsewhere().hidden(Linkage::External));
+            cells.push(address(cells.len() * size_of::<usize>(), &cell));
+        }
         define(VARIABLES, Global::constant(8 * cells.len() as u64, 8, cells));
         let fields = [
             (offset_of!(Image, ptx), PTX),

@@ -15,9 +15,13 @@ int __ferry_next_threads(void);
 int __ferry_is_serial(void);
 int __ferry_cancellation(void);
 int __ferry_max_task_priority(void);
-long *__ferry_task_identity(void); /* These three are fields of the current task. */
-int *__ferry_task_threads(void);
-int *__ferry_task_is_serial(void);
+int __ferry_chunk(void);
+long *__ferry_task_identity(void); /* These six are fields of the current task. */
+short *__ferry_task_threads(void);
+char *__ferry_task_is_serial(void);
+char *__ferry_task_schedule(void);
+int *__ferry_task_chunk(void);
+int *__ferry_task_kind(void);
 int __ferry_acquire(int *lock); /* Gives what the lock held: zero if it was free. */
 void __ferry_release(int *lock);
 long __ferry_load_acquire(long *word);
@@ -32,7 +36,7 @@ void free(void *block);
 int omp_get_thread_num(void) { return __ferry_level() == 1 ? __ferry_thread() : 0; }
 int omp_get_num_threads(void) { return __ferry_level() == 1 ? __ferry_threads() : 1; }
 int omp_get_max_threads(void) { return __ferry_next_threads(); }
-void omp_set_num_threads(int count) { *__ferry_task_threads() = count > 0 ? count : 1; }
+void omp_set_num_threads(int count) { *__ferry_task_threads() = count < 1 ? 1 : count > 0x7fff ? 0x7fff : count; }
 int omp_get_thread_limit(void) { return __ferry_team_size(); }
 int omp_get_num_procs(void) { return __ferry_team_size(); }
 int omp_get_team_num(void) { return __ferry_team(); }
@@ -63,6 +67,31 @@ int omp_get_team_size(int level) {
   return level == 1 ? __ferry_threads() : 1;
 }
 
+/* A task keeps the number of its schedule, with `MONOTONIC` for that modifier, or zero until it has set one. */
+
+enum { STATIC = 1, AUTO = 4, MONOTONIC = 8 };
+
+void omp_set_schedule(unsigned kind, int chunk) {
+  unsigned plain = kind & ~(1u << 31);
+  if (plain < STATIC || plain > AUTO)
+    return;
+  *__ferry_task_schedule() = plain | (kind != plain) * MONOTONIC;
+  *__ferry_task_chunk() = chunk > 0 && plain != AUTO ? chunk : plain != STATIC;
+}
+
+void omp_get_schedule(unsigned *kind, int *chunk) {
+  unsigned own = *__ferry_task_schedule();
+  *kind = own ? own % MONOTONIC | own / MONOTONIC << 31 : STATIC;
+  *chunk = own ? *__ferry_task_chunk() : __ferry_chunk();
+}
+
+/* Tasks (18.5). The kinds are implicit, explicit and final. */
+
+int omp_in_explicit_task(void) { return *__ferry_task_kind() > 0; }
+int omp_in_final(void) { return *__ferry_task_kind() > 1; }
+int omp_is_free_agent(void) { return 0; }
+int omp_ancestor_is_free_agent(int level) { return 0; }
+
 /* Devices (18.7). The runtime fills in this one's number and the number of all, which is also the host's. */
 
 int __ferry_device_numbers[2];
@@ -91,6 +120,10 @@ int omp_get_dynamic(void) { return 0; }
 int omp_get_proc_bind(void) { return 0; }
 int omp_get_num_places(void) { return 0; }
 int omp_get_place_num(void) { return -1; }
+int omp_get_place_num_procs(int place) { return 0; }
+void omp_get_place_proc_ids(int place, int *ids) {}
+int omp_get_partition_num_places(void) { return 0; }
+void omp_get_partition_place_nums(int *places) {}
 
 /* Task reductions (5.5.9). A task runs on the thread that meets it, so it can add to the very storage that it names. */
 
@@ -534,21 +567,3 @@ double tgamma(double x) {
 }
 
 float tgammaf(float x) { return tgamma(x); }
-
-/* <complex.h> */
-
-#define COMPLEX_FUNCTIONS(real, f)                                                                         \
-  real atan2##f(real y, real x), cos##f(real x), exp##f(real x), hypot##f(real x, real y), sin##f(real x); \
-  real creal##f(real _Complex z) { return __real__ z; }                                                    \
-  real cimag##f(real _Complex z) { return __imag__ z; }                                                    \
-  real _Complex conj##f(real _Complex z) { return ~z; }                                                    \
-  real cabs##f(real _Complex z) { return hypot##f(__real__ z, __imag__ z); }                               \
-  real carg##f(real _Complex z) { return atan2##f(__imag__ z, __real__ z); }                               \
-  real _Complex cexp##f(real _Complex z) {                                                                 \
-    real size = exp##f(__real__ z), angle = __imag__ z;                                                    \
-    /* Infinity times the sine of zero would be a NaN. */                                                  \
-    return __builtin_complex(size * cos##f(angle), angle == 0 ? angle : size * sin##f(angle));             \
-  }
-
-COMPLEX_FUNCTIONS(double, )
-COMPLEX_FUNCTIONS(float, f)

@@ -161,11 +161,12 @@ impl DeviceUnit {
         self.mappable.clone_from(&other.mappable);
     }
 
-    /// Whether it has no kernel, no `declare target` variable, and no requirement that the runtime must know of.
+    /// Whether it has no kernel, no `declare target` variable, no `indirect` function, and no requirement that the runtime must know of.
     pub fn is_empty(&self) -> bool {
         self.kernels.is_empty()
             && !self.module.shares_memory
             && declare_target_variables(&self.module).next().is_none()
+            && self.function_cells().next().is_none()
     }
 
     /// The variables whose addresses the runtime may need, each with the symbol that must hold its address.
@@ -193,6 +194,8 @@ pub(super) struct LinkedProgram {
     pub reached: IndexSet<Name>,
     /// The functions whose address a kernel or a device variable takes.
     pub addressed_functions: IndexSet<Name>,
+    /// Each `indirect` function, with the symbol from which those of its cell and its pointer are made.
+    pub indirect_functions: IndexMap<Name, Name>,
     /// For each `declare target link` variable, the pointer through which the device reaches it. Under unified
     /// memory, those of the variables that stay on the host.
     pub links: FxHashMap<Name, Name>,
@@ -262,6 +265,7 @@ impl LinkedProgram {
         for (name, _) in unit.address_cells().filter(|(name, _)| unit.keeps_to_itself(name)) {
             self.host_addresses.insert(portable(name, unit.index), HostAddress::InCell);
         }
+        let indirect: Vec<Name> = unit.function_cells().map(|(name, _)| name.clone()).collect();
         let DeviceUnit { module, kernels, index, .. } = unit;
         self.module.shares_memory |= module.shares_memory;
         let globals = module.globals.iter().map(|(name, global)| (name, global.linkage));
@@ -276,6 +280,7 @@ impl LinkedProgram {
             Operand::Function(name) => Some(Operand::Function(renamed(name))),
             _ => None,
         };
+        self.indirect_functions.extend(indirect.iter().map(|name| (renamed(name), portable(name, index))));
         for (name, pointer) in module.globals.keys().map(|name| (name, link_symbol(name))) {
             if module.globals.contains_key(&pointer) {
                 self.links.insert(renamed(name), renamed(&pointer));
@@ -373,6 +378,8 @@ impl LinkedProgram {
         compiled.manifest.asks_team_limits = compiled.module.globals.contains_key(TEAM_LIMITS);
         compiled.manifest.variables = self.describe_variables();
         compiled.host_addresses = self.statics.registered.values().cloned().collect();
+        compiled.manifest.indirect_functions =
+            self.indirect_functions.values().map(|it| it.to_string()).collect();
         compiled.manifest.shares_memory = self.module.shares_memory;
         let stored = self.statics.registered.keys().filter(|it| self.statics.has(it));
         let mut waiting: Vec<Name> = stored.chain(&self.statics.host_pointers).cloned().collect();

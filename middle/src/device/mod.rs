@@ -22,8 +22,10 @@ mod hardware;
 mod host_paths;
 mod ids;
 mod image;
+mod indirect;
 mod interface;
 mod invariants;
+mod library;
 mod lifetimes;
 mod link;
 mod loop_mapping;
@@ -59,6 +61,7 @@ use ferry_abi::manifest::Manifest;
 pub use decisions::*;
 pub use hardware::*;
 pub use interface::Interface;
+pub use library::library_for;
 pub use link::{DeviceUnit, Kernel};
 pub use loop_mapping::describe_loop_mappings;
 pub use pass::Pass;
@@ -67,9 +70,6 @@ pub use separate::{add_anchor, reached_symbols, weak_symbols};
 pub use system::SystemFunction;
 
 use crate::ir::{Lowered, Module};
-
-/// The C source of the functions that device code may call without defining them.
-pub const LIBRARY: &str = include_str!("library.c");
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum PlacementChoice {

@@ -65,6 +65,7 @@ fn link_program(
     } else {
         program.settle_statics();
     }
+    program.add_pointers_to_functions();
     after.linked(Pass::Statics, &program, || facts::statics(&program))?;
     Ok(program)
 }

@@ -89,6 +89,7 @@ pub fn reached_symbols(units: &[DeviceUnit]) -> Vec<Name> {
             tables.for_each(|it| walk.reach(index, &it.symbol));
         }
         declare_target_variables(&unit.module).for_each(|(name, _)| walk.reach(index, name));
+        unit.function_cells().for_each(|(name, _)| walk.reach(index, name));
     }
     let mut next = 0;
     while let Some((owner, name)) = walk.reached.get_index(next).copied() {

@@ -39,7 +39,7 @@ pub(super) struct Statics {
     pub residences: IndexMap<Name, Residence>,
     /// The variables that the runtime is told of, in the manifest's order.
     pub registered: IndexMap<Name, HostAddress>,
-    /// Under unified memory, the pointers that the runtime sets to those.
+    /// The pointers that the runtime sets to `indirect` functions, and under unified memory to those variables.
     pub host_pointers: IndexSet<Name>,
 }
 

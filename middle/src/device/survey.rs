@@ -27,7 +27,8 @@ const LONG_LOOP: u128 = 1024;
 /// The guess for a row of a sparse matrix, or the neighbours of a vertex.
 const RAGGED_TRIPS: u128 = 32;
 /// The library's builtins whose answers depend on the device's control variables.
-const CONTROLLED_BUILTINS: [&str; 7] = [
+const CONTROLLED_BUILTINS: [&str; 8] = [
+    "__ferry_chunk",
     "__ferry_thread",
     "__ferry_threads",
     "__ferry_team_size",
@@ -45,6 +46,8 @@ pub(super) struct Survey {
     pub asks_for_level: bool,
     /// Whether it calls a routine whose state belongs to the current task.
     pub tells_tasks_apart: bool,
+    /// Whether it sets or asks for the schedule of `schedule(runtime)`.
+    pub uses_schedule: bool,
     /// Whether the launch may lower the number of threads, to save memory.
     pub may_lose_threads: bool,
     /// Whether its results can depend on the device's control variables, so that it needs an adjustable entry.
@@ -123,6 +126,7 @@ pub(super) fn survey(program: &LinkedProgram, kernel: &Kernel, pointers: Functio
 pub(super) fn survey_program(program: &LinkedProgram) -> (IndexSet<Name>, IndexSet<Name>) {
     let reached = declare_target_variables(&program.module).map(|(name, _)| name.clone()).collect();
     let mut surveyor = Surveyor { program, survey: Survey::default(), reached };
+    program.indirect_functions.keys().for_each(|function| surveyor.address(function));
     program.kernels.iter().for_each(|kernel| surveyor.graph(&kernel.body));
     surveyor.follow_symbols();
     (surveyor.reached, surveyor.survey.addressed)
@@ -155,6 +159,7 @@ impl Surveyor<'_> {
         self.follow_symbols();
         self.survey.asks_for_level = self.reached.contains("__ferry_exact_level");
         self.survey.tells_tasks_apart = self.reached.iter().any(|name| name.starts_with("__ferry_task_"));
+        self.survey.uses_schedule = self.reached.contains("__ferry_task_schedule");
         self.survey.depends_on_controls |=
             self.survey.cancels || CONTROLLED_BUILTINS.iter().any(|name| self.reached.contains(*name));
         self.survey

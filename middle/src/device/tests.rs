@@ -49,7 +49,7 @@ fn compiled(body: &str) -> DeviceProgram {
         hardware: HARDWARE,
         dump_after: None,
     };
-    let library = lowered(LIBRARY, &mut sources).unwrap();
+    let library = lowered(&library_for(&[]), &mut sources).unwrap();
     let program = compile(vec![unit], &library, &options, &sources).unwrap();
     assert_eq!(crate::verify(&program.module), Ok(()));
     program

@@ -263,6 +263,8 @@ pub struct Attributes {
     pub destructor: Option<u16>,
     /// `device_type(host)`.
     pub is_host_only: bool,
+    /// `indirect`: the device may call it through the host's pointer to it.
+    pub is_indirect: bool,
     pub visibility: Visibility,
     pub align: Option<u64>,
     pub rules: Rules,

@@ -232,6 +232,7 @@ impl Lowerer<'_> {
             constructor: declared.constructor,
             destructor: declared.destructor,
             is_host_only: declared.is_host_only,
+            is_indirect: declared.is_indirect,
             visibility: self.visibility(declared.visibility, function.linkage, definition.is_some()),
             align: declared.align,
             rules: definition.map(|it| it.rules).unwrap_or_default(),

@@ -17,6 +17,7 @@ use crate::libgomp::{
     TASK_MAY_DEFER, omp_get_level,
 };
 use crate::observe;
+use crate::routines::{WatchedTask, in_task};
 
 const NO_LEVEL: c_int = c_int::MAX;
 
@@ -60,7 +61,7 @@ pub fn family() -> Family {
 /// Runs a region on the host. Its levels start again at zero, and its waits are not for the thread's earlier tasks.
 pub fn as_initial_thread(region: impl FnOnce()) {
     let outer = LEVEL_WITH_TASKS.replace(NO_LEVEL);
-    creator::set_aside(|| in_wait(false, region));
+    creator::set_aside(|| in_wait(false, || in_task(None, region)));
     LEVEL_WITH_TASKS.set(outer);
 }
 
@@ -174,9 +175,21 @@ unsafe extern "C" fn GOMP_task(
         }
     }
     let flags = flags & !TASK_IS_DETACHED;
-    // SAFETY: the caller's promise.
-    create_task(dependences, may_defer, |may_defer| unsafe {
+    // SAFETY: the caller's promise, which a watched task passes on.
+    let create = |body, data, bytes, alignment, may_defer| unsafe {
         (ORIGINALS.task)(body, data, copy, bytes, alignment, may_defer, flags, list, priority, null_mut())
+    };
+    create_task(dependences, may_defer, |may_defer| {
+        if !WatchedTask::is_wanted() {
+            create(body, data, bytes, alignment, may_defer);
+        } else if copy.is_null() {
+            // SAFETY: the caller's promise.
+            let mut task = unsafe { WatchedTask::new(body, data, bytes, alignment) };
+            create(WatchedTask::run, task.start(), task.bytes, task.alignment, may_defer);
+        } else {
+            // Only GCC's objects copy their data themselves. Such a task runs at once.
+            in_task(Some(omp_get_level()), || create(body, data, bytes, alignment, false));
+        }
     });
     if let Some(event) = detached {
         event.keep_task_open(dependences);
@@ -216,8 +229,11 @@ taskloop!(GOMP_taskloop_ull, taskloop_ull);
 /// libgomp makes a loop's tasks and their group without calling any hook.
 fn create_taskloop(flags: c_uint, create: impl FnOnce(c_uint)) {
     let start = job::next_serial();
-    create_task(DependenceList::default(), flags & TASK_MAY_DEFER != 0, |may_defer| {
-        in_wait(false, || create(if may_defer { flags } else { flags & !TASK_MAY_DEFER }));
+    // Its tasks can be watched only if they run at once.
+    let may_defer = flags & TASK_MAY_DEFER != 0 && !WatchedTask::is_wanted();
+    create_task(DependenceList::default(), may_defer, |may_defer| {
+        let flags = if may_defer { flags } else { flags & !TASK_MAY_DEFER };
+        in_wait(false, || in_task(Some(omp_get_level()), || create(flags)));
     });
     if flags & TASK_HAS_NO_GROUP == 0 {
         complete_since(start);

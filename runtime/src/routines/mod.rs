@@ -10,6 +10,7 @@ mod copy_tasks;
 mod interop;
 mod memory;
 mod task_reductions;
+mod tasks;
 mod walks;
 
 use std::ffi::{c_int, c_void};
@@ -18,7 +19,8 @@ pub use self::copies::*;
 pub use self::copy_tasks::*;
 pub use self::interop::*;
 pub use self::memory::*;
-use crate::error::Result;
+pub(crate) use self::tasks::{WatchedTask, in_task};
+use crate::error::{Error, Result};
 use crate::libgomp;
 use crate::platform::{HostOrDevice, PLATFORM};
 use crate::process::or_exit;
@@ -72,6 +74,48 @@ pub extern "C" fn __ferry_max_teams() -> c_int {
         Some(library.get::<extern "C" fn() -> c_int>(b"omp_get_max_teams").ok()?())
     };
     ask().unwrap_or(0)
+}
+
+/// A device gives up nothing, which OpenMP allows (18.6.1). libgomp would take its number for the host's.
+#[unsafe(no_mangle)]
+pub extern "C" fn omp_pause_resource(kind: c_int, device: c_int) -> c_int {
+    match PLATFORM.place(device.into()) {
+        None => INVALID,
+        Some(HostOrDevice::Host) => libgomp::pause(kind),
+        Some(HostOrDevice::Device(_)) => SUCCESS,
+    }
+}
+
+/// ferry has no tool interface, so the answer is `omp_control_tool_notool`.
+#[unsafe(no_mangle)]
+pub extern "C" fn omp_control_tool(_command: c_int, _modifier: c_int, _argument: *mut c_void) -> c_int {
+    -2
+}
+
+/// # Safety
+/// On the host, the bytes must be valid for writing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn omp_target_memset(
+    start: *mut c_void,
+    value: c_int,
+    bytes: usize,
+    device: c_int,
+) -> *mut c_void {
+    const PIECE: usize = 16 << 20;
+    let (piece, host) = (vec![value as u8; bytes.min(PIECE)], omp_get_initial_device());
+    for offset in (0..bytes).step_by(PIECE) {
+        let length = PIECE.min(bytes - offset);
+        // SAFETY: the caller's promise, and the piece has that many bytes.
+        if unsafe { omp_target_memcpy(start, piece.as_ptr().cast(), length, offset, 0, device, host) }
+            != SUCCESS
+        {
+            within::<()>(
+                "omp_target_memset",
+                Err(Error::new(format!("{start:p} is no memory of device {device}"))),
+            );
+        }
+    }
+    start
 }
 
 /// OpenMP 4.5 has it, and libgomp does not. A hint may be ignored (OpenMP 5.2, 15.1).

@@ -85,6 +85,7 @@ static MANIFEST: LazyLock<Manifest> = LazyLock::new(|| {
         asks_device_number: false,
         asks_team_limits: false,
         shares_memory: false,
+        indirect_functions: Vec::new(),
         services: ferry_abi::manifest::Services {
             prints: true,
             has_tally: false,

@@ -29,6 +29,8 @@ pub struct Directive {
     /// Each clause's text up to its list item, and that item.
     pub sharing: Vec<(String, String)>,
     pub others: String,
+    /// That of a `metadirective`, which has the directive as each of its choices.
+    pub selector: Option<String>,
     pub before: String,
     /// For the start and the end of the body.
     pub opening: String,
@@ -50,7 +52,13 @@ impl Directive {
     pub fn around(&self, name: &str, body: &str) -> String {
         let Self { before, after, others, .. } = self;
         let sharing: String = self.sharing.iter().map(|(clause, item)| format!(" {clause}{item})")).collect();
-        let construct = format!("#pragma omp {name}{others}{sharing}\n{body}");
+        let line = format!("{name}{others}{sharing}");
+        let construct = match &self.selector {
+            Some(selector) => {
+                format!("#pragma omp metadirective when({selector}: {line}) otherwise({line})\n{body}")
+            }
+            None => format!("#pragma omp {line}\n{body}"),
+        };
         if before.is_empty() { construct } else { format!("{{\n{before}{construct}{after}}}\n") }
     }
 }

@@ -16,12 +16,20 @@ pub struct Function {
     /// `None` while its body is being made.
     work: Option<usize>,
     recurses: bool,
+    /// Another way to call it: through its base function, or through the host's pointer to it.
+    detour: Option<String>,
 }
 
 impl Generator {
     pub fn function(&mut self) -> String {
         let (name, is_orphan, ty) = (self.name("f"), self.one_in(4), self.usual_type);
-        self.functions.push(Function { name: name.clone(), is_orphan, work: None, recurses: false });
+        self.functions.push(Function {
+            name: name.clone(),
+            is_orphan,
+            work: None,
+            recurses: false,
+            detour: None,
+        });
         (self.fuel, self.work) = (self.number(1..=3), 0);
         let names = ["ruler", "w", "r", "v", "depth"].map(String::from).into();
         let mut scope = Scope { names, weight: 1, ..Scope::default() };
@@ -44,7 +52,35 @@ impl Generator {
         }
         let function = self.functions.last_mut().expect("pushed above");
         function.work = Some(self.work * if function.recurses { 10 } else { 1 });
-        format!("\nstatic unsigned {name}({ty} *w, {ty} *r, unsigned v, int depth) {{\n{body}{exit}\n}}\n")
+        let parameters = format!("({ty} *w, {ty} *r, unsigned v, int depth)");
+        format!("\nstatic unsigned {name}{parameters} {{\n{body}{exit}\n}}\n")
+            + &self.detour(&name, &parameters)
+    }
+
+    /// Perhaps gives the last function a detour, and returns what that needs declared.
+    fn detour(&mut self, name: &str, parameters: &str) -> String {
+        let (detour, declarations) = match self.number(0..=5) {
+            0 => (
+                format!("base_of_{name}"),
+                format!(
+                    "#pragma omp declare variant({name}) match(device = {{kind(nohost)}})\n\
+                     static unsigned base_of_{name}{parameters} {{ \
+                     return omp_is_initial_device() ? {name}(w, r, v, depth) : 0; }}\n"
+                ),
+            ),
+            1 => {
+                self.start_of_main +=
+                    &format!("host_{name} = {name};\n#pragma omp target update to(host_{name})\n");
+                let declarations = format!(
+                    "static typeof({name}) *host_{name};\n#pragma omp declare target enter({name}, host_{name}) indirect\n\
+                     static typeof({name}) *pointer_to_{name}(void) {{ return host_{name}; }}\n"
+                );
+                (format!("pointer_to_{name}()"), declarations)
+            }
+            _ => return String::new(),
+        };
+        self.functions.last_mut().expect("it has just been made").detour = Some(detour);
+        declarations
     }
 
     fn callable(&self, scope: &Scope, is_orphan: bool) -> Vec<Function> {
@@ -107,7 +143,7 @@ impl Generator {
         };
         let callee = match callees {
             [first, second] => format!("({} ? {} : {})", self.condition(scope), first.name, second.name),
-            _ => callees[0].name.clone(),
+            _ => callees[0].detour.as_ref().unwrap_or(&callees[0].name).clone(),
         };
         let [w, r] = [written, &read].map(|place| self.disguise(place.ty, &place.address));
         let call = format!("{callee}({w}, {r}, {}, {depth})", self.value(scope));

@@ -53,7 +53,7 @@ impl Generator {
             text += &self.observe(&scope, &place);
             text += &format!("printf(\"{} %u\\n\", {1});\n{1} = 0;\n", place.element(""), scope.sink);
         }
-        format!("{file_scope}\nint main(void) {{\n{text}}}\n")
+        format!("{file_scope}\nint main(void) {{\n{}{text}}}\n", self.start_of_main)
     }
 
     fn kernel(&mut self, main: &Scope, variables: &[Mapped], data: &str) -> String {

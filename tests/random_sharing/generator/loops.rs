@@ -39,7 +39,8 @@ impl Generator {
         let may_be_empty = self.one_in(6);
         let (mut headers, index) =
             self.nest(outer, estate.writable, &mut scope, directive, trips, may_be_empty);
-        if estate.is_fork && !has("target") && !may_be_empty && self.one_in(2) {
+        let shows_counter = estate.is_fork && !has("target") && !may_be_empty && self.one_in(2);
+        if shows_counter {
             headers = declare_counter_outside(&headers, scope.is_in_simd, outer, directive);
         }
         let k = self.name("k");
@@ -55,11 +56,36 @@ impl Generator {
         let skip = if may_be_empty { format!("if ({k} % 5 == 3) continue;\n") } else { String::new() };
         let lag = if has("parallel") && !scope.is_in_simd { self.lag(outer) } else { String::new() };
         let start = if estate.is_fork { k.clone() } else { format!("{} + {k}", outer.sink) };
-        let (task, Directive { opening, closing, .. }) = (self.task(scope, &start), directive);
-        format!("{headers}{{\nunsigned {k} = {index};\n{skip}{lag}{opening}{task}{closing}}}\n")
+        let (task, Directive { opening, closing, .. }) = (self.task(scope, &start), &*directive);
+        let ends = "}\n".repeat(1 + headers.matches('{').count());
+        let nest = format!("{headers}{{\nunsigned {k} = {index};\n{skip}{lag}{opening}{task}{closing}{ends}");
+        let keeps_order = directive.sharing.iter().any(|(it, _)| it == "linear(" || it == "lastprivate(");
+        if shows_counter || keeps_order || headers.contains('{') || !self.one_in(3) {
+            return nest;
+        }
+        self.transformed(&nest, directive.others.contains("collapse"))
     }
 
-    /// The headers of loops with at most `trips` iterations in all, and an expression that numbers these.
+    /// The same iterations, in another order or in other groups.
+    fn transformed(&mut self, nest: &str, is_collapsed: bool) -> String {
+        let choices = match is_collapsed {
+            true => [
+                "interchange",
+                "tile sizes(2, 3)",
+                "tile sizes(5, 1)",
+                "reverse",
+                "interchange\n#pragma omp reverse",
+            ],
+            false => ["unroll partial(3)", "tile sizes(4)", "tile sizes(33)", "reverse", "fuse"],
+        };
+        match self.pick(&choices) {
+            "fuse" => format!("#pragma omp fuse\n{{\nfor (int idle = 0; idle < 5; idle++) {{}}\n{nest}}}\n"),
+            name => format!("#pragma omp {name}\n{nest}"),
+        }
+    }
+
+    /// The headers of loops with at most `trips` iterations in all, and an expression that numbers these. They may
+    /// leave a brace open.
     fn nest(
         &mut self,
         outer: &Scope,
@@ -86,7 +112,13 @@ impl Generator {
         }
         directive.others += " collapse(2)";
         let (inner_header, column) = self.header(&columns.to_string());
-        (format!("{header}\n{inner_header}"), format!("({row}) * {columns} + ({column})"))
+        let (first, start) = (format!("({row}) * {columns}"), self.name("first"));
+        let between = match self.number(0..=3) {
+            0 => format!("unsigned {start} = {first};"),
+            1 => format!("unsigned {start};\n{start} = {first};"),
+            _ => return (format!("{header}\n{inner_header}"), format!("{first} + ({column})")),
+        };
+        (format!("{header}{{\n{between}\n{inner_header}"), format!("{start} + ({column})"))
     }
 
     /// A header for `n` iterations, and an expression that counts them from zero.

@@ -34,6 +34,7 @@ pub fn program(seed: u64) -> String {
         parameter_length,
         avoids_pointers,
         functions: Vec::new(),
+        start_of_main: String::new(),
         names: 0,
         fuel: 0,
         work: 0,
@@ -51,6 +52,7 @@ struct Generator {
     /// Pointers make the analysis cautious, and its extra barriers would hide a missing one.
     avoids_pointers: bool,
     functions: Vec<Function>,
+    start_of_main: String,
     names: usize,
     /// How many more compound statements the current function or kernel may have.
     fuel: usize,

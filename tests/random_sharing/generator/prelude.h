@@ -29,6 +29,7 @@ typedef int omp_lock_t;
 #define omp_free(block, allocator) free(block)
 #define omp_get_thread_num() 0
 #define omp_get_num_threads() 1
+#define omp_is_initial_device() 1
 #endif
 
 #define INTEGERS u8, u16, unsigned, u64, u128, short, int, long

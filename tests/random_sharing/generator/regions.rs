@@ -36,6 +36,12 @@ impl Generator {
                 (name, self.divided_loop(scope, name, &estate, &mut directive))
             }
         };
+        // Each choice of a `metadirective` has a copy of the body, so that can hold no label.
+        if !body.lines().any(|line| line.ends_with(':') || line.ends_with(":;")) && self.one_in(6) {
+            let condition = self.condition(&Scope { places: Vec::new(), ..scope.clone() });
+            let by_user = format!("user = {{condition({condition})}}");
+            directive.selector = Some(self.pick(&["device = {kind(gpu)}".into(), by_user]));
+        }
         let mut text = output;
         // The leader touches the threads' data just before they start, and just after they end.
         if scope.is_roomy && self.one_in(2) {
@@ -197,8 +203,14 @@ impl Generator {
         if self.one_in(8) {
             return self.divided_by_hand(inner, estate) + if needs_barrier { BARRIER } else { "" };
         }
-        let name = self.pick(&["for", "for", "for", "for", "for simd", "single", "master", "sections", LOOP]);
+        let name = self
+            .pick(&["for", "for", "for", "for", "for simd", "single", "master", "sections", "scope", LOOP]);
         let body = match name {
+            "scope" => {
+                inner.replication = outer.replication;
+                self.grant(&mut inner, &mut directive, estate, &[Role::Reduction]);
+                format!("{{\n{}}}\n", self.task(inner, &outer.sink))
+            }
             "sections" => self.sections(inner, estate.writable, &outer.sink),
             "single" | "master" => {
                 inner.set(estate.writable, Access::Write);

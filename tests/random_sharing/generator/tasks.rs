@@ -1,7 +1,7 @@
 //! Explicit tasks. The code that starts them waits for them, so that they end where a region would.
 
 use super::Generator;
-use super::clauses::{Directive, Estate};
+use super::clauses::{Directive, Estate, Role};
 use super::scope::{Access, Accumulator, Guard, Scope};
 
 impl Generator {
@@ -14,7 +14,25 @@ impl Generator {
                 object.access = Access::None;
             }
         }
-        output + &if self.one_in(2) { self.taskloop(&outer) } else { self.pair_of_tasks(&outer) }
+        let tasks = self.pick(&[Self::taskloop, Self::pair_of_tasks, Self::reducing_tasks]);
+        output + &tasks(self, &outer)
+    }
+
+    fn reducing_tasks(&mut self, outer: &Scope) -> String {
+        let (writable, mut group) = (outer.owned(), Directive::default());
+        let estate = Estate { writable: &writable, is_fork: true, replication: outer.replication };
+        let mut scope = Scope { is_roomy: false, ..outer.inside_construct() };
+        self.grant(&mut scope, &mut group, &estate, &[Role::Reduction]);
+        let prefixed = |prefix: &str| {
+            Vec::from_iter(
+                group.sharing.iter().map(|(clause, item)| (format!("{prefix}{clause}"), item.clone())),
+            )
+        };
+        let task = Directive { sharing: prefixed("in_"), ..Directive::default() };
+        group.sharing = prefixed("task_");
+        let tasks = ["7", "8"]
+            .map(|start| task.around("task", &format!("{{\n{}}}\n", self.task(scope.clone(), start))));
+        group.around("taskgroup", &format!("{{\n{}}}\n", tasks.concat()))
     }
 
     fn taskloop(&mut self, outer: &Scope) -> String {

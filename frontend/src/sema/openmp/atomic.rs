@@ -113,7 +113,8 @@ impl Sema<'_> {
             return self.wrong_type(&atomic.target, "the object of `atomic`", "a number or a pointer");
         }
         if bits_of(&atomic.target).is_some() {
-            return self.refuse(atomic.target.span, "`atomic` on a bit-field");
+            let help = "use `critical`, or make it an ordinary member";
+            return self.refuse_with_help(atomic.target.span, "`atomic` on a bit-field", help);
         }
         Ok(atomic)
     }

@@ -10,6 +10,13 @@ use crate::sema::{Checked, Reported, Sema};
 use crate::syntax::{Argument, Declared, Directive};
 use crate::vocabulary::{ClauseName, DirectiveKind};
 
+/// What the clauses of `declare target` say of all that it names or encloses.
+#[derive(Clone, Copy)]
+pub(super) struct Availability {
+    device_type: DeviceType,
+    is_indirect: bool,
+}
+
 impl Sema<'_> {
     /// Applies a declarative directive.
     pub(super) fn declarative(&mut self, directive: &Directive) -> Checked<()> {
@@ -34,7 +41,8 @@ impl Sema<'_> {
             DeclareTarget | BeginDeclareTarget => self.declare_target(directive)?,
             EndDeclareTarget if self.openmp.open_declare_targets.pop().is_some() => {}
             DeclareVariant | BeginDeclareVariant if !self.is_at_file_scope() => {
-                return self.refuse(span, format!("`{name}` inside a function"));
+                let help = "move it and the function's declaration in front of this function";
+                return self.refuse_with_help(span, format!("`{name}` inside a function"), help);
             }
             BeginDeclareVariant => self.begin_declare_variant(directive)?,
             EndDeclareVariant if self.openmp.open_variants.pop().is_some() => {}
@@ -144,18 +152,22 @@ impl Sema<'_> {
 
     /// `declare target` and `begin declare target` (7.8).
     fn declare_target(&mut self, directive: &Directive) -> Checked<()> {
-        let (device_types, lists): (Vec<_>, Vec<_>) =
-            directive.clauses.iter().partition(|it| it.name == ClauseName::DeviceType);
-        let device_type = self.device_type(directive);
+        let (settings, lists): (Vec<_>, Vec<_>) = directive
+            .clauses
+            .iter()
+            .partition(|it| matches!(it.name, ClauseName::DeviceType | ClauseName::Indirect));
+        let availability = self.availability(directive);
         if lists.is_empty()
             && (directive.head.name.kind() == DirectiveKind::BeginDeclareTarget
-                || (device_types.is_empty() && !directive.head.lost_clause))
+                || (settings.is_empty() && !directive.head.lost_clause))
         {
-            self.openmp
-                .open_declare_targets
-                .push((device_type.unwrap_or(DeviceType::Any), directive.head.span));
+            let usual = Availability { device_type: DeviceType::Any, is_indirect: false };
+            self.openmp.open_declare_targets.push((availability.unwrap_or(usual), directive.head.span));
+        } else if lists.is_empty() && directive.clause(ClauseName::Indirect).is_some() {
+            let message = "`indirect` needs an `enter` clause, or `begin declare target`";
+            return self.error("missing-clause", directive.head.span, message);
         }
-        let device_type = device_type?;
+        let availability = availability?;
         for clause in lists {
             self.keywords_of(clause)?;
             // Such a variable is the device's own only as long as the device has a copy of it.
@@ -164,14 +176,26 @@ impl Sema<'_> {
             }
             let kind =
                 if clause.name == ClauseName::Link { DeclareTarget::Link } else { DeclareTarget::Enter };
-            self.each(&clause.arguments, |sema, argument| sema.mark_for_device(argument, kind, device_type))?;
+            self.each(&clause.arguments, |sema, argument| {
+                sema.mark_for_device(argument, kind, availability)
+            })?;
         }
         Ok(())
     }
 
+    fn availability(&mut self, directive: &Directive) -> Checked<Availability> {
+        let (device_type, indirect) = (self.device_type(directive)?, directive.clause(ClauseName::Indirect));
+        let is_indirect = indirect.map_or(Ok(false), |clause| self.flag(clause))?;
+        if let Some(clause) = indirect.filter(|_| is_indirect && device_type != DeviceType::Any) {
+            return self.error("conflicting-clauses", clause.span, "`indirect` needs `device_type(any)`");
+        }
+        Ok(Availability { device_type, is_indirect })
+    }
+
     /// The host keeps its version of a `nohost` function, for the regions that fall back to it.
-    fn mark_function(&mut self, id: FunctionId, device_type: DeviceType) {
+    fn mark_function(&mut self, id: FunctionId, Availability { device_type, is_indirect }: Availability) {
         let function = &mut self.unit.functions[id];
+        function.attributes.is_indirect |= is_indirect;
         function.attributes.is_host_only = device_type == DeviceType::Host;
         function.declare_target = (device_type != DeviceType::Host).then_some(DeclareTarget::Enter);
     }
@@ -180,11 +204,11 @@ impl Sema<'_> {
         &mut self,
         argument: &Argument,
         kind: DeclareTarget,
-        device_type: DeviceType,
+        availability: Availability,
     ) -> Checked<()> {
         let (name, span) = (&argument.text, argument.expression.span);
         if let (Some(&Symbol::Function(id)), DeclareTarget::Enter) = (self.lookup(name), kind) {
-            self.mark_function(id, device_type);
+            self.mark_function(id, availability);
             return Ok(());
         }
         let item = self.listed(argument)?;
@@ -196,7 +220,7 @@ impl Sema<'_> {
                 format!("`{name}` is threadprivate, so it cannot be `declare target`"),
             );
         }
-        if device_type != DeviceType::Host
+        if availability.device_type != DeviceType::Host
             && storage.declare_target.replace(kind).is_some_and(|earlier| earlier != kind)
         {
             return self.error(
@@ -209,16 +233,18 @@ impl Sema<'_> {
     }
 
     /// The C library's declarations stay as they are when its header is included in `declare target`.
-    fn open_device_type(&self, span: Span) -> Option<DeviceType> {
-        let (device_type, _) = self.openmp.open_declare_targets.last()?;
-        (!self.sources.file(span.file).is_system).then_some(*device_type)
+    fn open_availability(&self, span: Span) -> Option<Availability> {
+        let (availability, _) = self.openmp.open_declare_targets.last()?;
+        (!self.sources.file(span.file).is_system).then_some(*availability)
     }
 
     pub(in crate::sema) fn note_declared_variable(&mut self, id: VariableId) {
         let in_device_function =
             self.body.function.is_some_and(|function| self.unit.functions[function].declare_target.is_some());
         let is_static_local = self.static_storage(id).linkage == Linkage::Internal && in_device_function;
-        if self.open_device_type(self.unit.variables[id].span).is_some_and(|it| it != DeviceType::Host)
+        if self
+            .open_availability(self.unit.variables[id].span)
+            .is_some_and(|it| it.device_type != DeviceType::Host)
             || is_static_local
         {
             self.static_storage(id).declare_target.get_or_insert(DeclareTarget::Enter);
@@ -226,8 +252,8 @@ impl Sema<'_> {
     }
 
     pub(in crate::sema) fn note_declared_function(&mut self, id: FunctionId) {
-        if let Some(device_type) = self.open_device_type(self.unit.functions[id].span) {
-            self.mark_function(id, device_type);
+        if let Some(availability) = self.open_availability(self.unit.functions[id].span) {
+            self.mark_function(id, availability);
         }
     }
 

@@ -39,7 +39,7 @@ fn variable_set_by(node: Node) -> Option<VariableId> {
     if let ExpressionKind::Variable(variable) = object.kind { Some(variable) } else { None }
 }
 
-fn variables_set_in<'s>(statements: impl IntoIterator<Item = &'s Statement>) -> Vec<VariableId> {
+pub(super) fn variables_set_in<'s>(statements: impl IntoIterator<Item = &'s Statement>) -> Vec<VariableId> {
     let mut found = Vec::new();
     for statement in statements {
         Node::visit_paths(&mut vec![Node::Statement(statement)], &mut |path| {

@@ -194,7 +194,7 @@ impl Sema<'_> {
 
     /// One item of a `reduction` clause (5.5.5).
     pub(super) fn reduction_item(&mut self, argument: &Argument) -> Checked<Locator> {
-        let item = self.mapped_item(argument, ClauseName::Reduction)?;
+        let item = self.mapped_item(argument, ClauseName::Reduction).map(|it| self.through_alias(it))?;
         match item.base.kind {
             ExpressionKind::Variable(_) if item.element_type().qualifiers.is_const => self.reject_item(
                 Listed { variable: item.root, span: item.span },
@@ -207,7 +207,14 @@ impl Sema<'_> {
                     format!("`reduction` takes variables and array sections, and `{}` is neither", item.text);
                 self.error("invalid-list-item", item.span, message)
             }
-            _ => self.refuse(item.span, "a reduction on a section of something other than a variable"),
+            _ => {
+                let feature = "a reduction on a section of something other than a variable or its members";
+                self.refuse_with_help(
+                    item.span,
+                    feature,
+                    "point a variable at the array, and reduce through that",
+                )
+            }
         }
     }
 

@@ -159,6 +159,7 @@ impl Sema<'_> {
             | Name::Enter
             | Name::Link
             | Name::Local
+            | Name::Indirect
             | Name::Align
             | Name::SelfMaps
             | Name::DeviceType

@@ -22,6 +22,7 @@ mod meaning;
 mod metadirective;
 mod nest;
 mod nesting;
+mod reduced_members;
 mod scan;
 mod selector;
 mod task_reduction;
@@ -47,7 +48,7 @@ pub(super) struct OpenMpState {
     /// The leaves around the current statement, outermost first.
     enclosing: Vec<nesting::Enclosing>,
     /// These three have the directives that have not ended yet.
-    open_declare_targets: Vec<(DeviceType, Span)>,
+    open_declare_targets: Vec<(declarative::Availability, Span)>,
     open_variants: Vec<(selector::Selector, Span)>,
     open_assumptions: Vec<((), Span)>,
     /// By the name of the base function.
@@ -56,6 +57,8 @@ pub(super) struct OpenMpState {
     dispatch: Option<dispatch::Dispatch>,
     /// The name and the type of the mapper whose clauses are being checked.
     open_mapper: Option<(Name, RecordId)>,
+    /// Those of the constructs around the current statement.
+    reduced_members: Vec<reduced_members::ReducedMember>,
     /// The clauses of the `requires` directives so far.
     requirements: Vec<&'static str>,
     /// From `requires atomic_default_mem_order`.
@@ -167,10 +170,10 @@ impl Sema<'_> {
             (DirectiveKind::Error, _) => self.error_directive(directive)?,
             (DirectiveKind::Allocate, _) => self.allocate(directive, into)?.map(statement),
             _ if leaves.is_empty() => return self.declarative(directive),
-            _ => {
-                let construct = self.construct(directive, leaves, body)?;
-                Some(self.with_nowait_condition(directive, construct, span)?)
-            }
+            _ => Some(self.with_reduced_members(directive, |sema| {
+                let construct = sema.construct(directive, leaves, body)?;
+                sema.with_nowait_condition(directive, construct, span)
+            })?),
         });
         Ok(())
     }

@@ -160,6 +160,15 @@ impl Sema<'_> {
         for canonical in nest.loops.split_off(count).into_iter().rev() {
             let CanonicalLoop { variable, declares_variable, start, test, limit, step, span, .. } = canonical;
             nest.ordered_variables.extend((!declares_variable).then_some(variable));
+            let mut statements = vec![self.setting(variable, declares_variable, start)];
+            // The passes that spread loops know one that counts to a variable.
+            let limit = if limit.as_integer().is_some() {
+                limit
+            } else {
+                let (end, declaration) = self.temporary("end", limit);
+                statements.push(declaration);
+                self.load(end, span)
+            };
             let current = self.load(variable, span);
             let condition = Some(compare(test, convert(current.clone(), &limit.ty), limit, span));
             let step = if current.ty.is_pointer() { step } else { convert(step, &current.ty) };
@@ -167,8 +176,8 @@ impl Sema<'_> {
             let body = Box::new(std::mem::replace(&mut nest.body, block(Vec::new(), span)));
             let kind =
                 StatementKind::While { condition, step: Some(self.assigning(variable, next, span)), body };
-            nest.body =
-                block(vec![self.setting(variable, declares_variable, start), Statement { kind, span }], span);
+            statements.push(Statement { kind, span });
+            nest.body = block(statements, span);
         }
         Ok(())
     }

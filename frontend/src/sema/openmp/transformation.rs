@@ -170,12 +170,13 @@ impl Sema<'_> {
             let (trips, span) = (self.trips(&old)?, old.span);
             let tiles = self.counting(&old, [long(0, span), trips.clone(), size.clone()], Comparison::Less);
             let first = self.load(tiles.variable, span);
-            let end = self.arithmetic(Add, first.clone(), size, span)?;
+            // The two loops are told apart by their places.
+            let (place, end) = (size.span, self.arithmetic(Add, first.clone(), size, span)?);
             let end = choose(compare(Comparison::Less, end.clone(), trips.clone(), span), end, trips, span);
             let inside = self.counting(&old, [first, end, long(1, span)], Comparison::Less);
             self.compute_variable(found, &old, inside.variable)?;
             found.nest.loops[index] = tiles;
-            points.push(inside);
+            points.push(CanonicalLoop { span: place, ..inside });
         }
         found.nest.loops.append(&mut points);
         Ok(())

@@ -30,7 +30,7 @@ void refused(int n, int *p) {
 #pragma omp taskgraph // UNSUPPORTED: the `taskgraph` directive
 #pragma omp distribute
   for (int i = 0; i < n; i++) ;
-  omp_in_explicit_task(); // UNSUPPORTED: OpenMP's `omp_in_explicit_task`
+  omp_get_uid_from_device(0); // UNSUPPORTED: OpenMP's `omp_get_uid_from_device`
 }
 
 void rows(int n, int m, int (*p)[m]) {

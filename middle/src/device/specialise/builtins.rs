@@ -19,6 +19,20 @@ impl Specialiser<'_, '_> {
         })
     }
 
+    fn initial_chunk(&mut self) -> Operand {
+        self.control(offset_of!(Controls, chunk)).unwrap_or(Operand::i32(Controls::USUAL.chunk))
+    }
+
+    /// That of `schedule(runtime)`, as in [`Controls::chunk`]. `None` if it can only be the usual one.
+    pub(super) fn runtime_chunk(&mut self) -> Option<Operand> {
+        if !self.job.survey.uses_schedule {
+            return self.control(offset_of!(Controls, chunk));
+        }
+        let (kind, own) = (self.task_setting(TaskField::Schedule)?, self.task_setting(TaskField::Chunk)?);
+        let (is_unset, initial) = (self.builder().is_zero(kind), self.initial_chunk());
+        Some(self.builder().select(is_unset, initial, own))
+    }
+
     /// `name` lacks its prefix.
     pub(super) fn builtin(&mut self, name: &str, arguments: &[Operand]) -> Option<Operand> {
         let atomic = |address: &Operand, operation, order| Operation::Atomic {
@@ -40,6 +54,10 @@ impl Specialiser<'_, '_> {
             ("max_task_priority", []) => {
                 self.control(offset_of!(Controls, max_task_priority)).unwrap_or(Operand::i32(0))
             }
+            ("chunk", []) => self.initial_chunk(),
+            ("task_schedule", []) => self.task_field(TaskField::Schedule)?,
+            ("task_chunk", []) => self.task_field(TaskField::Chunk)?,
+            ("task_kind", []) => self.task_field(TaskField::Kind)?,
             ("is_serial", []) => self.task_setting(TaskField::IsSerial).unwrap_or(Operand::i32(0)),
             ("task_identity", []) => self.task_field(TaskField::Identity)?,
             ("task_threads", []) => self.task_field(TaskField::Threads)?,

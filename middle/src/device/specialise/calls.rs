@@ -187,7 +187,8 @@ impl Specialiser<'_, '_> {
                 .report(Diagnostic::unsupported(span, "using the result of `fprintf` in device code"));
         }
         if name.starts_with("omp_") {
-            return self.report(Diagnostic::unsupported(span, format!("`{name}` on the device")));
+            let refusal = Diagnostic::unsupported(span, format!("`{name}` on the device"));
+            return self.report(refusal.with_help("call it on the host, outside the `target` region"));
         }
         let error = Diagnostic::error("not-on-device", span, format!("the device cannot call `{name}`"));
         self.report(error.with_help(
@@ -208,15 +209,26 @@ impl Specialiser<'_, '_> {
         let targets: Vec<&Name> = survey.addressed.iter().filter(fits).collect();
         self.job.code.dispatches.push((self.function, call.callee.clone()));
 
+        let number = |name| program.function_number(name).expect("the survey saw every address");
+        let given = self.builder().cast(Cast::Reinterpret, &call.callee, Scalar::I64);
+        let mut value = given.clone();
+        for (name, pointer) in targets.iter().filter_map(|name| Some((*name, program.host_pointer_to(name)?)))
+        {
+            let pointer = self.on_device(Operand::Global(pointer));
+            let builder = self.builder();
+            let on_host = builder.load(Scalar::I64, pointer);
+            let is_meant = builder.compare(Predicate::Equal, &given, on_host);
+            value = builder.select(is_meant, Operand::size(number(name)), value);
+        }
+
         let builder = self.builder();
         let result = ty.map(|ty| builder.variable(Variable::of(ty)));
-        let number = |name| program.function_number(name).expect("the survey saw every address").into();
         let cases: Vec<(u128, BlockId)> =
-            targets.iter().map(|name| (number(name), builder.new_block())).collect();
+            targets.iter().map(|name| (number(name).into(), builder.new_block())).collect();
         let (default, after) = (builder.new_block(), builder.new_block());
-        let value = builder.cast(Cast::Reinterpret, &call.callee, Scalar::I64);
         builder.terminate(Terminator::Switch { value, cases: cases.clone(), default }, default);
-        let message = "a call through a pointer that designates no device function of its type";
+        let message = "a call through a pointer that designates no device function of its type; \
+                       one from the host needs `declare target enter(function) indirect`";
         fail(&mut self.rewriter.builder, &mut self.job.code.module, self.job.sources, message);
         for (name, (_, block)) in targets.into_iter().zip(cases) {
             self.builder().switch_to(block);

@@ -114,10 +114,13 @@ impl<'a> Specialiser<'a, '_> {
     }
 
     /// Runs an explicit task. Its group's flag travels in the records of the tasks, since one thread runs them all.
-    pub(super) fn splice_as_explicit_task(&mut self, body: &'a Graph<Construct>) {
+    pub(super) fn splice_as_explicit_task(&mut self, kind: Option<Operand>, body: &'a Graph<Construct>) {
         let settings = self.task_settings();
         let group = self.group_flag();
         self.as_task(settings, |this| {
+            if let Some((field, kind)) = this.task_field(TaskField::Kind).zip(kind) {
+                this.builder().store(field, kind);
+            }
             let own = this.group_flag();
             let Some((group, own)) = group.zip(own) else { return this.splice(body) };
             this.builder().copy(&own, &group, Operand::size(4), 4);

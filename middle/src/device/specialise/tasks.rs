@@ -20,10 +20,10 @@ use ferry_abi::manifest::Controls;
 
 use super::Specialiser;
 use crate::expand::emit::Emit;
+use crate::expand::iterations::unsigned_min;
 use crate::ir::*;
 
-/// Without the last field, which only a kernel that may cancel has.
-const RECORD_BYTES: u64 = 16;
+const RECORD_BYTES: u64 = 24;
 /// The offset of the eight bytes that a new task inherits.
 const SETTINGS: u64 = 8;
 
@@ -32,12 +32,17 @@ const SETTINGS: u64 = 8;
 pub(super) enum TaskField {
     /// An `I64`, which the library fills in when the task first uses a nestable lock.
     Identity = 0,
-    /// An `I32`: what `omp_set_num_threads` asked for.
+    /// An `I16`: what `omp_set_num_threads` asked for.
     Threads = 8,
-    /// An `I32`: whether `omp_set_max_active_levels` has ruled out teams of several threads.
-    IsSerial = 12,
+    /// An `I8`: whether `omp_set_max_active_levels` has ruled out teams of several threads.
+    IsSerial = 10,
+    /// An `I8` and an `I32`: what `omp_set_schedule` asked for.
+    Schedule = 11,
+    Chunk = 12,
     /// An `I32`: whether the innermost taskgroup is cancelled.
     IsCancelled = 16,
+    /// An `I32`: 1 in an explicit task, and 2 in a final one.
+    Kind = 20,
 }
 
 /// The signature of a function that also takes the current task.
@@ -65,7 +70,14 @@ impl<'a> Specialiser<'a, '_> {
             builder.assign(&template, copy, address);
             copies.push(copy);
         }
-        self.splice_as_explicit_task(body);
+        let kind = self.task_setting(TaskField::Kind).map(|parent| {
+            let is_final = task.is_final.as_ref().map_or(Operand::bool(false), |it| self.operand(it));
+            let builder = self.builder();
+            let is_included = builder.compare(Predicate::Equal, parent, Operand::i32(2));
+            let is_final = builder.binary(BinaryOp::Or, is_final, is_included);
+            builder.select(is_final, Operand::i32(2), Operand::i32(1))
+        });
+        self.splice_as_explicit_task(kind, body);
         copies.into_iter().rev().for_each(|copy| self.builder().effect(Operation::Release(copy)));
     }
 
@@ -76,8 +88,9 @@ impl<'a> Specialiser<'a, '_> {
             return self.job.survey.tells_tasks_apart.then(|| Operand::i64(0));
         };
         let builder = self.builder();
+        let threads = unsigned_min(builder, threads, Operand::i32(i16::MAX.into()));
         let [low, high] = [threads, is_serial].map(|it| builder.resize(it, Scalar::I64, false));
-        let high = builder.binary(BinaryOp::ShiftLeft, high, Operand::i64(32));
+        let high = builder.binary(BinaryOp::ShiftLeft, high, Operand::i64(16));
         Some(builder.binary(BinaryOp::Or, low, high))
     }
 
@@ -89,14 +102,12 @@ impl<'a> Specialiser<'a, '_> {
     }
 
     pub(super) fn as_task(&mut self, settings: Option<Operand>, inside: impl FnOnce(&mut Self)) {
-        let may_cancel = self.job.code.shape.may_cancel;
         let record = settings.map(|settings| {
             let builder = self.builder();
-            let bytes = if may_cancel { RECORD_BYTES + 8 } else { RECORD_BYTES };
-            let record = builder.variable(Variable::bytes(Size::Fixed(bytes), 8));
-            if may_cancel {
-                let flag = builder.field(record, TaskField::IsCancelled as u64);
-                builder.store(flag, Operand::i32(0));
+            let record = builder.variable(Variable::bytes(Size::Fixed(RECORD_BYTES), 8));
+            for field in [TaskField::IsCancelled, TaskField::Kind] {
+                let address = builder.field(record, field as u64);
+                builder.store(address, Operand::i32(0));
             }
             builder.store(record, Operand::i64(0));
             let address = builder.field(record, SETTINGS);
@@ -114,7 +125,14 @@ impl<'a> Specialiser<'a, '_> {
         Some(self.builder().field(record, field as u64))
     }
 
+    /// As an `I32`.
     pub(super) fn task_setting(&mut self, field: TaskField) -> Option<Operand> {
-        self.task_field(field).map(|address| self.builder().load(Scalar::I32, address))
+        let ty = match field {
+            TaskField::Threads => Scalar::I16,
+            TaskField::IsSerial | TaskField::Schedule => Scalar::I8,
+            _ => Scalar::I32,
+        };
+        let value = self.task_field(field).map(|address| self.builder().load(ty, address))?;
+        Some(self.builder().resize(value, Scalar::I32, false))
     }
 }

@@ -188,7 +188,7 @@ impl<'a> Specialiser<'a, '_> {
         }
         let nest = self.rewriter.divided_loop(nest);
         let runtime_chunk = match nest.among_threads {
-            Some(Schedule { kind: ScheduleKind::Runtime, .. }) => self.control(offset_of!(Controls, chunk)),
+            Some(Schedule { kind: ScheduleKind::Runtime, .. }) => self.runtime_chunk(),
             _ => None,
         };
         let deals = |schedule: &Schedule| match &schedule.chunk {

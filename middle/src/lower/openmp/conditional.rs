@@ -1,6 +1,7 @@
 //! `lastprivate(conditional:)`: the original gets the value of the last iteration that assigned it
 //! (OpenMP 5.2, 5.4.5).
 
+use ferry_diagnostics::Diagnostic;
 use ferry_frontend::ast::Leaf;
 
 use super::DirectiveLowerer;
@@ -22,7 +23,12 @@ impl DirectiveLowerer<'_, '_> {
         for &(variable, clause) in &self.directive.clauses.conditional_last_values {
             let leaves = &self.directive.syntax.leaves;
             if leaves.contains(&Leaf::Distribute) || leaves.contains(&Leaf::Taskloop) {
-                self.c.at(clause, |c| c.refuse("`lastprivate(conditional:)` on `distribute` and `taskloop`"));
+                let refusal = Diagnostic::unsupported(
+                    clause,
+                    "`lastprivate(conditional:)` on `distribute` and `taskloop`",
+                );
+                let help = "find the last such iteration with `reduction(max: ...)`, and compute its value afterwards";
+                self.c.diagnostics.push(refusal.with_help(help));
             }
             let original = self.c.symbol(variable);
             let known = copies.replacements.get(&original).copied();

@@ -146,6 +146,8 @@ fn nested_directive<'d>(directive: &'d ast::Construct, leaf: &Leaf) -> Option<&'
     loop {
         match &statement.kind {
             StatementKind::Block(statements) if statements.len() == 1 => statement = &statements[0],
+            // Only the aliases of reduced members can be declared in front of `teams`.
+            StatementKind::Block(statements) if *leaf == Leaf::Teams => statement = statements.last()?,
             // The kernel is the device's version of the region.
             StatementKind::If { condition, then, .. } if condition.asks_for_side() => statement = then,
             StatementKind::OpenMp(inner) if inner.leaves[0] == *leaf => return Some(inner),

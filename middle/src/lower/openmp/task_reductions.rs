@@ -14,7 +14,7 @@
 use std::rc::Rc;
 
 use ferry_abi::task_reduction::{DESTINATION, OFFER, WITHDRAW};
-use ferry_frontend::ast::{self, Body, ExpressionKind, Leaf, Node, StatementKind};
+use ferry_frontend::ast::{self, ExpressionKind, Leaf, Node, StatementKind};
 
 use super::copies::Copies;
 use super::{DirectiveLowerer, Saved};
@@ -49,13 +49,7 @@ impl DirectiveLowerer<'_, '_> {
             Node::Statement(it) => matches!(&it.kind, StatementKind::OpenMp(inner)
                 if inner.leaves.iter().any(|it| matches!(it, Leaf::Task | Leaf::Taskloop | Leaf::InReduction))),
         };
-        let statements = match &self.directive.syntax.body {
-            Body::Block(statement) => std::slice::from_ref(statement),
-            Body::Loops(nest) => std::slice::from_ref(&nest.body),
-            Body::Sections(sections) => sections,
-            Body::None | Body::Atomic(_) => &[],
-        };
-        statements.iter().any(|it| Node::Statement(it).path_to(&creates).is_some())
+        self.directive.syntax.body.children().into_iter().any(|it| it.path_to(&creates).is_some())
     }
 
     /// Has the tasks that follow, if they name `offer.original`, add to `offer.private`. Those in other functions add to

@@ -1,0 +1,2 @@
+// FLAGS: -fopenmp-version=45
+int main(void) { return _OPENMP != 201511; }
