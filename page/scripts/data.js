@@ -42,7 +42,7 @@
  * @typedef {{offset: number, host: string, device: string, freshness: string}} Window
  * @typedef {{is_to_device: boolean, bytes: number, runs: {start: number, end: number}[], end: number}} Copies
  * @typedef {{
- *   start: number, block: number | null, device: number, bytes: number, references: number | null,
+ *   member: string | null, start: number, block: number | null, device: number, bytes: number, references: number | null,
  *   copies: Copies[], parts: string, tallies: [host: number, device: number, unwritten: number][], windows: Window[]
  * }} MappingState
  * @typedef {{

@@ -21,6 +21,8 @@ export function drawMapping(/** @type {Mapping} */ mapping) {
     "h4",
     "",
     element("code", "", name || `block ${block}`),
+    mapping.member &&
+      element("span", "quiet", "the part that holds ", element("code", "", mapping.member), ","),
     element("span", "quiet", size + (device ? `, on device ${device}` : "")),
     block
       ? element("span", "references", "from ", element("code", "", "omp_target_alloc"))

@@ -211,7 +211,7 @@ fn own_shared_data(code: &Specialised, module: &Module<Lowered>) -> Vec<(String,
             Some("record") => add("the capture record".into(), global.size),
             Some("broadcast") => add("values that the first thread passes to the others".into(), global.size),
             Some("copyprivate") => add("the values of `copyprivate`".into(), global.size),
-            Some("critical") => add("the locks of `critical`".into(), global.size),
+            Some("critical") => add("locks".into(), global.size),
             Some(_) => add("words that coordinate the threads".into(), global.size),
         }
     }
