@@ -79,7 +79,8 @@ fn update<C: Cell>(context: &mut Context, op: &Op, addresses: &HostAddresses, ru
     let registers = &context.registers;
     let (b, c) = (registers.row::<C::Word>(op.sources[1]), registers.row::<C::Word>(op.sources[2]));
     let (mut olds, mut changed, mut seen) = ([C::Word::default(); LANES], 0, 0u64);
-    for lane in lanes_of(context.lanes) {
+    let first = context.warp.first_in_line;
+    for lane in lanes_of(context.lanes.rotate_right(first)).map(|lane| (lane + first as usize) % LANES) {
         // SAFETY: `addresses` found the value live, aligned and writable.
         let cell = unsafe { &*addresses.hosts[lane].cast::<C>() };
         let (b, c, global) = (b[lane].into() & C::ONES, c[lane].into(), addresses.global >> lane & 1 != 0);

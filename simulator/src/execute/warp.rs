@@ -7,6 +7,9 @@
 //! That rule alone would let a spinning group starve the one that holds its lock. So a group steps aside when
 //! two turns of a loop read the same values with ordered accesses, and comes back when its warp writes with
 //! one. A group also steps aside after a fixed number of turns, which ensures progress in every other case.
+//!
+//! A thread that polls under a lock would take that again before any other could. So a warp that has polled gives way
+//! after a release, to its own spinning groups and then to the other warps.
 
 use super::collective::Meeting;
 use super::context::{Extent, TeamState, WarpState, unflatten};
@@ -83,7 +86,7 @@ impl<'a> Warp<'a> {
         let frame = self.frames.enter(kernel, None, self.live, Extent { base: 0, ceiling }, [0; LANES]);
         self.state.stack.reset(kernel.frame_bytes);
         self.taint.clear();
-        (self.state.polled, self.last_poll) = (0, 0);
+        (self.state.polled, self.last_poll, self.state.first_in_line) = (0, 0, 0);
         self.ready.push(Group { frame, block: 0, lanes: self.live });
     }
 
@@ -116,10 +119,17 @@ impl<'a> Warp<'a> {
             self.enqueue(group);
         }
         self.fuel = slice;
+        let mut giving_way = Vec::new();
         while let Some(group) = self.ready.pop() {
             self.advance::<PROFILED>(group, team, meter.as_deref_mut())?;
             if self.fuel == 0 {
                 self.fuel = slice;
+            }
+            let released = std::mem::take(&mut self.state.released);
+            if released != 0 && self.last_poll != 0 {
+                self.state.first_in_line = (released.ilog2() + 1) % LANES as u32;
+                giving_way.append(&mut self.ready);
+                giving_way.extend(self.spinning.extract_if(.., |group| group.lanes & released != 0));
             }
             if std::mem::take(&mut self.state.signalled) {
                 while let Some(group) = self.spinning.pop() {
@@ -127,6 +137,7 @@ impl<'a> Warp<'a> {
                 }
             }
         }
+        self.spinning.append(&mut giving_way);
         Ok(match (&self.preempted[..], &self.spinning[..]) {
             ([], []) => None,
             ([], _) => Some(Pause::Spinning),
@@ -217,7 +228,7 @@ impl<'a> Warp<'a> {
                     Err(stop) => break (stop, block.exit_origin),
                 },
             };
-            if group.block >= horizon {
+            if group.block >= horizon || context.warp.released != 0 {
                 self.enqueue(group);
                 return Ok(());
             }
@@ -384,7 +395,7 @@ impl<'a> Warp<'a> {
 
     /// Hashes everything that can affect what the warp does next.
     pub fn digest(&mut self, hasher: &mut impl Hasher) {
-        (&self.ready, &self.spinning, &self.preempted, self.last_poll).hash(hasher);
+        (&self.ready, &self.spinning, &self.preempted, self.last_poll, self.state.first_in_line).hash(hasher);
         self.at_barrier.iter().for_each(|(group, _)| group.hash(hasher));
         self.at_collective.iter().for_each(|meeting| meeting.group.hash(hasher));
         self.state.stack.digest(hasher);
