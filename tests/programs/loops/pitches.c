@@ -58,9 +58,31 @@ KERNEL(blocks) {
   OUTER FOR(j, DEPTH) for (int k = i; k < MIN(i + 20, n); k++) STEP(j * p + k);
 }
 
+KERNEL(clamped_start) {
+  int p = pitch;
+  OUTER FOR(j, DEPTH) for (int k = i - 1 > 0 ? i - 1 : 0; k < n; k++) STEP(j * p + k);
+}
+
+// These lengths are right only modulo 2^32.
+KERNEL(wrapped_length) {
+  int p = pitch;
+  unsigned low = 0x7ffffffa, high = low + n;
+  OUTER {
+    int length = high - low;
+    FOR(j, DEPTH) FOR(k, length) STEP(j * p + k);
+  }
+}
+
+KERNEL(truncated_length) {
+  int p = pitch;
+  long packed = (1l << 61) + n;
+  OUTER FOR(j, DEPTH) FOR(k, (int)packed) STEP(j * p + k);
+}
+
 int main(void) {
   Kernel *kernels[] = {padded,           by_columns,          neighbours,    backwards, fixed_pitch,
-                       unsigned_indices, several_inner_loops, rows_of_teams, blocks};
+                       unsigned_indices, several_inner_loops, rows_of_teams, blocks,
+                       clamped_start,    wrapped_length,      truncated_length};
   int shapes[][2] = {{20, 33}, {20, 21}, {20, 20}, {21, 20}, {33, 5}, {20, 0}, {0, 20}};
   for (int kernel = 0; kernel < sizeof kernels / sizeof *kernels; kernel++)
     for (int shape = 0; shape < sizeof shapes / sizeof *shapes; shape++)

@@ -182,7 +182,7 @@ impl Behaviour {
     pub fn parts(&self, atom: AtomId) -> &[Value] {
         match &self.atoms[atom].atom {
             Atom::Load(part, ..) => std::slice::from_ref(part),
-            Atom::Trips(parts) | Atom::Comparison(_, _, parts) => parts,
+            Atom::Comparison(_, _, parts) => parts,
             Atom::Choice(_, parts) => parts,
             Atom::Operation(_, _, parts) => parts,
             _ => &[],
@@ -297,7 +297,7 @@ impl Behaviour {
     /// What a loop's trips are, given that it runs.
     pub fn bound<'a>(&'a self, trips: &'a Value) -> &'a Polynomial {
         match trips.sum.as_atom().map(|atom| &self.atoms[atom].atom) {
-            Some(Atom::Trips([_, positive])) => &positive.sum,
+            Some(Atom::Choice(_, [_, positive, otherwise])) if otherwise.is_zero() => &positive.sum,
             _ => &trips.sum,
         }
     }

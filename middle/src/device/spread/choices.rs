@@ -70,9 +70,12 @@ impl Choice {
             None => None,
         };
         let about = &locals.variables[variable];
-        // A store on a path that had none could race with another thread's.
-        let is_written_anyway = second.is_some()
-            || graph.blocks[head].instructions.iter().filter_map(stored_value).any(|it| it.0 == variable);
+        // A store on a path that had none could race with another thread's, unless nothing synchronises since the last one.
+        let recent = graph.blocks[head].instructions.iter().rev();
+        let recent =
+            recent.take_while(|it| is_load(it) || only_computes(it, locals) || stored_value(it).is_some());
+        let is_written_anyway =
+            second.is_some() || recent.filter_map(stored_value).any(|it| it.0 == variable);
         let is_plain = !about.is_alias && about.scalar == Some(first.ty(locals)) && is_word(first.ty(locals));
         (is_plain && is_written_anyway && second.is_none_or(|it| it.ty(locals) == first.ty(locals)))
             .then_some(())?;

@@ -237,11 +237,15 @@ impl Digits {
             gaps.push(step.plus(-1, &covered?)?);
             covered = bound.as_ref().and_then(|bound| bound.times(step));
         }
-        if self.wraps {
-            gaps.extend(terms.iter().map(|term| term.bound.clone()).collect::<Option<Vec<_>>>()?);
-            gaps.push(Polynomial::constant(1 << 32).plus(-1, &covered?)?);
+        // A bound may be right only modulo 2³², and so may the offsets if they wrap.
+        let below_2_32 = |value: &Polynomial| Polynomial::constant(u32::MAX.into()).plus(-1, value);
+        for term in &terms[..terms.len() - usize::from(!self.wraps)] {
+            gaps.extend([term.bound.clone()?, below_2_32(term.bound.as_ref()?)?]);
         }
-        gaps.retain(|gap| !is_at_least_zero(gap, if self.wraps { &[] } else { &self.positive }));
+        if self.wraps {
+            gaps.push(below_2_32(&covered?)?);
+        }
+        gaps.retain(|gap| gap.as_constant().is_none_or(|it| it < 0));
         gaps.iter().all(|gap| gap.as_constant().is_none()).then_some(gaps)
     }
 }

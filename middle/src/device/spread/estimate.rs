@@ -65,7 +65,7 @@ impl Estimator<'_> {
                 let trips = self.sum(&found.scopes[*scope].trips[*place].sum, depth)?;
                 Some(trips.apply(Operator::Divide, Formula::exactly(2)))
             }
-            Atom::Trips([_, positive]) => {
+            Atom::Choice(_, [_, positive, otherwise]) if otherwise.is_zero() => {
                 Some(self.sum(&positive.sum, depth)?.apply(Operator::Maximum, Formula::exactly(0)))
             }
             Atom::Choice(_, [condition, then, otherwise]) => {

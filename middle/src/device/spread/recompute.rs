@@ -76,6 +76,7 @@ impl Reader<'_> {
             }
             Atom::Choice(ty, [condition, then, otherwise]) => {
                 let (predicate, _, [left, right]) = found.comparison(condition).filter(|it| it.1 == *ty)?;
+                (*ty == Scalar::I32 || !then.wraps && !otherwise.wraps).then_some(())?;
                 let [a, b, c, d] = [left, right, then, otherwise].map(|it| self.sum(&it.sum));
                 Some(Factor::Choice(predicate, *ty, [a?, b?, c?, d?].into()))
             }

@@ -26,11 +26,9 @@ pub(super) enum Atom {
     Index(ScopeId, usize),
     /// With whether C requires that type of the bytes.
     Load(Value, Scalar, bool),
-    /// The second value if the first holds, and otherwise zero, as a loop's trips are.
-    Trips([Value; 2]),
     /// Whether two values of a type compare so.
     Comparison(Predicate, Scalar, [Value; 2]),
-    /// The second value if the first holds, and otherwise the third.
+    /// The second value if the first holds, and otherwise the third. For a loop's trips, that is zero.
     Choice(Scalar, [Value; 3]),
     /// The result of an operation, which is known by its name, on its type and operands.
     Operation(String, Scalar, Vec<Value>),
@@ -98,6 +96,10 @@ impl Polynomial {
 impl Value {
     pub fn exactly(sum: Polynomial) -> Self {
         Self { sum, wraps: false }
+    }
+
+    pub fn is_zero(&self) -> bool {
+        *self == Self::default()
     }
 
     pub fn of(atom: AtomId) -> Self {

@@ -86,12 +86,13 @@ impl Walker<'_> {
             self.found.escaped.extend(pointees);
         }
         let named = |name: String| Atom::Operation(name, ty, operands.clone());
+        let choice = || Atom::Choice(ty, [0, 1, 2].map(|at| operands[at].clone()));
         let atom = match &plain.operation {
             _ if ty.is_float() || ty == Scalar::Pointer => return None,
             Operation::Select { otherwise: Operand::Constant(zero), .. } if zero.bits == 0 => {
-                return Some(self.derived(Atom::Trips([0, 1].map(|at| operands[at].clone())), ty, &operands));
+                return Some(self.derived(choice(), ty, &operands));
             }
-            Operation::Select { .. } => Atom::Choice(ty, [0, 1, 2].map(|at| operands[at].clone())),
+            Operation::Select { .. } => choice(),
             Operation::Compare(predicate, left, _) => {
                 Atom::Comparison(*predicate, left.ty(frame.locals), [0, 1].map(|at| operands[at].clone()))
             }
