@@ -6,8 +6,8 @@ use std::process::{Command, ExitStatus};
 
 use ferry_abi::check::{self, FINDINGS_VARIABLE};
 use ferry_backend_llvm::OptLevel;
-use ferry_diagnostics::Sources;
-use ferry_findings::{CheckedProgram, Finding, Log, Outcome, Unwatched};
+use ferry_diagnostics::{Diagnostic, Sources};
+use ferry_findings::{CheckedProgram, Finding, Log, Outcome, Unwatched, is_silenced};
 use ferry_middle::check::{SiteTable, instrument};
 use ferry_middle::device::KernelDecisions;
 use ferry_middle::{DeviceConstructs, Unit};
@@ -41,7 +41,11 @@ impl<'a> CheckedBuild<'a> {
         compiler.settings.is_checked = true;
         compiler.settings.code.kernels.mode = Some(ModeOption::Generic);
         let mut modules = compiler.lower_for_checking(&program.trees)?;
-        let places = instrument(&mut modules, compiler.settings.finds_nans);
+        let Compiler { settings, sources, .. } = &*compiler;
+        let is_meant = |span| is_silenced(&Diagnostic::error("non-finite", span, ""), sources);
+        let places = instrument(&mut modules, &program.watched_elsewhere, &|span| {
+            settings.finds_nans && !is_meant(span)
+        });
         if places.count() > check::Site::LIMIT {
             let limit = check::Site::LIMIT;
             return Err(Failure::Environment(format!(

@@ -7,9 +7,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use object::LittleEndian;
 use object::elf::{ELFOSABI_GNU, FileHeader64, Ident, SHT_SYMTAB, STB_GLOBAL, STB_GNU_UNIQUE, Sym64};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::{LittleEndian, Object};
 
 use crate::cc::as_linker::announce_to_cmake;
 use crate::failure::{Failure, Result};
@@ -17,6 +17,9 @@ use crate::settings::LinkOptions;
 use crate::{output, process, render};
 
 const RUNTIME: &[u8] = include_bytes!(env!("FERRY_RUNTIME_OBJECT"));
+
+/// How the names of the runtime's symbols start.
+const RUNTIME_PREFIXES: [&str; 4] = ["__ferry_", "omp_", "GOMP_", "__wrap_GOMP_"];
 
 /// Set for `cc`, so that a script of that name which runs ferry does not do so for ever.
 pub const CALLED_BY_FERRY: &str = "FERRY_CALLED_CC";
@@ -68,6 +71,14 @@ pub fn runtime(link: &LinkOptions) -> Cow<'static, [u8]> {
     object.into()
 }
 
+/// The symbols that a shared library defines for others, but for the runtime's.
+pub fn own_exports(library: &Path) -> Vec<String> {
+    let content = std::fs::read(library).unwrap_or_default();
+    let exports = object::File::parse(&*content).and_then(|file| file.exports()).unwrap_or_default();
+    let names = exports.iter().map(|it| String::from_utf8_lossy(it.name()).into_owned());
+    names.filter(|name| !RUNTIME_PREFIXES.iter().any(|it| name.starts_with(it))).collect()
+}
+
 /// One run of the linker, whose messages have not been shown yet.
 pub struct Attempt {
     pub succeeded: bool,
@@ -81,8 +92,7 @@ pub struct Attempt {
 impl Attempt {
     /// Links ferry's `objects` with the user's. `more` are options in the linker's own spelling.
     pub fn run(link: &LinkOptions, objects: &[PathBuf], more: &[String], output: &Path) -> Result<Self> {
-        let exported = ["__ferry_*", "omp_*", "GOMP_*", "__wrap_GOMP_*"]
-            .map(|it| format!("--export-dynamic-symbol={it}"));
+        let exported = RUNTIME_PREFIXES.map(|it| format!("--export-dynamic-symbol={it}*"));
         let own = match (objects, link.is_shared) {
             ([], _) => &[][..],
             // The runtime keeps pointers into a library, which therefore stays loaded.

@@ -16,6 +16,7 @@ use ferry_stored::{Catalogue, LinkedObject, StoredUnit};
 use crate::compile::{CompiledDevice, Compiler};
 use crate::executable::Executable;
 use crate::failure::Result;
+use crate::linker;
 use crate::settings::LinkOptions;
 
 pub struct WholeProgram {
@@ -26,13 +27,16 @@ pub struct WholeProgram {
     pub adopted: Vec<StoredUnit>,
     /// Those of the objects that stay as they are.
     pub others: Vec<StoredUnit>,
+    /// What the shared libraries that report on themselves define.
+    pub watched_elsewhere: Vec<String>,
 }
 
 impl WholeProgram {
     /// Afterwards `compiler` links without the objects that the trees replace.
     pub fn parse(compiler: &mut Compiler) -> Result<Self> {
-        let (unwatched, adopted, others) = Default::default();
-        let mut whole = Self { trees: compiler.parse_files()?, unwatched, adopted, others };
+        let (unwatched, adopted, others, watched_elsewhere) = Default::default();
+        let mut whole =
+            Self { trees: compiler.parse_files()?, unwatched, adopted, others, watched_elsewhere };
         let link = &compiler.settings.link;
         if link.files.is_empty() && !link.searches {
             return Ok(whole);
@@ -42,15 +46,15 @@ impl WholeProgram {
         inputs.retain(|input| {
             link.files.contains(input) || ferry_stored::offloads(input) || !is_systems(input)
         });
-        let reports = |library: &Path| {
-            compiler.settings.reporting.is_some()
+        for library in inputs.iter().filter(|input| ferry_stored::is_shared_library(input)) {
+            if compiler.settings.reporting.is_some()
                 && ferry_stored::exports(library, &ANY_PART.to_string_lossy())
-        };
-        let libraries =
-            inputs.iter().filter(|input| ferry_stored::is_shared_library(input) && !reports(input));
-        whole
-            .unwatched
-            .extend(libraries.map(|library| Unwatched::library(library, ferry_stored::offloads(library))));
+            {
+                whole.watched_elsewhere.extend(linker::own_exports(library));
+            } else {
+                whole.unwatched.push(Unwatched::library(library, ferry_stored::offloads(library)));
+            }
+        }
 
         let (mut kept_members, mut replaces_member) = (Vec::new(), false);
         for object in Catalogue::linked_objects(&inputs, &trial.path())? {

@@ -19,7 +19,7 @@ const SOURCES: [&str; 7] = [
 
 /// The kinds of `ferry check` and `ferry profile` that scripts rely on.
 const FINDINGS: &str = "unmapped-access out-of-bounds uninitialized-read stale-read lost-write data-race \
-    barrier-divergence deadlock foreign-stack-access redundant-transfer idle-threads repeated-work \
+    barrier-divergence deadlock foreign-stack-access redundant-transfer idle-threads repeated-work non-finite \
     uncoalesced-access bank-conflict divergence contended-atomic low-parallelism stack-traffic";
 
 pub fn trials() -> Vec<Trial> {

@@ -54,6 +54,11 @@ impl Progress {
         self.region.is_some()
     }
 
+    /// Whether a region is running, and a second thread is known to take part.
+    pub fn has_several_threads(&self) -> bool {
+        self.in_region() && self.entered[0] > 1
+    }
+
     /// Some threads left a region while others waited in it. The team's barriers no longer order anything.
     pub fn is_broken(&self) -> bool {
         self.is_broken

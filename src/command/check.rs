@@ -24,6 +24,9 @@ pub struct Check {
     /// Write them to FILE too, as SARIF, for code review tools
     #[arg(long, value_name = "FILE")]
     sarif: Option<PathBuf>,
+    /// Stop at the first operation in a kernel that makes a NaN or an infinity from finite values
+    #[arg(long)]
+    nan: bool,
     /// Make the edits that surely mend an error, and show them as a diff
     #[arg(long)]
     fix: bool,
@@ -40,8 +43,9 @@ impl Check {
     }
 }
 
-pub fn check(check @ Check { compilation, .. }: &Check) -> Result<u8> {
+pub fn check(check @ Check { nan, compilation, .. }: &Check) -> Result<u8> {
     let mut compiler = Compiler::new(compilation)?;
+    compiler.settings.finds_nans = *nan;
     check.outputs().try_for_each(|path| output::check_destination(path, &compilation.files))?;
     let status = build_and_run(&mut compiler, check);
     if let Err(Failure::Rejected) = status {

@@ -35,6 +35,7 @@ struct Description {
     adopted: Vec<StoredUnit>,
     others: Vec<StoredUnit>,
     unwatched: Vec<Unwatched>,
+    watched_elsewhere: Vec<String>,
 }
 
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -70,9 +71,10 @@ pub fn link(settings: Settings, mode: Mode) -> Result<Executable> {
         true => CheckedBuild::instrument(compiler, &whole).map(|(build, units)| (build.places, units))?,
         false => (Default::default(), whole.split(compiler)?),
     };
-    let WholeProgram { adopted, others, unwatched, .. } = whole;
+    let WholeProgram { adopted, others, unwatched, watched_elsewhere, .. } = whole;
     let (release, fingerprint) = (RELEASE.into(), places.fingerprint());
-    let description = Description { release, mode, flags, fingerprint, adopted, others, unwatched };
+    let description =
+        Description { release, mode, flags, fingerprint, adopted, others, unwatched, watched_elsewhere };
     let description = postcard::to_allocvec(&description).expect("it is plain data");
     let ferry = std::env::current_exe().map_err(Failure::cannot("find ferry's own file"))?;
     ferry_middle::make_reporting(&mut units, mode, places.count(), ferry.as_os_str().as_bytes(), description);

@@ -92,7 +92,9 @@ impl EndedRun {
         &mut self,
         mut compile: impl FnMut(&mut Compiler, &WholeProgram, u64) -> Result<()>,
     ) -> Result<()> {
-        for Description { mode, flags, fingerprint, adopted, others, .. } in std::mem::take(&mut self.parts) {
+        for Description { mode, flags, fingerprint, adopted, others, watched_elsewhere, .. } in
+            std::mem::take(&mut self.parts)
+        {
             let mut compiler = super::compiler(
                 Settings { code: CodeOptions::from_flags(&flags)?, ..Settings::default() },
                 mode,
@@ -100,7 +102,7 @@ impl EndedRun {
             compiler.settings.warnings.are_silenced = true;
             compiler.sources = std::mem::take(&mut self.sources);
             let trees = adopted.iter().map(|unit| compiler.adopt(unit)).collect::<Result<_>>()?;
-            let whole = WholeProgram { trees, unwatched: Vec::new(), adopted, others };
+            let whole = WholeProgram { trees, unwatched: Vec::new(), adopted, others, watched_elsewhere };
             compile(&mut compiler, &whole, fingerprint)?;
             self.sources = compiler.sources;
             self.trees.extend(whole.trees);

@@ -105,6 +105,16 @@ fn a_program_and_its_library_make_one_report_under_ctest() {
 }
 
 #[test]
+fn a_mistake_that_spans_a_program_and_its_library_is_found() {
+    let folder = project();
+    folder.write("main.c", MAIN.replace("total(w", "total(v"));
+    let said = folder
+        .expect("ferry --check -shared race.c -o librace.so; ferry --check main.c ./librace.so; ./a.out", 1);
+    assert_has(&said.stderr, "race.c:4:38: error: the device reads an old `v[1]`");
+    assert_has(&said.stderr, "write `map(tofrom: v)` at line 5");
+}
+
+#[test]
 fn a_library_that_python_loads_reports_when_python_ends() {
     let folder = project();
     folder.write(
@@ -131,6 +141,14 @@ fn each_rank_is_named_and_has_a_file_of_its_own() {
         let json = json(&folder, &format!("out.rank{rank}.json"));
         assert_eq!((&json["rank"], &json["verdict"]), (&rank.into(), &verdict.into()));
     }
+}
+
+#[test]
+fn nans_are_looked_for_on_request() {
+    let folder = Folder::with(&[]);
+    let said = folder
+        .expect(r#"ferry --check=nan -c "$REPOSITORY"/tests/check/first_infinity.c; ferry *.o; ./a.out"#, 1);
+    assert_has(&said.stderr, "gets -inf from");
 }
 
 #[test]

@@ -236,6 +236,32 @@ pub enum Fact {
         /// How many iterations lie between them.
         distance: u64,
     },
+    /// Two iterations of a divided loop meet, which this run happened to give to one thread or team.
+    RaceByChance {
+        at: Byte,
+        accesses: [Access; 2],
+    },
+    /// Nothing orders a task before a later access, though this run's thread did the task at once.
+    TaskRace {
+        task: Site,
+        at: Byte,
+        /// The task's first.
+        accesses: [Access; 2],
+        /// The later access is by the code that created the task.
+        is_creator: bool,
+    },
+    /// Each thread takes a lock while it holds the one that the thread before it takes, in a ring.
+    LockOrder {
+        /// Each with where it took the lock that it holds, and where it takes the next.
+        steps: Vec<(Agent, [Site; 2])>,
+    },
+    NonFinite {
+        site: Site,
+        agent: Agent,
+        /// As the user would write them.
+        operands: Vec<String>,
+        result: String,
+    },
     /// The threads of a region wait at different barriers. The place of those that have left it is `None`.
     DivergedBarrier {
         region: Site,

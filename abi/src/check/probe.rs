@@ -50,8 +50,8 @@ pub enum Probe {
     /// Device: the flushes of OpenMP 5.2, 1.4.5. An ordered atomic comes with these.
     ReleaseFlush,
     AcquireFlush,
-    /// Device, after the lock is taken. `address` tells locks apart, and `other` is a [`LockScope`].
-    /// A thread may take a nestable lock again.
+    /// Device, after the lock is taken. `address` tells locks apart, and `other` is a [`LockScope`]. `bytes` is 1 if the
+    /// thread would not have waited for it. A thread may take a nestable lock again.
     Lock,
     Unlock,
     /// Device: the value of the `Read` that follows goes only back to the same bytes, as in `sum += x`.
@@ -73,16 +73,31 @@ pub enum Probe {
     Loop,
     /// Device: a [`crate::record::LoopEvent`]. Only a report asks for it.
     Iteration,
-    /// Device: the thread begins a loop whose iterations may run at once, though it runs them all. `other` is 1 for `simd`.
+    /// Device: the thread begins a loop whose iterations may run at once, though it runs them all. `other` is 1 for `simd`,
+    /// and `bytes` is 1 if the iterations have no private copies of their own.
     OpenLanes,
     NextLane,
     CloseLanes,
+    /// Device: the thread or team begins an iteration of a divided loop, which any other could have got. It is kept as
+    /// `Loop` is, and so is the probe after that loop.
+    NextTurn,
+    EndTurns,
+    /// Device: the thread creates a task, and runs it at once. `other` is 1 if it may be deferred, `bytes` if it is
+    /// final, and `address` if it may ask which thread runs it.
+    OpenTask,
+    CloseTask,
+    /// Device: the current task waits for the children that its dependences name, or for all.
+    Await,
+    /// Device: `bytes` holds the bits of an operand of the next `NonFinite`, and `other` its size.
+    Operand,
+    /// Device: likewise for the NaN or infinity that an operation has made of finite operands. A trap follows.
+    NonFinite,
 
     /// Host, after a `target` region: these bytes are the original of the variable that the region
-    /// declared with this site and [`Declared::CAPTURED`].
+    /// declared with this site and [`Declared::CAPTURED`]. `other` is 1 for a pointer.
     Original,
-    /// Host: the thread's next `Defer`, `Wait` or `Delegate` has a dependence on `address`, which is null for
-    /// `omp_all_memory`. `other` is 1 unless it is `in`.
+    /// The thread's next `Defer`, `Wait`, `Delegate`, `OpenTask` or `Await` has a dependence on `address`, which is null
+    /// for `omp_all_memory`. `other` is 1 unless it is `in`.
     Depend,
     /// Host: the thread's next device construct has `nowait`, though it runs to its end at once.
     Defer,
@@ -96,7 +111,7 @@ pub enum Probe {
 }
 
 impl Probe {
-    const ALL: [Self; 32] = {
+    const ALL: [Self; 39] = {
         use Probe::*;
         [
             Read,
@@ -124,6 +139,13 @@ impl Probe {
             OpenLanes,
             NextLane,
             CloseLanes,
+            NextTurn,
+            EndTurns,
+            OpenTask,
+            CloseTask,
+            Await,
+            Operand,
+            NonFinite,
             Original,
             Depend,
             Defer,
@@ -150,13 +172,7 @@ impl Probe {
     pub fn concerns_device(self) -> bool {
         !matches!(
             self,
-            Self::Original
-                | Self::Depend
-                | Self::Defer
-                | Self::Wait
-                | Self::Delegate
-                | Self::EnterTask
-                | Self::LeaveTask
+            Self::Original | Self::Defer | Self::Wait | Self::Delegate | Self::EnterTask | Self::LeaveTask
         )
     }
 }
@@ -174,11 +190,13 @@ bitflags::bitflags! {
         const CAPTURED = 1 << 3;
         /// Its declaration is reached again, and takes its value away (C11 6.2.4p6). Only the device cares.
         const RENEWED = 1 << 4;
+        /// One thread's lanes and tasks may share it: it is the compiler's own, or stands for a copy for each.
+        const COMBINED = 1 << 5;
     }
 }
 
 /// Whom a lock excludes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum LockScope {
     /// Whoever reaches the `omp_lock_t` at its address.
     Memory,

@@ -21,7 +21,7 @@ use self::tasks::{Dependence, Task};
 use crate::advice::Ledger;
 use crate::cause::{Cause, FindingKey};
 use crate::clause::Clause;
-use crate::device::link::{Link, Shortened};
+use crate::device::link::{Link, POINTER_BYTES, Shortened};
 use crate::device::shadow::{ByteState, Note, Status};
 use crate::device::storage::Storage;
 use crate::in_flight::InFlight;
@@ -177,7 +177,7 @@ impl Checker {
                 }
                 self.object_ends(block);
             }),
-            Probe::Original => self.original(&span, site),
+            Probe::Original => self.original(&span, site, other != 0),
             Probe::Depend => {
                 thread::with(|it| it.dependences.push(Dependence { address, writes: other != 0 }))
             }
@@ -347,8 +347,16 @@ impl Checker {
 
     /// Follows a region that had a firstprivate copy of `original`. Its read of the copy counts as a read of these
     /// bytes, and its write leaves a mark that the value is lost.
-    fn original(&self, original: &AddressRange, capture: Site) {
-        let Some(used) = thread::with(|it| it.captures.remove(&capture)) else { return };
+    fn original(&self, original: &AddressRange, capture: Site, is_pointer: bool) {
+        let Some(mut used) = thread::with(|it| it.captures.remove(&capture)) else { return };
+        // A region that walks along its copy of a pointer, or swaps it with another, means the host's to stay.
+        if is_pointer && used.read.take().is_some() {
+            let mut value = [0; POINTER_BYTES as usize];
+            memory::read(original.start, &mut value);
+            if value != [0; _] {
+                return;
+            }
+        }
         let mut host = lock(&self.host);
         if let Some((read, bytes)) = used.read {
             let matters = |cause: &Cause| match cause {

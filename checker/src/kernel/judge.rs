@@ -11,6 +11,7 @@ use super::WatchedLaunch;
 use super::iterations::{Clash, Iterations};
 use super::objects::{Objects, is_on_stack};
 use super::quiet::QuietReads;
+use super::tasks::{TaskClash, Tasks};
 use crate::cause::FindingKey;
 use crate::device::shadow::{ByteState, Note, Status};
 use crate::device::storage::Storage;
@@ -52,6 +53,9 @@ pub struct AccessJudge {
     pub races: race::TeamRaces,
     pub quiet: QuietReads,
     pub iterations: Iterations,
+    pub tasks: Tasks,
+    /// Those of the operations that have made a NaN or an infinity, by their threads.
+    operands: Vec<(u32, String)>,
     footprint: Footprint,
     team: u32,
     in_region: bool,
@@ -79,6 +83,8 @@ impl AccessJudge {
             races,
             quiet: QuietReads::new(),
             iterations: Iterations::default(),
+            tasks: Tasks::default(),
+            operands: Vec::new(),
             footprint: Footprint::default(),
             team: 0,
             in_region: false,
@@ -91,7 +97,7 @@ impl AccessJudge {
     pub fn begin(&mut self, team: u32) {
         (self.team, self.in_region, self.went_astray, self.is_misled) = (team, false, false, false);
         self.races.begin(team);
-        self.iterations = Iterations::default();
+        (self.iterations, self.tasks) = Default::default();
         self.quiet.forget();
     }
 
@@ -168,6 +174,7 @@ impl AccessJudge {
             history: &storage.history,
             range: storage.range.clone(),
             is_team_local: storage.is_team_local(),
+            is_mapped: storage.mirror().is_some(),
             name: &|address| storage.byte(address),
         };
         let settled = self.races.access(&target, touch.probe, touch.site, touch.call.first_thread, group);
@@ -195,22 +202,56 @@ impl AccessJudge {
                 group.addresses[lane],
                 (touch.site, touch.writes()),
             );
-            for Clash { directive, is_simd, address, deeds } in clashes {
-                let accesses =
-                    deeds.map(|((site, writes), _)| Access { site, ..self.access_by(touch, lane, writes) });
-                // A `simd` loop's fault shows at a later access, which may go to another object.
-                let at = || match storage.range.contains(&address) {
-                    true => storage.byte(address),
-                    false => Byte { object: Object::Unknown, offset: 0 },
-                };
-                let distance = deeds[1].1 - deeds[0].1;
-                self.note(("dependence", directive), || Fact::Dependence {
-                    directive,
-                    is_simd,
-                    at: at(),
-                    accesses,
-                    distance,
-                });
+            clashes.into_iter().for_each(|clash| self.report_dependence(touch, lane, storage, clash));
+        }
+    }
+
+    pub fn report_dependence(&self, touch: &Touch, lane: usize, storage: &Storage, clash: Clash) {
+        let Clash { directive, is_simd, address, deeds } = clash;
+        let accesses =
+            deeds.map(|((site, writes), _)| Access { site, ..self.access_by(touch, lane, writes) });
+        // A `simd` loop's fault shows at a later access, which may go to another object.
+        let at = || match storage.range.contains(&address) {
+            true => storage.byte(address),
+            false => Byte { object: Object::Unknown, offset: 0 },
+        };
+        let distance = deeds[1].1 - deeds[0].1;
+        self.note(("dependence", directive), || Fact::Dependence {
+            directive,
+            is_simd,
+            at: at(),
+            accesses,
+            distance,
+        });
+    }
+
+    pub fn report_task_race(&self, touch: &Touch, lane: usize, at: Byte, clash: &TaskClash) {
+        let TaskClash { task, deed: (site, writes), is_creator } = *clash;
+        let later = self.access_by(touch, lane, touch.writes());
+        let accesses = [Access { site, writes, ..later }, later];
+        self.note(("task", site, later.site), || Fact::TaskRace { task, at, accesses, is_creator });
+    }
+
+    /// Takes an operand, or the result after those.
+    #[cold]
+    pub fn note_number(&mut self, touch: &Touch) {
+        let [_, values, sizes] = touch.call.arguments;
+        for lane in lanes_of(touch.call.lanes) {
+            let number = match sizes[lane] {
+                4 => format!("{:?}", f32::from_bits(values[lane] as u32)),
+                _ => format!("{:?}", f64::from_bits(values[lane])),
+            };
+            let thread = touch.thread(lane);
+            if touch.probe == Probe::Operand {
+                self.operands.push((thread, number));
+                continue;
+            }
+            let operands =
+                self.operands.extract_if(.., |(own, _)| *own == thread).map(|(_, it)| it).collect();
+            let (agent, who) = (self.access_by(touch, lane, false).agent, (self.team, thread));
+            let mut first = lock(&self.launch.non_finite);
+            if first.as_ref().is_none_or(|(known, _)| who < *known) {
+                *first = Some((who, Fact::NonFinite { site: touch.site, agent, operands, result: number }));
             }
         }
     }

@@ -3,8 +3,10 @@
 mod iterations;
 mod judge;
 mod objects;
+mod one_thread;
 mod quiet;
 mod stacks;
+mod tasks;
 mod team;
 
 use std::sync::atomic::AtomicBool;
@@ -47,6 +49,8 @@ struct WatchedLaunch {
     captures: Mutex<FxHashMap<Site, Capture>>,
     /// Whether an access has missed every object, and was dropped.
     went_astray: AtomicBool,
+    /// The NaN or infinity of the lowest team and thread that has stopped at one.
+    non_finite: Mutex<Option<((u32, u32), Fact)>>,
 }
 
 struct Watchers(Arc<WatchedLaunch>);
@@ -86,6 +90,7 @@ impl CheckedDevice {
             host_memory: Mutex::default(),
             captures: Mutex::default(),
             went_astray: false.into(),
+            non_finite: Mutex::default(),
         });
         let result = run(&Watchers(launch.clone()));
         task.inspect(|task| self.note_pending(&mut turn.pending, task, launch.construct.place));
@@ -94,18 +99,21 @@ impl CheckedDevice {
         }
 
         let went_astray = launch.went_astray.load(Relaxed);
-        let mut is_stuck = false;
         let mut findings = launch.races.findings(result.as_ref().err());
         // A deadlock may only mean that a thread waits for the value of a load that was dropped.
         findings.retain(|(fact, _)| !(went_astray && matches!(fact, Fact::Deadlock { .. })));
+        findings.extend(lock(&launch.non_finite).take().map(|(_, fact)| (fact, 1)));
+        let mut is_stuck = false;
         for (fact, count) in findings {
-            is_stuck |= matches!(fact, Fact::Deadlock { .. } | Fact::DivergedBarrier { .. });
+            is_stuck |=
+                matches!(fact, Fact::Deadlock { .. } | Fact::DivergedBarrier { .. } | Fact::NonFinite { .. });
             self.checker.log.note(place(&fact, &launch.line), count, Some(&launch.line), || fact);
         }
         let is_explained = result.as_ref().is_err_and(|fault| match fault.kind {
             // It may follow from a dropped access too, but it tells the user more.
             FaultKind::Assertion { .. } => false,
-            FaultKind::Deadlock { .. }
+            FaultKind::Trap
+            | FaultKind::Deadlock { .. }
             | FaultKind::DivergedBarrier { .. }
             | FaultKind::MismatchedBarrier { .. } => is_stuck || went_astray,
             _ => went_astray,
@@ -128,7 +136,9 @@ impl CheckedDevice {
 fn place(fact: &Fact, kernel: &Line) -> u64 {
     let kind = std::mem::discriminant(fact);
     match fact {
-        Fact::Race { accesses, .. } => digest((kind, accesses.map(|access| access.site))),
+        Fact::Race { accesses, .. } | Fact::RaceByChance { accesses, .. } => {
+            digest((kind, accesses.map(|access| access.site)))
+        }
         Fact::DivergedBarrier { region: site, .. } | Fact::PoorlyDivided { site, .. } => digest((kind, site)),
         Fact::SkippedConstruct { met, .. } => digest((kind, met.place)),
         _ => digest((kind, kernel)),

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ferry_abi::check::{Declared, Probe, Site};
 use ferry_simulator::{Argument, FaultKind, HookCall, TeamWatcher, is_host, lanes_of};
 
-use super::WatchedLaunch;
 use super::judge::{AccessJudge, Touch};
 use super::objects::{Objects, is_on_stack};
+use super::{WatchedLaunch, one_thread};
 use crate::device::shadow::Status;
 use crate::device::storage::Storage;
 use crate::lanes::LaneGroup;
@@ -156,6 +156,9 @@ impl TeamWatcher for TeamProbes {
 
     fn call(&mut self, call: &HookCall) {
         let Some((probe, site)) = Probe::from_tag(call.tag + self.tag_offset) else { return };
+        if !self.judge.iterations.is_idle() || !self.judge.tasks.is_idle() {
+            one_thread::follow(&mut self.judge, &mut self.objects, &Touch { call, probe, site });
+        }
         match probe {
             Probe::Read if self.judge.iterations.is_idle() && self.judge.quiet.cover(call) => {}
             Probe::Read | Probe::Write => self.access(&Touch { call, probe, site }, call.arguments[2]),
@@ -165,19 +168,17 @@ impl TeamWatcher for TeamProbes {
             Probe::Copy => self.copy(call, site),
             Probe::Declare => self.declare(call, site),
             Probe::Free => lanes_of(call.lanes).for_each(|lane| self.objects.free(call.arguments[0][lane])),
-            Probe::OpenLanes | Probe::NextLane | Probe::CloseLanes => {
-                for lane in lanes_of(call.lanes) {
-                    let (thread, iterations) = (call.first_thread + lane as u32, &mut self.judge.iterations);
-                    match probe {
-                        Probe::OpenLanes => iterations.open(thread, site, call.arguments[2][lane] == 1),
-                        Probe::NextLane => iterations.next(thread),
-                        _ => iterations.close(thread),
-                    }
-                }
-            }
+            Probe::OpenLanes
+            | Probe::NextLane
+            | Probe::CloseLanes
+            | Probe::Depend
+            | Probe::OpenTask
+            | Probe::CloseTask
+            | Probe::Await => one_thread::steer(&mut self.judge, call, probe, site),
+            Probe::Operand | Probe::NonFinite => self.judge.note_number(&Touch { call, probe, site }),
             _ => self.judge.synchronise(call, probe, site),
         }
-        if !matches!(probe, Probe::Read | Probe::Write) {
+        if !matches!(probe, Probe::Read | Probe::Write | Probe::NextTurn) {
             self.judge.quiet.forget();
         }
     }

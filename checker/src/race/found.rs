@@ -5,7 +5,13 @@ use std::collections::BTreeMap;
 use ferry_abi::check::{Access, Agent, Byte, Fact, Site};
 
 #[derive(Default)]
-pub struct Races(BTreeMap<[Site; 2], Race>);
+pub struct Races(BTreeMap<Key, Race>);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    is_by_chance: bool,
+    sites: [Site; 2],
+}
 
 struct Race {
     count: u64,
@@ -38,12 +44,30 @@ impl Races {
         let [first, second] = accesses.each_ref().map(position);
         let rank = ([first.max(second), first.min(second)], address);
         let example = || Fact::Race { at: name(address), accesses, in_critical };
-        self.add(accesses.map(|access| access.site), count, rank, example);
+        self.add(
+            Key { is_by_chance: false, sites: accesses.map(|access| access.site) },
+            count,
+            rank,
+            example,
+        );
     }
 
-    fn add(&mut self, sites: [Site; 2], count: u64, rank: Rank, example: impl FnOnce() -> Fact) {
-        let Some(race) = self.0.get_mut(&sites) else {
-            self.0.insert(sites, Race { count, rank, example: example() });
+    pub fn note_by_chance(
+        &mut self,
+        accesses: [Access; 2],
+        sector: u64,
+        count: u64,
+        at: impl FnOnce() -> Byte,
+    ) {
+        let rank = ([position(&accesses[1]); 2], sector);
+        self.add(Key { is_by_chance: true, sites: accesses.map(|access| access.site) }, count, rank, || {
+            Fact::RaceByChance { at: at(), accesses }
+        });
+    }
+
+    fn add(&mut self, key: Key, count: u64, rank: Rank, example: impl FnOnce() -> Fact) {
+        let Some(race) = self.0.get_mut(&key) else {
+            self.0.insert(key, Race { count, rank, example: example() });
             return;
         };
         race.count += count;
@@ -53,12 +77,15 @@ impl Races {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (sites, race) in other.0 {
-            self.add(sites, race.count, race.rank, || race.example);
+        for (key, race) in other.0 {
+            self.add(key, race.count, race.rank, || race.example);
         }
     }
 
-    pub fn facts(self) -> impl Iterator<Item = (Fact, u64)> {
+    /// Where two threads did meet, that says more than the iterations that might have.
+    pub fn facts(mut self) -> impl Iterator<Item = (Fact, u64)> {
+        let has_real = self.0.keys().any(|key| !key.is_by_chance);
+        self.0.retain(|key, _| key.is_by_chance != has_real);
         self.0.into_values().map(|race| (race.example, race.count))
     }
 }

@@ -12,6 +12,7 @@ use super::history::Cursor;
 use super::locks::{Exclusion, LockSetId};
 use super::order::Order;
 use super::record::{AccessKind, AccessRecord, ByteMask, SECTOR, WHOLE_SECTOR, sectors};
+use super::turns::Turns;
 use super::{AccessedObject, WarpThreads};
 use crate::lanes::{LaneGroup, Repeats};
 use crate::ranges::{AddressRange, length};
@@ -19,6 +20,7 @@ use crate::ranges::{AddressRange, length};
 pub struct RaceJudge<'a> {
     pub order: &'a mut Order,
     pub races: &'a mut Races,
+    pub turns: &'a Turns,
     pub target: &'a AccessedObject<'a>,
     /// The size of one thread's access.
     pub bytes: u64,
@@ -91,20 +93,28 @@ impl RaceJudge<'_> {
     fn visit(&mut self, cursor: &mut Cursor, address: u64, new: AccessRecord, has_acquired: bool) {
         let (mut sector, kind) = (cursor.sector(address), new.kind());
         let (mut own_team, mut other_teams) = (Tally::default(), Tally::default());
-        let (mut contested, mut counted) = (0, None);
+        let (mut contested, mut repeated, mut counted) = (0, 0, None);
         for old in sector.records() {
             let overlap = old.bytes & new.bytes;
             if overlap == 0 {
                 continue;
             }
             let mut ordered = self.order.precedes(old, &new, overlap, has_acquired);
+            let by_chance = if self.target.is_mapped { self.turns.by_chance(old, &new, ordered) } else { 0 };
             if kind.conflicts_with(old.kind()) {
                 contested |= overlap;
                 if ordered != overlap {
                     ordered |= self.accuse(old, &new, address, overlap & !ordered, &mut counted);
                 }
+                if by_chance != 0 {
+                    self.suspect(old, &new, address, by_chance);
+                }
             }
             let concurrent = overlap & !ordered;
+            // An earlier iteration's read stands in for this one, and races with this iteration's write too.
+            if kind == AccessKind::Read && old.kind() == kind {
+                (repeated, ordered) = (repeated | by_chance, ordered & !by_chance);
+            }
             let same_locks = old.locks() == new.locks();
             if kind.covers(old.kind()) && (same_locks || new.locks() == LockSetId::NONE) {
                 old.bytes &= !ordered;
@@ -116,10 +126,18 @@ impl RaceJudge<'_> {
         let (Tally(own), Tally(other)) = (own_team, other_teams);
         // No team has three witnesses, so these are of two threads of this team, or of two teams.
         let witnessed = own[1] | own[0] & other[0] | other[2];
-        sector.add(new.with_bytes(new.bytes & !witnessed));
+        sector.add(new.with_bytes(new.bytes & !witnessed & !repeated));
         let witnessed_for_all = if self.is_local { own[0] } else { other[0] };
         let settled = if new.locks() == LockSetId::NONE { witnessed_for_all & !contested } else { 0 };
         sector.settle(kind, new.bytes, settled);
+    }
+
+    #[cold]
+    fn suspect(&mut self, old: &AccessRecord, new: &AccessRecord, sector: u64, bytes: ByteMask) {
+        let byte = bytes.trailing_zeros();
+        let at = || (self.target.name)(sector + u64::from(byte));
+        let count = u64::from(bytes.count_ones()).div_ceil(self.bytes);
+        self.races.note_by_chance([old.access_at(byte), new.access_at(byte)], sector, count, at);
     }
 
     /// Notes a race, unless a lock keeps the two apart. Two witnesses of the one last `counted` count once. Gives the

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::record::AccessRecord;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Lock {
     pub scope: LockScope,
     pub address: u64,

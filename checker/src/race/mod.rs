@@ -9,11 +9,13 @@ mod found;
 mod hand_overs;
 mod history;
 mod judge;
+mod lock_order;
 mod locks;
 mod order;
 mod record;
 #[cfg(test)]
 mod tests;
+mod turns;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
@@ -29,6 +31,7 @@ use self::locks::Lock;
 use self::order::Order;
 use self::record::{AccessKind, AccessRecord};
 pub use self::record::{ByteMask, SECTOR, sectors};
+use self::turns::Turns;
 use crate::lanes::LaneGroup;
 use crate::{lock, sync};
 
@@ -55,7 +58,9 @@ impl LaunchRaces {
     /// Each fact with its count, in a fixed order. Every [`TeamRaces`] must have been dropped.
     pub fn findings(&self, fault: Option<&Fault>) -> Vec<(Fact, u64)> {
         let (races, others) = std::mem::take(&mut *lock(&self.found));
-        races.facts().chain(others.facts(self.teams, self.threads, fault)).collect()
+        // A run that has ended early may have ended in that very deadlock.
+        let ring = fault.is_none().then(|| self.order.ring_of_locks()).flatten().map(|fact| (fact, 1));
+        races.facts().chain(ring).chain(others.facts(self.teams, self.threads, fault)).collect()
     }
 }
 
@@ -65,6 +70,8 @@ pub struct AccessedObject<'a> {
     pub range: Range<u64>,
     /// No other team can reach it.
     pub is_team_local: bool,
+    /// It outlasts the launch, so no iteration can have it to itself.
+    pub is_mapped: bool,
     pub name: &'a dyn Fn(u64) -> Byte,
 }
 
@@ -92,6 +99,7 @@ pub struct TeamRaces {
     order: Order,
     progress: sync::Progress,
     races: Races,
+    turns: Turns,
 }
 
 impl TeamRaces {
@@ -101,6 +109,7 @@ impl TeamRaces {
             order: Order::new(Arc::clone(&launch.order), launch.threads),
             progress: sync::Progress::default(),
             races: Races::default(),
+            turns: Turns::default(),
             launch,
         }
     }
@@ -109,6 +118,11 @@ impl TeamRaces {
         self.generation = new_generation();
         self.order.begin(team);
         self.progress.begin(team);
+        self.turns = Turns::default();
+    }
+
+    pub fn has_several_threads(&self) -> bool {
+        self.progress.has_several_threads()
     }
 
     pub fn end(&mut self) {
@@ -140,8 +154,14 @@ impl TeamRaces {
         let like =
             AccessRecord::new(self.order.team(), self.order.now(), site, kind, !self.progress.in_region());
         let mut cursor = target.history.cursor(&target.range, generation);
-        let mut judge =
-            judge::RaceJudge { order: &mut self.order, races: &mut self.races, target, bytes, is_local };
+        let mut judge = judge::RaceJudge {
+            order: &mut self.order,
+            races: &mut self.races,
+            turns: &self.turns,
+            target,
+            bytes,
+            is_local,
+        };
         judge.group(&mut cursor, like, first, group);
         let is_plain = kind == AccessKind::Read && self.order.has_barriers_alone();
         let settled = if is_plain { cursor.settled(group.first_address(), kind) } else { 0 };
@@ -163,10 +183,17 @@ impl TeamRaces {
                     let Some(scope) = LockScope::from_number(others[lane]) else { continue };
                     let lock = Lock { scope, address: addresses[lane] };
                     match probe {
-                        Probe::Lock => self.order.lock(thread, lock, site),
+                        Probe::Lock => self.order.lock(thread, lock, site, counts[lane] == 0),
                         _ => self.order.unlock(thread, lock),
                     }
                 }
+            }
+            Probe::NextTurn | Probe::EndTurns => {
+                let threads = self.progress.in_region().then_some(threads);
+                let has_peers =
+                    if threads.is_some() { self.has_several_threads() } else { self.launch.teams > 1 };
+                let now = (probe == Probe::NextTurn && has_peers).then(|| self.order.tick());
+                self.turns.advance(threads, now);
             }
             Probe::Accumulate => self.order.accumulate(threads, addresses.values),
             Probe::Fork => {

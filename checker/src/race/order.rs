@@ -16,13 +16,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
-use ferry_abi::check::{LockScope, Site};
+use ferry_abi::check::{Fact, LockScope, Site};
 use ferry_simulator::{LANES, lanes_of};
 use rustc_hash::FxHashMap;
 
 use super::WarpThreads;
 use super::clock::Clock;
 use super::hand_overs::{Guarded, HandOvers, Heard, Moment};
+use super::lock_order::{Edge, LockId, LockOrder};
 use super::locks::{Exclusion, Lock, LockSetId, LockSets};
 use super::record::{AccessKind, AccessRecord, ByteMask, sectors};
 use crate::lock;
@@ -37,6 +38,14 @@ pub struct Shared {
     mail: Mutex<Mail>,
     has_mail: AtomicBool,
     hand_overs: Mutex<HandOvers>,
+    lock_order: Mutex<LockOrder>,
+}
+
+impl Shared {
+    /// After the launch.
+    pub fn ring_of_locks(&self) -> Option<Fact> {
+        std::mem::take(&mut *lock(&self.lock_order)).ring(&mut lock(&self.hand_overs))
+    }
 }
 
 /// A mailbox keeps all that was ever posted to it. A probe and its access are two steps, so a reader may have seen
@@ -446,16 +455,31 @@ impl Order {
         Moment { team: self.team, thread, time: self.now, phase: self.phase, acquired, heard }
     }
 
-    pub fn lock(&mut self, thread: u32, lock: Lock, site: Site) {
+    pub fn lock(&mut self, thread: u32, lock: Lock, site: Site, may_wait: bool) {
         let since = self.now;
         let held = &mut self.thread(thread).held;
         if let Some(nested) = held.iter_mut().find(|held| held.lock == lock) {
             nested.depth += 1;
             return;
         }
+        let is_nested = !held.is_empty();
         self.acquire(thread, &self.collect(Mailbox::Signal(lock), ByteMask::MAX));
+        if is_nested && may_wait {
+            self.note_lock_order(thread, lock, site);
+        }
         self.thread(thread).held.push(Held { lock, site, depth: 1, since, written: Vec::new() });
         self.count_locks(thread);
+    }
+
+    fn note_lock_order(&self, thread: u32, next: Lock, site: Site) {
+        let id = |lock: Lock| -> LockId { (lock, lock.is_team_local().then_some(self.team)) };
+        let (held, moment) = (&self.threads[thread as usize].held, self.moment(thread));
+        let is_users = |lock: Lock| matches!(lock.scope, LockScope::Memory | LockScope::Team);
+        for first in held.iter().filter(|it| is_users(it.lock) && is_users(next)) {
+            let (held, moment) = (held.iter().map(|it| id(it.lock)).collect(), moment.clone());
+            let edge = Edge { to: id(next), held, sites: [first.site, site], moment };
+            lock(&self.shared.lock_order).add(id(first.lock), edge);
+        }
     }
 
     pub fn unlock(&mut self, thread: u32, lock: Lock) {

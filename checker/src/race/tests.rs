@@ -81,6 +81,7 @@ impl Grid {
             history: &self.history,
             range: BASE..BASE + BYTES,
             is_team_local: false,
+            is_mapped: true,
             name: &name,
         };
         let addresses = std::array::from_fn(|lane| BASE + at(u64::from(threads.first) + lane as u64));

@@ -384,16 +384,20 @@ impl Words<'_> {
             None => format!("map(tofrom: {name})"),
         };
         let text = format!("add `{clause}` at line {}", self.program.line(directive.span));
+        let is_pointer = sum.as_ref().and_then(Spot::lvalue).is_some_and(|it| it.ty.is_pointer());
+        let fix = match is_pointer {
+            true => Fix::in_words(format!(
+                "bring back an index, since the device's addresses are not the host's; \
+                 or add `private({name})`, if the region only uses it itself"
+            )),
+            false => Fix::new(text, [self.program.add_clause(directive, &clause)]),
+        };
         let finding = Finding::new(
             Diagnostic::error("lost-write", self.program.span(write)?, message),
             "the device writes its copy here",
         );
         let finding = finding.and(place.span, "a scalar that no clause names is firstprivate");
         let finding = finding.and(self.program.span(read), "the host reads the old value here");
-        Some(
-            finding
-                .about(name.to_string())
-                .with_fix(Fix::new(text, [self.program.add_clause(directive, &clause)])),
-        )
+        Some(finding.about(name.to_string()).with_fix(fix))
     }
 }

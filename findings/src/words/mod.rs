@@ -4,6 +4,7 @@ mod advice;
 mod bounds;
 mod copies;
 mod deferred;
+mod numbers;
 mod races;
 mod waits;
 
@@ -71,6 +72,14 @@ impl Words<'_> {
             Fact::Race { at, accesses, in_critical } => self.race(at, *accesses, *in_critical),
             Fact::Dependence { directive, is_simd, at, accesses, distance } => {
                 self.dependence(*directive, *is_simd, at, *accesses, *distance)
+            }
+            Fact::RaceByChance { at, accesses } => self.race_by_chance(at, *accesses),
+            Fact::TaskRace { task, at, accesses, is_creator } => {
+                self.task_race(*task, at, *accesses, *is_creator)
+            }
+            Fact::LockOrder { steps } => self.lock_order(steps),
+            Fact::NonFinite { site, agent, operands, result } => {
+                self.non_finite(*site, *agent, operands, result)
             }
             Fact::DivergedBarrier { region, groups } => self.diverged_barrier(*region, groups),
             Fact::SkippedConstruct { met, threads } => self.skipped_construct(met, *threads),

@@ -6,7 +6,7 @@ use ferry_frontend::ast::{
     Body, ClauseKind, Construct, Expression, ExpressionKind, Leaf, Node, Statement, StatementKind, VariableId,
 };
 
-use super::Words;
+use super::{Words, verb};
 use crate::finding::Finding;
 use crate::fix::{Edit, Fix};
 use crate::patterns::{is_scratch, reduction_operator, uses};
@@ -58,6 +58,41 @@ impl Words<'_> {
         Some(finding.with_fix(fix.unwrap_or_else(|| general_remedy(is_across_teams))))
     }
 
+    pub(super) fn race_by_chance(&self, at: &Byte, [earlier, later]: [Access; 2]) -> Option<Finding> {
+        let element = self.program.name(at, self.program.code(later.site).as_ref()).element;
+        let mut finding = self.race(at, [earlier, later], false)?;
+        finding.diagnostic.message = format!(
+            "one iteration {} {element} and another {} it, and only by chance did {} run both",
+            verb(earlier),
+            verb(later),
+            team(later)
+                .filter(|_| earlier.agent != later.agent)
+                .map_or(self.agent(later.agent), |it| format!("team {it}"))
+        );
+        Some(finding)
+    }
+
+    pub(super) fn task_race(
+        &self,
+        task: Site,
+        at: &Byte,
+        [earlier, later]: [Access; 2],
+        is_creator: bool,
+    ) -> Option<Finding> {
+        let named = self.program.name(at, self.program.code(later.site).as_ref());
+        let (who, remedy) = match is_creator {
+            true => ("its creator", "wait for the task first, with `#pragma omp taskwait`"),
+            false => ("another", "order the tasks with `depend`, give each its own data, or use `atomic`"),
+        };
+        let message =
+            format!("a task {} {} and {who} {} it, in no order", verb(earlier), named.element, verb(later));
+        let mut finding = self.error("data-race", later, message)?.about(named.variable);
+        finding.diagnostic.labels[0].message = format!("{who} {} it here", verb(later));
+        let finding =
+            finding.and(self.program.span(earlier.site), format!("the task {} it here", verb(earlier)));
+        Some(finding.and(self.program.span(task), "this task may run later").with_fix(Fix::in_words(remedy)))
+    }
+
     pub(super) fn dependence(
         &self,
         directive: Site,
@@ -67,7 +102,6 @@ impl Words<'_> {
         distance: u64,
     ) -> Option<Finding> {
         let named = self.program.name(at, self.program.code(later.site).as_ref());
-        let verb = |access: Access| if access.writes { "writes" } else { "reads" };
         let message = format!(
             "an iteration {} {}, and the one {distance} later {} it, though they may run at once",
             verb(earlier),
@@ -80,13 +114,22 @@ impl Words<'_> {
             true => "remove `simd`, or give it a `safelen` that no dependence is shorter than",
             false => "leave this loop to run in order, or make the update `atomic`",
         };
+        let fix = self.reduce_in_lanes(directive, [earlier, later]).unwrap_or_else(|| Fix::in_words(remedy));
         let finding = finding
             .and(self.program.span(earlier.site), format!("the earlier one {} it here", verb(earlier)));
-        Some(
-            finding
-                .and(self.program.span(directive), "the iterations of this loop")
-                .with_fix(Fix::in_words(remedy)),
-        )
+        Some(finding.and(self.program.span(directive), "the iterations of this loop").with_fix(fix))
+    }
+
+    /// For a scalar that the iterations of `simd` or `loop` only accumulate into.
+    fn reduce_in_lanes(&self, directive: Site, accesses: [Access; 2]) -> Option<Fix> {
+        let write = self.program.code(accesses.iter().find(|it| it.writes)?.site)?;
+        let (directive, operator) =
+            (self.program.code(directive)?.directives().next()?, reduction_operator(&write)?);
+        let ExpressionKind::Variable(variable) = write.lvalue()?.kind else { return None };
+        let accumulates = write.is_inside(directive)
+            && uses(&write, directive, variable).iter().all(|it| reduction_operator(it) == Some(operator));
+        let clause = format!("reduction({operator}: {})", write.unit.variables[variable].name);
+        self.add_reductions(&[directive], variable, &clause).filter(|_| accumulates)
     }
 
     /// For `parallel` before a loop, with its `for` forgotten.

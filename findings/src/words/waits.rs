@@ -1,6 +1,6 @@
 //! Threads that wait in vain: `barrier-divergence` and `deadlock`.
 
-use ferry_abi::check::{Group, Line, Site};
+use ferry_abi::check::{Agent, Group, Line, Site};
 use ferry_diagnostics::{Diagnostic, counted};
 use ferry_frontend::ast::{Expression, ExpressionKind, Leaf};
 
@@ -111,6 +111,33 @@ impl Words<'_> {
             finding
                 .about(lock.map(|lock| lock.trim_start_matches('&').to_owned()))
                 .with_fix(Fix::in_words(fix)),
+        )
+    }
+
+    pub(super) fn lock_order(&self, steps: &[(Agent, [Site; 2])]) -> Option<Finding> {
+        let [(first, [_, site]), (second, _), rest @ ..] = steps else { return None };
+        let (first, second) = (self.agent(*first), self.agent(*second));
+        let message = match rest.len() {
+            0 => format!(
+                "{first} and {second} take two locks in opposite orders, and can wait for each other for ever"
+            ),
+            _ => format!(
+                "{} threads each take a lock that the next one holds, and can wait for ever",
+                steps.len()
+            ),
+        };
+        let diagnostic = Diagnostic::error("deadlock", self.program.span(*site)?, message);
+        let mut finding = Finding::new(diagnostic, format!("{first} takes its second lock here"));
+        for (agent, [held, wanted]) in steps {
+            let agent = self.agent(*agent);
+            finding = finding
+                .and(self.program.span(*held), format!("{agent} takes its first lock here"))
+                .and(self.program.span(*wanted), format!("{agent} takes its second lock here"));
+        }
+        Some(
+            finding.with_fix(Fix::in_words(
+                "this run escaped by chance: take the locks in one order everywhere",
+            )),
         )
     }
 

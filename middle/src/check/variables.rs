@@ -14,7 +14,7 @@ pub(super) struct Usage {
     roots: FxHashMap<Temp, Symbol>,
     /// The variables that may be reached through a pointer.
     pub exposed: Variables,
-    /// The variables that a parallel region, a league or a task shares and writes.
+    /// The variables that a parallel region, a league, a task or the lanes of a loop share and write.
     pub contended: Variables,
     /// The scalars that the program's own code may read before it gives them a value.
     pub read_early: Variables,
@@ -40,11 +40,25 @@ impl Usage {
             let Some(Construct { kind, body: Some(body), .. }) = instruction.as_construct() else { return };
             let stored = usage.stored_in(body);
             usage.contended.extend(shared_by(kind).filter(|variable| stored.contains(variable)));
+            if let ConstructKind::Lanes(Promise::Lockstep | Promise::Independent) = kind {
+                let loops = body.instructions().filter_map(Instruction::as_construct).flat_map(|it| &it.body);
+                let carried = Vec::from_iter(loops.flat_map(|body| usage.carried_by(body, &function.locals)));
+                usage.contended.extend(carried);
+            }
         });
         let reduced = function.locals.variables.iter_enumerated();
         let reduced = reduced.filter(|(_, it)| it.sharing == Sharing::Reduction).map(|(id, _)| id).collect();
         usage.follow_assignments(&function.body, reduced);
         usage
+    }
+
+    /// The scalars through which one run of a loop's body may pass a value to the next, but for those of reductions.
+    pub fn carried_by(&mut self, body: &Graph<Construct>, locals: &Locals) -> Variables {
+        let outer = std::mem::take(&mut self.read_early);
+        self.follow_assignments(body, Variables::default());
+        let (mut carried, stored) = (std::mem::replace(&mut self.read_early, outer), self.stored_in(body));
+        carried.retain(|it| stored.contains(it) && locals.variables[*it].sharing != Sharing::Reduction);
+        carried
     }
 
     pub fn uses_result(&self, plain: &Plain) -> bool {

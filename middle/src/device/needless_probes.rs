@@ -35,8 +35,9 @@ pub(super) fn find(
             Some((function, probe, operands, points_to.of(function, address)))
         })
     };
-    let flags =
-        |operand: &Operand| operand.as_constant().map(|it| Declared::from_bits_truncate(it.bits as u64));
+    let flags = |operand: &Operand| {
+        operand.as_constant().map(|it| Declared::from_bits_truncate(it.bits as u64) - Declared::COMBINED)
+    };
     let mut safe = BTreeSet::new();
     for (_, probe, operands, pointees) in probes() {
         if probe == Probe::Declare && flags(&operands[2]) == Some(Declared::WRITTEN | Declared::PADDED) {

@@ -6,16 +6,21 @@ use super::{Instrumenter, null};
 use crate::ir::*;
 
 impl Instrumenter<'_> {
-    pub(super) fn plain(&mut self, plain: Plain) {
+    pub(super) fn plain(&mut self, plain: &Plain) {
         self.builder.span = plain.span;
         let operation = plain.operation.clone();
         let result = plain.result.map(Operand::from);
         let size = |this: &Self, value: &Operand| Operand::size(this.builder.type_of(value).size());
         let copy = |this: &mut Self| this.builder.push(Instruction::Plain(plain.clone()));
         match (&operation, &result) {
+            (Operation::Load { access, .. }, Some(value))
+                if access.is_implied && self.state.replaced_pointers.contains(value) =>
+            {
+                copy(self)
+            }
             (Operation::Load { address, access }, Some(value)) => {
                 let bytes = size(self, value);
-                if access.is_implied || !self.usage.uses_result(&plain) {
+                if access.is_implied || !self.usage.uses_result(plain) {
                     self.copy(&null(), address, bytes);
                 } else {
                     if plain.result.is_some_and(|it| self.state.accumulating.contains(&it)) {
@@ -52,7 +57,7 @@ impl Instrumenter<'_> {
                     self.release(*order);
                     self.access(probe, address, bytes.clone());
                 }
-                let is_used = self.usage.uses_result(&plain);
+                let is_used = self.usage.uses_result(plain);
                 let reads = writes.is_none() || is_used || result.is_some() && acquires(*order);
                 copy(self);
                 if reads {
@@ -68,7 +73,9 @@ impl Instrumenter<'_> {
             (Operation::Call(call), _) => {
                 self.before_library_call(call);
                 copy(self);
+                self.state.only_tries = call.callee_name().is_some_and(|it| it.starts_with("omp_test_"));
                 self.after_library_call(call, result.as_ref());
+                self.state.only_tries = false;
             }
             (Operation::Intrinsic(Intrinsic::Alloca, bytes), Some(block)) => {
                 copy(self);

@@ -8,7 +8,7 @@ use ferry_abi::call::DependObject;
 use std::hash::{BuildHasher, BuildHasherDefault};
 
 use ferry_abi::check::{LockScope, Probe};
-use rustc_hash::FxHasher;
+use rustc_hash::{FxHashMap, FxHasher};
 
 use super::loops::{IN_REGION, IN_TEAM_CODE, Work};
 use super::{Instrumenter, SiteSource, emit_probe, null, number};
@@ -22,7 +22,14 @@ const PRIME_TEAM: i64 = 127;
 impl Instrumenter<'_> {
     /// Finds the captures whose writes may be lost.
     pub(super) fn note_device_constructs(&mut self, body: &Graph<Construct>) {
+        let mut loaded_from = FxHashMap::default();
         body.visit(&mut |instruction| {
+            if let Some(Plain { result: Some(value), operation: Operation::Load { address, .. }, .. }) =
+                instruction.as_plain()
+                && address.as_symbol().is_some()
+            {
+                loaded_from.insert(Operand::Temp(*value), address);
+            }
             let Some(Construct { kind, body, span }) = instruction.as_construct() else { return };
             let (ConstructKind::Target(target), Some(body)) = (kind, body) else { return };
             let stored = self.usage.stored_in(body);
@@ -36,14 +43,29 @@ impl Instrumenter<'_> {
                     self.state.inputs.insert(copy);
                 }
             }
+            for (Capture { variable: copy, kind, .. }, item) in target.arguments() {
+                let is_set = kind == CaptureKind::Pointer && stored.contains(&copy);
+                let source = self.builder.locals.variables[copy].source.as_ref().filter(|_| is_set);
+                let Some((source, &original)) = source.zip(loaded_from.get(&item.base)) else { continue };
+                let variable = Some((source.name.clone(), Sharing::Firstprivate));
+                self.state.captures.insert(copy, self.sites.site(SiteSource { span: *span, variable }));
+                self.state.replaced_pointers.insert(item.base.clone());
+                self.state.original_pointers.insert(copy, original.clone());
+                self.usage.exposed.extend([copy].into_iter().chain(original.as_variable()));
+            }
         });
     }
 
     pub(super) fn construct(&mut self, Construct { mut kind, body, span }: Construct) {
         self.builder.span = span;
         self.before_construct(&mut kind, body.as_ref());
-        let body = body.map(|body| self.construct_body(&kind, body));
+        let turns = match (&kind, &body) {
+            (ConstructKind::Loop(nest), Some(body)) => self.anonymous_level(nest, body),
+            _ => None,
+        };
+        let body = body.map(|body| self.construct_body(&kind, body, turns));
         self.builder.construct(Construct { kind: kind.clone(), body, span });
+        self.mark_turns(Probe::EndTurns, turns);
         self.after_construct(&kind);
     }
 
@@ -67,7 +89,7 @@ impl Instrumenter<'_> {
                     self.probe(
                         Probe::OpenLanes,
                         null(),
-                        Operand::i64(0),
+                        Operand::i64((promise == Promise::Collapsed).into()),
                         number((promise == Promise::Lockstep).into()),
                     );
                 }
@@ -85,19 +107,15 @@ impl Instrumenter<'_> {
                 *kind = ConstructKind::Masked(self.next_single_thread());
             }
             ConstructKind::Barrier | ConstructKind::Broadcast { .. } => {
-                self.mark(Probe::Wait);
+                self.wait();
                 self.mark(Probe::Barrier);
             }
             ConstructKind::Reduce(scope, items) => items.iter().for_each(|item| self.combine(*scope, item)),
             ConstructKind::Taskwait(dependences) => {
                 self.list(dependences);
-                self.mark(Probe::Wait);
+                self.wait();
             }
-            // With a false `if` clause, its creator waits for it.
-            ConstructKind::Task(task) if !task.dependences.is_empty() => {
-                self.list(&task.dependences);
-                self.mark(if task.condition.is_some() { Probe::Wait } else { Probe::Delegate });
-            }
+            ConstructKind::Task(task) => self.before_task(task, body.expect("a task has a body")),
             _ => {}
         }
         if let Some(request) = kind.request().filter(|request| request.is_deferred) {
@@ -106,7 +124,48 @@ impl Instrumenter<'_> {
         }
     }
 
-    fn construct_body(&mut self, kind: &ConstructKind, body: Graph<Construct>) -> Graph<Construct> {
+    fn before_task(&mut self, task: &Task, body: &Graph<Construct>) {
+        self.list(&task.dependences);
+        // With a false `if` clause, its creator waits for it.
+        if !task.dependences.is_empty() {
+            self.mark(if task.condition.is_some() { Probe::Wait } else { Probe::Delegate });
+        }
+        let may_defer = task
+            .condition
+            .as_ref()
+            .map_or(number(1), |it| self.builder.select(it.clone(), number(1), number(0)));
+        let is_final =
+            task.is_final.as_ref().map_or(Operand::i64(0), |it| self.builder.resize(it, Scalar::I64, false));
+        let asks_who = self.program.work_in(body).contains(Work::TELLS_THREADS_APART);
+        self.probe(Probe::OpenTask, number(asks_who.into()), is_final, may_defer);
+    }
+
+    fn wait(&mut self) {
+        self.mark(Probe::Wait);
+        self.await_tasks();
+    }
+
+    fn await_tasks(&mut self) {
+        if self.program.has_tasks {
+            self.mark(Probe::Await);
+        }
+    }
+
+    fn mark_turns(&mut self, probe: Probe, level: Option<u64>) {
+        level.into_iter().for_each(|level| self.probe(probe, number(level), Operand::i64(0), null()));
+    }
+
+    /// `turns` is a loop's [level](Self::anonymous_level).
+    fn construct_body(
+        &mut self,
+        kind: &ConstructKind,
+        body: Graph<Construct>,
+        turns: Option<u64>,
+    ) -> Graph<Construct> {
+        let was_anonymous = self.state.is_anonymous;
+        if let ConstructKind::Teams(_) | ConstructKind::Parallel(_) = kind {
+            self.state.is_anonymous = !self.program.work_in(&body).contains(Work::SINGLES_OUT);
+        }
         let given = given_to(kind);
         let own = if kind.is_outlined() { self.take_ownership(&body) } else { Vec::new() };
         let distributes = matches!(kind, ConstructKind::Loop(nest) if nest.among_teams.is_some());
@@ -153,6 +212,7 @@ impl Instrumenter<'_> {
             if lanes.is_some() && matches!(kind, ConstructKind::Loop(_)) {
                 this.mark(Probe::NextLane);
             }
+            this.mark_turns(Probe::NextTurn, turns);
             this.declare_all(&own, &given);
             repeated.into_iter().for_each(|span| this.note_repeated_loop(span));
             turn(this, Probe::Lock);
@@ -160,6 +220,7 @@ impl Instrumenter<'_> {
         let body = self.graph(body, enter, |this| {
             turn(this, Probe::Unlock);
             if is_region {
+                this.await_tasks();
                 this.mark(Probe::Leave);
             }
             if is_task {
@@ -167,7 +228,7 @@ impl Instrumenter<'_> {
             }
         });
         (self.state.is_on_device, self.state.is_distributed, self.state.is_in_loop) = outer;
-        self.state.lanes = lanes;
+        (self.state.lanes, self.state.is_anonymous) = (lanes, was_anonymous);
         body
     }
 
@@ -187,10 +248,22 @@ impl Instrumenter<'_> {
                         );
                     }
                 }
+                for Capture { variable, .. } in &target.captures {
+                    if let Some(original) = self.state.original_pointers.get(variable) {
+                        let operands = [original.clone(), Operand::size(Scalar::Pointer.size()), number(1)];
+                        emit_probe(
+                            &mut self.builder,
+                            Probe::Original,
+                            self.state.captures[variable],
+                            operands,
+                        );
+                    }
+                }
             }
+            ConstructKind::Task(_) => self.mark(Probe::CloseTask),
             ConstructKind::Parallel(_) => self.mark(Probe::Join),
             ConstructKind::Loop(_) if self.state.lanes.is_some() => self.mark(Probe::CloseLanes),
-            ConstructKind::Taskgroup => self.mark(Probe::Wait),
+            ConstructKind::Taskgroup => self.wait(),
             ConstructKind::Broadcast { variables, .. } => {
                 for Extent { address, bytes, .. } in variables {
                     self.access(Probe::Write, address, bytes.clone());
@@ -262,7 +335,7 @@ impl Instrumenter<'_> {
     }
 
     pub(super) fn lock(&mut self, probe: Probe, identity: Operand, scope: LockScope) {
-        self.probe(probe, identity, Operand::i64(0), number(scope as u64));
+        self.probe(probe, identity, Operand::i64(self.state.only_tries.into()), number(scope as u64));
     }
 }
 

@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const TELLS_TEAMS_APART = 1 << 2;
         /// By their numbers, or by any other of OpenMP's routines.
         const TELLS_THREADS_APART = 1 << 3;
+        /// It may find out who runs it, or order its threads: by a routine, an atomic, a lock or a construct for one.
+        const SINGLES_OUT = 1 << 4;
     }
 }
 
@@ -36,18 +38,23 @@ impl CalleeSummaries {
             Instruction::Plain(plain) => {
                 return match &plain.operation {
                     Operation::Call(Call { callee: Operand::Function(name), .. }) => match &**name {
-                        "omp_get_team_num" => Work::TELLS_TEAMS_APART,
-                        _ if name.starts_with("omp_") => Work::TELLS_THREADS_APART,
+                        "omp_get_team_num" => Work::TELLS_TEAMS_APART | Work::SINGLES_OUT,
+                        _ if name.starts_with("omp_") => Work::TELLS_THREADS_APART | Work::SINGLES_OUT,
                         _ => self.functions.get(name).copied().unwrap_or(Work::empty()),
                     },
                     Operation::Call(_) => Work::all() - Work::DIVIDES_AMONG_THREADS,
+                    Operation::Atomic { .. } | Operation::Fence(_) => Work::SINGLES_OUT,
                     _ => Work::empty(),
                 };
             }
         };
         let own = match &construct.kind {
             ConstructKind::Parallel(_) => Work::FORKS,
-            ConstructKind::Masked(_) => Work::TELLS_THREADS_APART,
+            ConstructKind::Masked(_) => Work::TELLS_THREADS_APART | Work::SINGLES_OUT,
+            ConstructKind::Single
+            | ConstructKind::Critical(_)
+            | ConstructKind::Ordered
+            | ConstructKind::Task(_) => Work::SINGLES_OUT,
             ConstructKind::Loop(nest) if nest.among_teams.is_some() => Work::TELLS_TEAMS_APART,
             ConstructKind::Loop(nest) if nest.among_threads.is_some() => Work::DIVIDES_AMONG_THREADS,
             _ => Work::empty(),
@@ -72,6 +79,22 @@ impl Instrumenter<'_> {
         for (level, division) in divisions {
             self.probe(Probe::Loop, number(*level), trips.clone(), number(*division as u64));
         }
+    }
+
+    /// The level of a divided loop, if its code cannot depend on which of its iterations one thread or team gets.
+    ///
+    /// A chunk size promises that, and `scratch[omp_get_thread_num()]` makes use of it.
+    pub(super) fn anonymous_level(&mut self, nest: &Loop, body: &Graph<Construct>) -> Option<u64> {
+        let (schedule, level) = match (&nest.among_teams, &nest.among_threads) {
+            (_, Some(schedule)) => (schedule, IN_REGION),
+            (schedule, None) => (schedule.as_ref()?, IN_TEAM_CODE),
+        };
+        let is_open = schedule.chunk.is_none()
+            && schedule.kind != ScheduleKind::Runtime
+            && nest.scan.is_none()
+            && !nest.is_ordered;
+        (is_open && self.state.is_anonymous && self.usage.carried_by(body, &self.builder.locals).is_empty())
+            .then_some(level)
     }
 
     /// The loop that every team of a league would run alike, if there is one.

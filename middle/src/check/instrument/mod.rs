@@ -16,6 +16,7 @@ mod constructs;
 mod iterations;
 mod library;
 mod loops;
+mod non_finite;
 mod storage;
 
 use std::hash::BuildHasher;
@@ -71,8 +72,17 @@ impl SiteTable {
     }
 }
 
-pub fn instrument(modules: &mut [Module<Construct>], _finds_nans: bool) -> SiteTable {
-    let program = CalleeSummaries::of(modules);
+/// `stops_at_nan` says of each floating-point operation whether a kernel is to end if that makes a NaN or an infinity.
+/// The functions `watched_elsewhere` are those of shared libraries that have probes of their own.
+pub fn instrument(
+    modules: &mut [Module<Construct>],
+    watched_elsewhere: &[String],
+    stops_at_nan: &dyn Fn(Span) -> bool,
+) -> SiteTable {
+    let mut program = CalleeSummaries::of(modules);
+    for name in watched_elsewhere {
+        program.functions.entry(name.as_str().into()).or_insert(loops::Work::empty());
+    }
     let takes_locks = modules.iter().flat_map(|it| it.functions.values()).any(accumulations::takes_locks);
     let mut sites = SiteTable::default();
     for module in modules {
@@ -80,8 +90,15 @@ pub fn instrument(modules: &mut [Module<Construct>], _finds_nans: bool) -> SiteT
             let usage = Usage::of(function);
             let builder = Builder::new(std::mem::take(&mut function.locals), function.span);
             let (program, globals, sites) = (&program, &module.globals, &mut sites);
-            let mut pass =
-                Instrumenter { program, globals, sites, usage, builder, state: FunctionState::default() };
+            let mut pass = Instrumenter {
+                program,
+                globals,
+                sites,
+                stops_at_nan,
+                usage,
+                builder,
+                state: FunctionState::default(),
+            };
             if takes_locks {
                 pass.state.accumulating = accumulations::accumulating_loads(&function.body);
             }
@@ -99,13 +116,20 @@ pub fn instrument(modules: &mut [Module<Construct>], _finds_nans: bool) -> SiteT
 struct CalleeSummaries {
     /// What each function of the program does, itself or through its callees.
     functions: FxHashMap<Name, loops::Work>,
+    has_tasks: bool,
 }
 
 impl CalleeSummaries {
     fn of(modules: &[Module<Construct>]) -> Self {
         let all = || modules.iter().flat_map(|module| &module.functions);
-        let mut program =
-            Self { functions: all().map(|(name, _)| (name.clone(), loops::Work::empty())).collect() };
+        let is_task = |it: &Instruction<Construct>| {
+            it.as_construct().is_some_and(|it| matches!(it.kind, ConstructKind::Task(_)))
+        };
+        let has_tasks = all().any(|(_, function)| function.body.any(is_task));
+        let mut program = Self {
+            has_tasks,
+            functions: all().map(|(name, _)| (name.clone(), loops::Work::empty())).collect(),
+        };
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for (name, function) in all() {
@@ -121,6 +145,7 @@ struct Instrumenter<'a> {
     program: &'a CalleeSummaries,
     globals: &'a IndexMap<Name, Global>,
     sites: &'a mut SiteTable,
+    stops_at_nan: &'a dyn Fn(Span) -> bool,
     usage: Usage,
     builder: Builder<Construct>,
     state: FunctionState,
@@ -140,11 +165,19 @@ struct FunctionState {
     inputs: Variables,
     /// What the code's `Lanes` construct promises, if it lies directly in one.
     lanes: Option<Promise>,
+    /// Whether the lock that is being taken is not waited for.
+    only_tries: bool,
     /// How many `single` constructs came before.
     singles: i32,
     /// Whether a `target`, and a `distribute`, are around the code in this function.
     is_on_device: bool,
     is_distributed: bool,
+    /// Whether the league or parallel region around the code, in this function, singles out no team or thread.
+    is_anonymous: bool,
+    /// The address of the original of each pointer among the `captures`.
+    original_pointers: FxHashMap<VariableId, Operand>,
+    /// Their values, which the host passes to a region that may only use the variable as scratch.
+    replaced_pointers: FxHashSet<Operand>,
     /// Whether the last `target` has a `num_teams` clause.
     counts_teams: bool,
     /// The results of the loads that get a [`Probe::Accumulate`].
@@ -183,7 +216,10 @@ impl Instrumenter<'_> {
             self.state.is_in_loop = is_in_loop || repeated.contains(&old_id);
             for instruction in block.instructions {
                 match instruction {
-                    Instruction::Plain(plain) => self.plain(plain),
+                    Instruction::Plain(plain) => {
+                        self.plain(&plain);
+                        self.look_for_non_finite(&plain);
+                    }
                     Instruction::Construct(construct) => self.construct(*construct),
                 }
             }

@@ -63,6 +63,9 @@ impl Instrumenter<'_> {
         if is_whole || variable.source.is_none() || variable.sharing == Sharing::Reduction {
             flags |= Declared::WRITTEN;
         }
+        if variable.source.is_none() || matches!(variable.sharing, Sharing::Reduction | Sharing::Linear) {
+            flags |= Declared::COMBINED;
+        }
         if let (Size::Fixed(bytes), true) = (size, flags.contains(Declared::PADDED)) {
             variable.size = Size::Fixed(bytes.saturating_add(RED_ZONE));
         }

@@ -18,6 +18,9 @@ const SMALL_FUNCTION: usize = 200;
 /// Once a kernel has copied this many instructions, calls share their callees.
 const COPY_BUDGET: usize = 8_000;
 
+/// The device knows a function by a small number, and Linux puts no code of the host's this low.
+const LAST_FUNCTION_NUMBER: u64 = 0xffff;
+
 fn accepts(callee: &Signature, call: &Signature) -> bool {
     let takes_arguments =
         callee.named_parameters.is_some() || callee.argument_types().eq(call.argument_types());
@@ -170,7 +173,7 @@ impl Specialiser<'_, '_> {
         match probe {
             Probe::Fork | Probe::Join => self.context.level == 0,
             Probe::Enter | Probe::Barrier | Probe::Workshare | Probe::Leave => self.context.is_active(),
-            Probe::Loop => {
+            Probe::Loop | Probe::NextTurn | Probe::EndTurns => {
                 operands[0].as_constant().is_some_and(|level| level.bits == self.context.level.into())
             }
             _ => probe.concerns_device(),
@@ -227,8 +230,14 @@ impl Specialiser<'_, '_> {
             targets.iter().map(|name| (number(name).into(), builder.new_block())).collect();
         let (default, after) = (builder.new_block(), builder.new_block());
         builder.terminate(Terminator::Switch { value, cases: cases.clone(), default }, default);
-        let message = "a call through a pointer that designates no device function of its type; \
-                       one from the host needs `declare target enter(function) indirect`";
+        let is_hosts = builder.compare(Predicate::UnsignedLess, Operand::size(LAST_FUNCTION_NUMBER), &given);
+        let is_not = builder.new_block();
+        builder.continue_if(is_hosts, is_not);
+        let message = "a call through a function pointer that holds an address of the host's; set the pointer in \
+                       a `target` region, or write `declare target enter(function) indirect`";
+        fail(&mut self.rewriter.builder, &mut self.job.code.module, self.job.sources, message);
+        self.builder().switch_to(is_not);
+        let message = "a call through a pointer that designates no device function of its type";
         fail(&mut self.rewriter.builder, &mut self.job.code.module, self.job.sources, message);
         for (name, (_, block)) in targets.into_iter().zip(cases) {
             self.builder().switch_to(block);
