@@ -251,9 +251,17 @@ fn listed<'a>(clauses: &'a [Clause], spelling: &str) -> Option<&'a Locator> {
         ClauseKind::Map { items, .. } => items.as_slice(),
         other => other.reduced_items(),
     });
-    items.find_map(|item| match &item.mapper {
+    let named = items.find_map(|item| match &item.mapper {
         _ if *item.text == *spelling => Some(item),
         Some(mapper) => listed(&mapper.clauses, spelling),
         None => None,
+    });
+    named.or_else(|| {
+        clauses.iter().find_map(|clause| match &clause.kind {
+            ClauseKind::DefaultMappers(mappers) => {
+                mappers.iter().find_map(|it| listed(&it.clauses, spelling))
+            }
+            _ => None,
+        })
     })
 }

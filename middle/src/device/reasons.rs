@@ -75,7 +75,8 @@ impl Explainer<'_> {
     fn decide(&self, function: FunctionId, id: VariableId, uses: &Uses) -> Option<VariableDecision> {
         let (object, variable) =
             (Object::Local(function, id), &self.code.module.functions[function].locals.variables[id]);
-        let source = variable.source.as_ref()?;
+        // The block that an allocator gives tells of the variable that lives in it.
+        let source = variable.source.as_ref().filter(|_| !(variable.has_allocator && variable.is_alias))?;
         let cause = self.sharing.escaping.get(&object).or_else(|| self.sharing.left_on_stack.get(&object));
         let is_captured = self.code.regions(function).any(|region| region.shared.contains(&id));
         let is_shared = self.sharing.is_team_variable(object)
@@ -109,6 +110,11 @@ impl Explainer<'_> {
                             "; so it cannot stay in the thread's memory that its allocator names"
                     }
                     None => {}
+                }
+                if variable.pin.is_some_and(|pin| pin.memory == Memory::Shared) && home.area != Area::Reserved
+                {
+                    decision.reason +=
+                        "; it does not fit in shared memory, so it follows the allocator's fallback";
                 }
             }
             (Some(cause), None) => {
@@ -271,6 +277,10 @@ impl Explainer<'_> {
             Area::Dynamic => {
                 decision.offset = None;
                 let (why, advice) = match decision.bytes {
+                    None if self.code.variable(object).is_some_and(|it| it.has_allocator) => (
+                        "the traits of its allocator are known only at run time",
+                        "with a predefined allocator and a constant size it can live in shared memory",
+                    ),
                     None => (
                         "its size is known only at run time",
                         "with a constant size it can live in shared memory",

@@ -104,6 +104,9 @@ impl<'a> Expander<'a, '_> {
     /// In libgomp's form: counts, and then the addresses by kind. A first word of zero announces the longer form, which
     /// also counts `mutexinoutset` and `in`, and ends with depend objects.
     pub(super) fn dependence_list(&mut self, dependences: &[Dependence]) -> Operand {
+        if let [Dependence { address, kind: DependenceKind::List }] = dependences {
+            return self.operand(address);
+        }
         let [writes, reads, objects] =
             [DependenceKind::Writes, DependenceKind::Reads, DependenceKind::Object]
                 .map(|kind| Vec::from_iter(dependences.iter().filter(|dependence| dependence.kind == kind)));

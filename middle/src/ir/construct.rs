@@ -260,6 +260,9 @@ pub enum DependenceKind {
     Object,
     /// `omp_all_memory`. The address is null.
     AllMemory,
+    /// It stands alone, for a list in the longer form of [`ferry_abi::call::Request::dependences`]. On the device, its
+    /// address is null.
+    List,
 }
 
 /// A parallel region of a kernel, started by a team's sequential code. It is the last construct to go.

@@ -13,6 +13,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use super::loops::{IN_REGION, IN_TEAM_CODE, Work};
 use super::{Instrumenter, SiteSource, emit_probe, null, number};
 use crate::check::variables::{given_to, implicit_copies};
+use crate::expand::emit::Emit;
 use crate::ir::*;
 
 /// For a region that cannot tell its size. With a power of two, one thread would get all the iterations
@@ -317,10 +318,40 @@ impl Instrumenter<'_> {
     fn list(&mut self, dependences: &[Dependence]) {
         for Dependence { address, kind } in dependences {
             let (address, writes) = match kind {
+                DependenceKind::List => {
+                    return self.unless_zero(address, |this| this.listed_dependences(address));
+                }
                 DependenceKind::Object => self.stored_dependence(address),
                 _ => (address.clone(), number((*kind != DependenceKind::Reads).into())),
             };
             self.probe(Probe::Depend, address, Operand::i64(0), writes);
+        }
+    }
+
+    /// Tells of each entry of a [`DependenceKind::List`].
+    fn listed_dependences(&mut self, list: &Operand) {
+        let word = |builder: &mut Builder<Construct>, ty, index: Operand| {
+            let address = builder.offset(list, index, 8);
+            builder.load(ty, address)
+        };
+        let [total, writes, reads] =
+            [1, 2, 4].map(|index| word(&mut self.builder, Scalar::I64, Operand::i64(index)));
+        let plain = self.builder.binary(BinaryOp::Add, &writes, &reads);
+        let objects = self.builder.binary(BinaryOp::Subtract, total, plain);
+        let next = self.builder.spill(Operand::i64(5));
+        for (count, kind) in [
+            (writes, DependenceKind::Writes),
+            (reads, DependenceKind::Reads),
+            (objects, DependenceKind::Object),
+        ] {
+            let outer = self.builder.suspend();
+            let index = self.builder.read(next);
+            let following = self.builder.binary(BinaryOp::Add, &index, Operand::i64(1));
+            self.builder.store(next, following);
+            let address = word(&mut self.builder, Scalar::Pointer, index);
+            self.list(&[Dependence { address, kind }]);
+            let body = self.builder.resume(outer);
+            Emit::count_up(&mut self.builder, count, |builder, _| builder.append(body));
         }
     }
 

@@ -64,6 +64,8 @@ struct DirectiveLowerer<'l, 'a> {
     on_host: Vec<Saved>,
     /// Outermost first.
     open_mappers: Vec<mapper::OpenMapper>,
+    /// To be freed after the construct.
+    dependence_list: Option<lists::List>,
 }
 
 /// A value that nested graphs can use too.
@@ -99,13 +101,15 @@ struct NestedBody {
 pub(super) fn lower_directive(c: &mut Lowerer, syntax: &ast::Construct) {
     let directive = &resolve(c.unit, syntax, &c.surroundings.constituents);
     c.at(syntax.span, |c| {
-        DirectiveLowerer::new(c, directive).constituents(&directive.constituents);
+        let mut lowerer = DirectiveLowerer::new(c, directive);
+        lowerer.constituents(&directive.constituents);
+        lowerer.free_dependence_list();
     });
 }
 
 impl<'l, 'a> DirectiveLowerer<'l, 'a> {
     fn new(c: &'l mut Lowerer<'a>, directive: &'l Directive<'l>) -> Self {
-        Self { c, directive, on_host: Vec::new(), open_mappers: Vec::new() }
+        Self { c, directive, on_host: Vec::new(), open_mappers: Vec::new(), dependence_list: None }
     }
 
     /// Lowers what is left of the directive, from the outermost of `constituents` inwards.
