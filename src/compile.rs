@@ -177,6 +177,7 @@ impl Compiler {
         let packed = Packed::new(&tokens, &self.sources, &self.settings.code.flags);
         drop(tokens);
         let module = self.lower_and_warn(&unit)?;
+        drop(unit);
         let Unit { host, device, .. } = self.split_one(module, packed.id, &self.settings.code)?;
         let mark = self.settings.reporting.map(|mode| ferry_stored::reporting_mark(mode as u8));
         Ok((host, packed.assembly(&device) + &mark.unwrap_or_default()))
@@ -264,15 +265,8 @@ impl Compiler {
         self.accept_reading(reading)
     }
 
-    fn accept_reading(&self, Reading { name, unit, diagnostics, .. }: Reading) -> Result<TranslationUnit> {
+    fn accept_reading(&self, Reading { unit, diagnostics, .. }: Reading) -> Result<TranslationUnit> {
         self.report(&diagnostics)?;
-        if self.settings.sanitizers.undefined && !self.settings.warnings.are_silenced {
-            let name = name.display();
-            render::message(
-                "warning",
-                format!("-fsanitize=undefined has no effect on `{name}`, which ferry compiles itself"),
-            );
-        }
         unit.ok_or_else(|| Failure::Bug("the parser gave neither a tree nor an error".into()))
     }
 

@@ -109,10 +109,10 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
             let is_on = name == "-fsanitize";
             for sanitizer in list.split(',') {
                 match sanitizer {
-                    "address" => settings.sanitizers.address = is_on,
+                    "address" => settings.sanitizes_addresses = is_on,
                     "undefined" => code.rules.sanitizes_undefined = is_on,
                     "all" if !is_on => {
-                        (settings.sanitizers, code.rules.sanitizes_undefined) = Default::default()
+                        (settings.sanitizes_addresses, code.rules.sanitizes_undefined) = (false, false)
                     }
                     _ if !is_on || sanitizer == "leak" => {}
                     _ => return Err("ferry knows address, leak and undefined".into()),

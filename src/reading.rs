@@ -1,7 +1,5 @@
 //! From one source file to its syntax tree. Nothing is shown yet, since a file that ferry rejects may go to `cc`.
 
-use std::path::PathBuf;
-
 use ferry_diagnostics::{Diagnostic, Sources};
 use ferry_frontend::ast::TranslationUnit;
 use ferry_frontend::lint;
@@ -14,7 +12,6 @@ use crate::memory::release_freed_pages;
 use crate::settings::Settings;
 
 pub struct Reading {
-    pub name: PathBuf,
     pub tokens: Vec<Token>,
     /// Absent if a diagnostic is fatal.
     pub unit: Option<TranslationUnit>,
@@ -56,7 +53,7 @@ impl Reading {
     ) -> Self {
         let (mut tokens, mut diagnostics) = tokens(source, options, settings, sources);
         if diagnostics.iter().any(Diagnostic::is_fatal) {
-            return Self { name: source.name.clone(), tokens, unit: None, diagnostics };
+            return Self { tokens, unit: None, diagnostics };
         }
         let (rules, expendable) = (settings.code.rules, Expendable::UnusedInSystemHeaders);
         let (unit, more) =
@@ -67,7 +64,7 @@ impl Reading {
         {
             diagnostics.extend(lint::warnings(unit, &tokens, sources));
         }
-        Self { name: source.name.clone(), tokens, unit, diagnostics }
+        Self { tokens, unit, diagnostics }
     }
 }
 

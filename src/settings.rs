@@ -41,18 +41,12 @@ pub struct Settings {
     pub reporting: Option<Mode>,
     pub processor: Processor,
     pub extensions: Extensions,
-    pub sanitizers: Sanitizers,
+    /// `-fsanitize=address`, for host code.
+    pub sanitizes_addresses: bool,
     pub linking: Linking,
     /// For the assembler, which otherwise takes a file that does not say so to need one.
     pub forbids_executable_stack: bool,
     pub link: LinkOptions,
-}
-
-/// Which of them `-fsanitize=` has turned on for host code.
-#[derive(Clone, Copy, Default)]
-pub struct Sanitizers {
-    pub address: bool,
-    pub undefined: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -77,7 +71,7 @@ impl Settings {
         }
         defined.extend(self.extensions.macros());
         defined.extend(self.code.rules.char_is_unsigned.then(|| "__CHAR_UNSIGNED__".into()));
-        defined.extend(self.sanitizers.address.then(|| "__SANITIZE_ADDRESS__".into()));
+        defined.extend(self.sanitizes_addresses.then(|| "__SANITIZE_ADDRESS__".into()));
         if let Some(Standard { version, is_strict }) = self.standard {
             undefined.push("__STDC_VERSION__");
             defined.extend(version.map(|version| format!("__STDC_VERSION__={version}L")));
@@ -110,7 +104,7 @@ impl Settings {
             processor,
             code_model: self.code.rules.code_model,
             has_common_variables: self.code.rules.has_common_variables,
-            sanitizes_addresses: self.sanitizers.address,
+            sanitizes_addresses: self.sanitizes_addresses,
             linking: self.linking,
             has_lines: self.debug,
             assembly: String::new(),
