@@ -1,5 +1,5 @@
 //! Works through docs/tutorial.md as a student would, each section in a new folder from `ferry samples`.
-//! The tour of the passes in docs/architecture.md, and the example in docs/loops.md, are followed in the same way.
+//! The tour of the passes in docs/architecture.md, and the examples in docs/loops.md and the README, are followed in the same way.
 //!
 //! - A `console` block holds commands after `$`, each with all that it prints. Digits that differ between runs are `#`.
 //! - A `c` block that starts with `// NAME.c` is saved under that name.
@@ -19,6 +19,7 @@ use regex_lite::{Captures, Regex};
 const TUTORIAL: &str = "docs/tutorial.md";
 const ARCHITECTURE: &str = "docs/architecture.md";
 const LOOPS: &str = "docs/loops.md";
+const README: &str = "README.md";
 
 pub fn trials() -> Vec<Trial> {
     let text = |page| read(&root().join(page)).unwrap_or_else(|problem| panic!("{problem}"));
@@ -29,7 +30,11 @@ pub fn trials() -> Vec<Trial> {
     let mut trials: Vec<Trial> = text(TUTORIAL).split("\n## ").map(|it| section(TUTORIAL, it)).collect();
     let architecture = text(ARCHITECTURE);
     let tour = architecture.split("\n## ").find(|it| it.starts_with("A tour")).expect("the page has a tour");
-    trials.extend([section(ARCHITECTURE, tour), section(LOOPS, &text(LOOPS))]);
+    trials.extend([
+        section(ARCHITECTURE, tour),
+        section(LOOPS, &text(LOOPS)),
+        section(README, &text(README)),
+    ]);
     trials
         .push(Trial::test("samples writes everything, and keeps a student's work", || Ok(writes_samples()?)));
     trials
