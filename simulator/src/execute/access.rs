@@ -358,7 +358,7 @@ impl Context<'_> {
                 {
                     self.team.wrote_global |= space == Space::Global;
                     self.warp.signalled |= access.ordered;
-                    self.warp.released |= u32::from(access.ordered) << lane;
+                    self.warp.has_released |= access.ordered;
                 }
                 self.write_target(lane, target, element * size, size, value);
             }

@@ -99,9 +99,9 @@ pub struct WarpState {
     pub polled: u64,
     /// An ordered write has changed memory, perhaps for a lane that spins.
     pub signalled: bool,
-    /// The lanes that have changed memory with an ordered store, which may have released a lock.
-    pub released: u32,
-    /// The lane whose atomic comes first. It follows the last to release, so that each gets a lock in its turn.
+    /// An ordered store has changed memory, which may have released a lock.
+    pub has_released: bool,
+    /// The lane that goes first, modulo the warp's size. It counts releases from 1, so that each lane gets a lock in its turn.
     pub first_in_line: u32,
 }
 

@@ -8,8 +8,8 @@
 //! two turns of a loop read the same values with ordered accesses, and comes back when its warp writes with
 //! one. A group also steps aside after a fixed number of turns, which ensures progress in every other case.
 //!
-//! A thread that polls under a lock would take that again before any other could. So a warp that has polled gives way
-//! after a release, to its own spinning groups and then to the other warps.
+//! A thread that polls under a lock would take that again before any other could. So a warp that has polled gives way to
+//! the other warps after each release, and its next lane in turn then goes first.
 
 use super::collective::Meeting;
 use super::context::{Extent, TeamState, WarpState, unflatten};
@@ -115,29 +115,33 @@ impl<'a> Warp<'a> {
         mut meter: Option<&mut TeamMeter>,
         slice: u32,
     ) -> Outcome<Option<Pause>> {
+        let has_turns = self.state.first_in_line != 0 && !self.spinning.is_empty();
         while let Some(group) = self.spinning.pop().or_else(|| self.preempted.pop()) {
             self.enqueue(group);
         }
+        let first = 1u32.rotate_left(self.state.first_in_line);
+        let mut later =
+            Vec::from_iter(self.ready.extract_if(.., |group| has_turns && group.lanes & first == 0));
         self.fuel = slice;
-        let mut giving_way = Vec::new();
-        while let Some(group) = self.ready.pop() {
+        loop {
+            if self.ready.is_empty() {
+                later.drain(..).for_each(|group| self.enqueue(group));
+            }
+            let Some(group) = self.ready.pop() else { break };
             self.advance::<PROFILED>(group, team, meter.as_deref_mut())?;
             if self.fuel == 0 {
                 self.fuel = slice;
             }
-            let released = std::mem::take(&mut self.state.released);
-            if released != 0 && self.last_poll != 0 {
-                self.state.first_in_line = (released.ilog2() + 1) % LANES as u32;
-                giving_way.append(&mut self.ready);
-                giving_way.extend(self.spinning.extract_if(.., |group| group.lanes & released != 0));
+            let is_signalled = std::mem::take(&mut self.state.signalled);
+            if std::mem::take(&mut self.state.has_released) && self.last_poll != 0 {
+                self.state.first_in_line = self.state.first_in_line % LANES as u32 + 1;
+                later.into_iter().for_each(|group| self.enqueue(group));
+                return Ok(Some(Pause::Spinning).filter(|_| self.can_run()));
             }
-            if std::mem::take(&mut self.state.signalled) {
-                while let Some(group) = self.spinning.pop() {
-                    self.enqueue(group);
-                }
+            while is_signalled && let Some(group) = self.spinning.pop().or_else(|| later.pop()) {
+                self.enqueue(group);
             }
         }
-        self.spinning.append(&mut giving_way);
         Ok(match (&self.preempted[..], &self.spinning[..]) {
             ([], []) => None,
             ([], _) => Some(Pause::Spinning),
@@ -228,7 +232,7 @@ impl<'a> Warp<'a> {
                     Err(stop) => break (stop, block.exit_origin),
                 },
             };
-            if group.block >= horizon || context.warp.released != 0 {
+            if group.block >= horizon || context.warp.has_released {
                 self.enqueue(group);
                 return Ok(());
             }

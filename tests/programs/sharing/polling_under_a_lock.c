@@ -2,7 +2,27 @@
 #include <assert.h>
 #include <omp.h>
 
+// The threads that wait share their warps with those that they wait for.
+static void queue(void) {
+  int count = 0, made = 0, taken = 0;
+#pragma omp target parallel num_threads(96) map(count, made, taken)
+  {
+    int own = omp_get_thread_num();
+    if (own % 2) {
+      for (int has_one = 0; !has_one;) {
+#pragma omp critical
+        if (count > 0) count--, taken++, has_one = 1;
+      }
+    } else {
+#pragma omp critical
+      count++, made++;
+    }
+  }
+  assert(taken == made - count && count <= 1);
+}
+
 int main(void) {
+  queue();
   int turns[2], threads;
 #pragma omp target map(from: turns, threads)
   {
