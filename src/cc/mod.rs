@@ -30,6 +30,11 @@ use crate::reading::Reading;
 use crate::settings::{Settings, Warnings};
 use crate::{input, render, reporting};
 
+/// It is in the file with which Meson asks for a macro's value. Debian 12's Meson finds no OpenMP unless it knows the date in
+/// `_OPENMP`, and knows none after that of 5.0.
+const MESON_QUERY: &str = "\"MESON_GET_DEFINE_DELIMITER";
+const NEWEST_DATE_FOR_MESON: u32 = 201811;
+
 /// Whether a command line is meant for `cc`. A bare first word that names no file is taken as a subcommand, perhaps
 /// a mistyped one.
 pub fn is_meant(words: &[OsString]) -> bool {
@@ -93,6 +98,9 @@ fn translate(invocation: &Invocation, Input { path, language }: &Input) -> Resul
     let mut compiler = Compiler::with(invocation.settings.clone(), Vec::new());
     let source = input::read(path)?;
     let content = if stage <= Stage::Preprocess {
+        if String::from_utf8_lossy(&source.text).contains(MESON_QUERY) {
+            compiler.settings.openmp_date.get_or_insert(NEWEST_DATE_FOR_MESON);
+        }
         let (text, diagnostics) = compiler.list(&source, invocation.listing);
         let handed_over = match language {
             Language::Assembly { .. } => None,

@@ -13,7 +13,7 @@ fn project() -> Folder {
 #[test]
 fn meson_finds_openmp() {
     let folder = project();
-    assert_has(&folder.run("CC=ferry meson setup out"), "OpenMP found: YES 4.5");
+    assert_has(&folder.run("CC=ferry meson setup out"), "OpenMP found: YES 5.0");
     folder.run("ninja -C out");
     assert_eq!(folder.run("out/from_c"), "1 4\n");
 }
