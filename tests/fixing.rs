@@ -105,3 +105,37 @@ fn sarif_has_places_in_characters_and_the_edits() {
     );
     folder.expect("echo '#error' >'my file.c'; ! ferry check --sarif=out 'my file.c'; test ! -e out", 0);
 }
+
+#[test]
+fn edits_of_an_older_header_are_not_made_in_the_newer() {
+    let work = |name: &str| {
+        format!(
+            "static int get_{name}(void) {{\n  int {name}[1] = {{0}};\n#pragma omp target map(to: {name})\n  \
+             {name}[0] = 1;\n  return {name}[0];\n}}\n"
+        )
+    };
+    let header = work("x") + &work("y");
+    let folder = Folder::with(&[
+        ("work.h", &header),
+        ("a.c", "#include \"work.h\"\nint other(void);\nint main(void) { return other() + get_y(); }"),
+        ("b.c", "#include \"work.h\"\nint other(void) { return get_x(); }"),
+    ]);
+    let script = "ferry -w -c b.c; sed -i '1i // newer' work.h; ferry check -w --fix a.c b.o";
+    assert_has(&folder.expect(script, 1).stderr, "is no longer the text that was checked");
+    assert_eq!(folder.read("work.h"), format!("// newer\n{header}").as_bytes());
+}
+
+#[test]
+fn a_clause_that_is_spelt_anew_loses_nothing() {
+    let text = "#define MORE\n#define WAY to\nstruct s { int *p; };\n\
+                #pragma omp declare mapper(struct s m) map(to: m, m.p[0:1])\n\
+                int main(void) {\n  int a[1] = {0}, b[1] = {0}, c[1] = {0}, d[1] = {0}, e[1] = {0};\n  \
+                struct s own = {e};\n\
+                #pragma omp target map(always, to:\\\n a, b)\n  a[0] = b[0] + 1;\n\
+                #pragma omp target map(to: c MORE)\n  c[0] = 1;\n\
+                #pragma omp target map(WAY: d)\n  d[0] = 1;\n\
+                #pragma omp target map(own)\n  own.p[0] = 1;\n  return a[0] + c[0] + d[0] + e[0];\n}\n";
+    let folder = Folder::with(&[("a.c", text)]);
+    folder.ferry("check --fix a.c", 1);
+    assert_eq!(folder.read("a.c"), text.replace("\\\n a, b)", " b) map(always, tofrom: a)").as_bytes());
+}

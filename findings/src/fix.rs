@@ -1,7 +1,7 @@
 //! What to change, in words and, where the change is mechanical, as edits of the source.
 
 use ferry_diagnostics::Span;
-use ferry_frontend::ast::{Clause, ClauseKind, Construct, Statement, StatementKind};
+use ferry_frontend::ast::{Clause, ClauseKind, Construct, ExpressionKind, Statement, StatementKind};
 
 use super::program::{CheckedProgram, ListItem};
 
@@ -72,6 +72,14 @@ impl CheckedProgram<'_> {
         self.replace(Span { start: directive.span.end, ..directive.span }, format!(" {clause}"))
     }
 
+    /// With the comma before it, if there is one.
+    pub fn remove_clause(self, clause: &Clause) -> Option<Edit> {
+        let span = clause.span;
+        let before = self.sources.text(Span { start: 0, end: span.start, ..span }).trim_ascii_end();
+        let start = if before.ends_with(b",") { before.len() as u32 - 1 } else { span.start };
+        self.replace(Span { start, ..span }, "")
+    }
+
     /// Replaces the first `word` in a directive.
     pub fn replace_word(self, directive: &Construct, word: &str, text: &str) -> Option<Edit> {
         let mut windows = self.pragma_text(directive)?.windows(word.len());
@@ -112,13 +120,20 @@ impl CheckedProgram<'_> {
     pub fn move_item(self, directive: &Construct, clause: &Clause, item: Span, new: &str) -> Option<Edit> {
         self.pragma_text(directive)?;
         let items: Vec<Span> = match &clause.kind {
-            ClauseKind::Map { items, .. } => items.iter().map(|it| it.span).collect(),
+            ClauseKind::Map { items, .. } if new.starts_with(&format!("map({}", self.modifiers(clause)?)) => {
+                items.iter().map(|it| it.span).collect()
+            }
             ClauseKind::Private(items) | ClauseKind::Shared(items) => {
                 items.iter().map(|it| it.span).collect()
             }
             _ => return None,
         };
         let opening = self.text(Span { end: items.first()?.start, ..clause.span });
+        // A macro that stands for nothing in this build is in no item, and would be lost.
+        let spelt = Vec::from_iter(items.iter().map(|it| self.text(*it))).join(",");
+        if self.text(clause.span).replace(' ', "") != format!("{opening}{spelt})").replace(' ', "") {
+            return None;
+        }
         let others: Vec<String> = items.iter().filter(|it| **it != item).map(|it| self.text(*it)).collect();
         let space = if opening.ends_with(':') { " " } else { "" };
         let rest = if others.is_empty() {
@@ -129,17 +144,34 @@ impl CheckedProgram<'_> {
         self.replace(clause.span, rest + new).filter(|_| items.iter().all(|it| it.expansion.is_none()))
     }
 
+    /// What precedes the map type, such as `always, `. `None` if that does not come last, or a macro hides it, or it is
+    /// `delete`, which no other type can stand for.
+    fn modifiers(self, clause: &Clause) -> Option<String> {
+        let ClauseKind::Map { items, .. } = &clause.kind else { return None };
+        let first = items.first().map(|it| it.span).filter(|it| clause.span.contains(*it))?;
+        let opening = self.text(Span { end: first.start, ..clause.span });
+        let words = opening.split_once('(')?.1.trim_matches([':', ' ']);
+        let (modifiers, last) = words.split_at(words.rfind([',', ' ']).map_or(0, |at| at + 1));
+        ["", "to", "from", "tofrom", "alloc", "storage", "release"]
+            .contains(&last)
+            .then(|| modifiers.to_owned())
+    }
+
     /// Gives a list item another map type.
     pub fn remap(self, listed: &ListItem, name: &str, map_type: &str) -> Fix {
         let line = self.line(listed.directive.span);
         let Some((clause, locator)) = listed.explicit else {
             let new = format!("map({map_type}: {name})");
-            return Fix::new(
-                format!("add `{new}` at line {line}"),
-                [self.add_clause(listed.directive, &new)],
+            // A mapper's items are named after a variable of its own.
+            let (root, unit) = (name.split(['.', '[', '-']).next().unwrap_or(name), listed.at.unit);
+            let mention = listed.at.path[listed.at.path.len() - 1].find_expression(
+                |it| matches!(it.kind, ExpressionKind::Variable(id) if *unit.variables[id].name == *root),
             );
+            let edit = mention.and(self.add_clause(listed.directive, &new));
+            return Fix::new(format!("add `{new}` at line {line}"), [edit]);
         };
-        let new = format!("map({map_type}: {})", self.spell(locator));
+        let modifiers = self.modifiers(clause).unwrap_or_default();
+        let new = format!("map({modifiers}{map_type}: {})", self.spell(locator));
         let edit = self.move_item(listed.directive, clause, locator.span, &new);
         Fix::new(format!("write `{new}` at line {line}"), [edit])
     }

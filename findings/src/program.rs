@@ -46,6 +46,7 @@ impl<'a> CheckedProgram<'a> {
     /// On one line, however the source breaks it.
     pub fn text(self, span: Span) -> String {
         let text = String::from_utf8_lossy(self.sources.text(span));
+        let text = text.replace("\\\r\n", "").replace("\\\n", "");
         text.split_whitespace().filter(|word| *word != "\\").collect::<Vec<_>>().join(" ")
     }
 

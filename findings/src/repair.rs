@@ -24,7 +24,8 @@ pub struct Repair {
 /// An edit, in terms that hold whichever unit read the file, and by whatever name.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Change<'a> {
-    file: PathBuf,
+    /// With its text, since an object may have been compiled from an older one.
+    file: (PathBuf, Arc<[u8]>),
     start: usize,
     end: usize,
     text: &'a str,
@@ -45,7 +46,7 @@ impl Outcome {
         for finding in self.findings.iter().filter(|it| it.is_error() && !it.fix.is_guess) {
             let edits = &finding.fix.edits;
             let changes = Vec::from_iter(edits.iter().map(|Edit { span, text }| Change {
-                file: real(&sources.file(span.file).path),
+                file: (real(&sources.file(span.file).path), sources.file(span.file).text.clone()),
                 start: span.start as usize,
                 end: span.end as usize,
                 text,
@@ -80,9 +81,9 @@ impl Outcome {
     }
 }
 
-/// An edit spells anew what it keeps of the text that it replaces, and would drop a comment there.
+/// An edit spells anew what it keeps of the text that it replaces, and would drop a comment or change a string there.
 fn is_harmless(Edit { span, .. }: &Edit, sources: &Sources) -> bool {
     let replaced = str::from_utf8(sources.text(*span));
     !sources.file(span.file).is_system
-        && replaced.is_ok_and(|text| !text.contains("/*") && !text.contains("//"))
+        && replaced.is_ok_and(|text| !["/*", "//", "\""].iter().any(|mark| text.contains(*mark)))
 }

@@ -131,7 +131,7 @@ impl Words<'_> {
                 {
                     Fix::new(
                         "leave out `num_teams`, so that the whole device works on it",
-                        [self.program.replace(clause.span, "")],
+                        [self.program.remove_clause(clause)],
                     )
                 } else if is_whole_kernel {
                     reword(text, "parallel", "teams distribute parallel")

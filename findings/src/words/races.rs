@@ -343,7 +343,7 @@ impl Words<'_> {
         let mut clauses = earlier.as_construct().into_iter().flat_map(|it| &it.clauses);
         if let Some(nowait) = clauses.find(|clause| matches!(clause.kind, ClauseKind::Nowait)) {
             let text = format!("remove `nowait` at line {}", self.program.line(nowait.span));
-            return Some(Fix::for_one_pair(text, self.program.replace(nowait.span, "")));
+            return Some(Fix::for_one_pair(text, self.program.remove_clause(nowait)));
         }
         let is_divided = |it: &Construct| {
             matches!(it.leaves[0], Leaf::Barrier | Leaf::For | Leaf::Single | Leaf::Sections)
