@@ -14,7 +14,8 @@ const IS_DETACHED: i32 = 1 << 13;
 
 impl<'a> Expander<'a, '_> {
     /// libgomp copies the task's record: the addresses of what it shares, and then its firstprivate
-    /// values. One of dynamic size waits on the heap. With `detach`, a first word receives the event.
+    /// values. One of dynamic size waits on the heap, and the record has its address and its size. With `detach`, a first
+    /// word receives the event.
     pub(super) fn task(&mut self, task: &Task, body: &'a Graph<Construct>) {
         let shared: Vec<VariableId> = task.shared.iter().filter_map(Operand::as_variable).collect();
         let first_word = usize::from(task.event.is_some());
@@ -25,7 +26,7 @@ impl<'a> Expander<'a, '_> {
                 continue;
             }
             let (bytes, own_align) =
-                self.rewriter.source.variables[*copy].size.fixed().map_or((8, 8), |it| (it, original.align));
+                self.rewriter.source.variables[*copy].size.fixed().map_or((16, 8), |it| (it, original.align));
             offsets.push(size.next_multiple_of(own_align));
             (size, align) = (size.next_multiple_of(own_align) + bytes, align.max(own_align));
         }
@@ -43,6 +44,8 @@ impl<'a> Expander<'a, '_> {
                     "GOMP_alloc",
                     vec![Operand::size(align), bytes.clone(), Operand::i64(0)],
                 );
+                let length = self.builder().field(&slot, 8);
+                self.builder().store(length, bytes.clone());
                 self.builder().store(slot, &block);
                 slot = block;
             }
@@ -178,6 +181,11 @@ fn receive_copy(
         let own = inner.variable(copy);
         inner.builder.assign(template, own, slot);
         return None;
+    }
+    if let Size::Dynamic(size) = template.size {
+        let (own, length) = (inner.variable(size), inner.builder.field(&slot, 8));
+        let bytes = inner.builder.load(Scalar::I64, length);
+        inner.builder.store(own, bytes);
     }
     let block = template.size.fixed().is_none().then(|| inner.builder.load(Scalar::Pointer, &slot));
     inner.bind(copy, block.clone().unwrap_or(slot));

@@ -195,6 +195,19 @@ impl Observer for CheckObserver {
     }
 }
 
+/// Takes over when the observers have finished. A destructor may still run a kernel, whose probes reach the checker.
+pub struct LateObserver(pub &'static Checker);
+
+impl Observer for LateObserver {
+    fn observe(&mut self, event: &Event) {
+        CheckObserver(self.0).observe(event);
+    }
+
+    fn finish(self: Box<Self>) -> Result<()> {
+        Ok(())
+    }
+}
+
 fn act(
     device: &ferry_checker::CheckedDevice,
     clause: &Clause,

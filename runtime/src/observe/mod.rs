@@ -291,7 +291,8 @@ pub fn finish() -> Result<()> {
     let Some(audience) = AUDIENCE.as_ref().filter(|audience| audience.process == std::process::id()) else {
         return Ok(());
     };
-    let observers = std::mem::take(&mut *lock(&audience.observers));
+    let late = check::checker().map(|it| Box::new(check::LateObserver(it)) as Box<dyn Observer>);
+    let observers = std::mem::replace(&mut *lock(&audience.observers), Vec::from_iter(late));
     signals::deliver_deferred();
     // One that fails does not keep the others from finishing.
     observers.into_iter().map(Observer::finish).fold(Ok(()), Result::and)

@@ -21,5 +21,12 @@ int main(void) {
       sum += *walker + *row;
     }
   }
+  // It may also set its scratch through the address.
+#pragma omp target map(v)
+  {
+    int **place = &row;
+    *place = v;
+    row[0] = 0;
+  }
   return sum + *walker + *old + *new != 14;
 }

@@ -72,4 +72,13 @@ int main(void) {
     v[me]++;
   }
   assert(v[1] == 2);
+  SINGLE {
+    for (int i = 0; i < 4; i++) {
+#pragma omp task depend(out: v[i])
+      v[i] = i;
+    }
+#pragma omp task depend(iterator(i = 0:4), in: v[i])
+    x = v[1] + v[3];
+  }
+  assert(x == 4);
 }

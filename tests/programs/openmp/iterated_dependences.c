@@ -3,7 +3,7 @@
 #include <omp.h>
 
 static int total(int n, int *parts) {
-  int sum = 0;
+  int sum = 0, *result = &sum;
   for (int i = 0; i < n; i++) {
 #pragma omp task depend(out: parts[i])
     parts[i] = i + 1;
@@ -11,7 +11,7 @@ static int total(int n, int *parts) {
 #pragma omp task depend(iterator(i = 0:n), in: parts[i]) depend(out: sum) shared(sum)
   for (int i = 0; i < n; i++) sum += parts[i];
 #pragma omp taskwait depend(iterator(i = 0:0), in: parts[i])
-#pragma omp taskwait depend(iterator(i = 0:1), in: (&sum)[i])
+#pragma omp taskwait depend(iterator(i = 0:1), in: result[i])
   return sum;
 }
 

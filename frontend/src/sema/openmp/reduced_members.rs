@@ -90,6 +90,19 @@ impl Sema<'_> {
                     if list.iter().any(|it| it.variable == *root))
             })
         };
+        let is_on_device = |node: Node| {
+            node.as_construct().into_iter().flat_map(|it| &it.clauses).any(|clause| match &clause.kind {
+                IsDevicePtr(list) | HasDeviceAddr(list) | UseDevicePtr(list) | UseDeviceAddr(list) => {
+                    list.iter().any(|it| it.variable == *root)
+                }
+                _ => false,
+            })
+        };
+        if Node::Statement(construct).path_to(&is_on_device).is_some() {
+            let feature = "a reduction on a member that the construct reaches by a device address";
+            let help = "give `target` a directive of its own, and reduce on the construct inside it";
+            return self.refuse_with_help(member.span, feature, help);
+        }
         let changed = variables_set_in([construct]);
         let has_moved = match self.unit.variables[*root].ty.is_pointer() {
             true => changed.contains(root),

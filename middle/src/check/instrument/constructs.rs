@@ -45,7 +45,8 @@ impl Instrumenter<'_> {
                 }
             }
             for (Capture { variable: copy, kind, .. }, item) in target.arguments() {
-                let is_set = kind == CaptureKind::Pointer && stored.contains(&copy);
+                let may_change = stored.contains(&copy) || self.usage.exposed.contains(&copy);
+                let is_set = kind == CaptureKind::Pointer && may_change;
                 let source = self.builder.locals.variables[copy].source.as_ref().filter(|_| is_set);
                 let Some((source, &original)) = source.zip(loaded_from.get(&item.base)) else { continue };
                 let variable = Some((source.name.clone(), Sharing::Firstprivate));
@@ -319,6 +320,11 @@ impl Instrumenter<'_> {
         for Dependence { address, kind } in dependences {
             let (address, writes) = match kind {
                 DependenceKind::List => {
+                    // The device makes no list, so there it counts as `omp_all_memory`.
+                    let on_device = self.builder.call_for(Scalar::I32, ON_DEVICE, Vec::new());
+                    self.unless_zero(&on_device, |this| {
+                        this.probe(Probe::Depend, null(), Operand::i64(0), number(1));
+                    });
                     return self.unless_zero(address, |this| this.listed_dependences(address));
                 }
                 DependenceKind::Object => self.stored_dependence(address),

@@ -43,6 +43,7 @@ fn accesses(function: &str) -> &'static [(Probe, usize, Length)] {
         "remquo" | "remquof" => &[(Write, 2, Fixed(4))],
         "sincos" => &[(Write, 1, Fixed(8)), (Write, 2, Fixed(8))],
         "sincosf" => &[(Write, 1, Fixed(4)), (Write, 2, Fixed(4))],
+        "omp_get_schedule" => &[(Write, 0, Fixed(4)), (Write, 1, Fixed(4))],
         "omp_init_lock" | "omp_init_lock_with_hint" => &[(Write, 0, Fixed(4))],
         "omp_init_nest_lock" | "omp_init_nest_lock_with_hint" => &[(Write, 0, Fixed(16))],
         // A lock that is not mapped, or was never initialised, shows here.
