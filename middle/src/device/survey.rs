@@ -195,7 +195,7 @@ impl Surveyor<'_> {
 
 impl Hardware {
     /// The threads that a team gets for a clause's value, if that is a constant.
-    fn granted(&self, asked: &Operand) -> Option<u32> {
+    pub(super) fn granted(&self, asked: &Operand) -> Option<u32> {
         asked.as_constant().map(|known| known.signed().clamp(1, self.most_threads.into()) as u32)
     }
 

@@ -265,6 +265,15 @@ pub enum DependenceKind {
     List,
 }
 
+/// The positions of the counts that a [`DependenceKind::List`] starts with.
+pub mod list_head {
+    pub const TOTAL: u64 = 1;
+    pub const WRITES: u64 = 2;
+    pub const READS: u64 = 4;
+    /// The entries follow.
+    pub const WORDS: u64 = 5;
+}
+
 /// A parallel region of a kernel, started by a team's sequential code. It is the last construct to go.
 #[derive(Clone, Debug)]
 pub struct Region {

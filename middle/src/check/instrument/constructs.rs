@@ -340,11 +340,11 @@ impl Instrumenter<'_> {
             let address = builder.offset(list, index, 8);
             builder.load(ty, address)
         };
-        let [total, writes, reads] =
-            [1, 2, 4].map(|index| word(&mut self.builder, Scalar::I64, Operand::i64(index)));
+        let [total, writes, reads] = [list_head::TOTAL, list_head::WRITES, list_head::READS]
+            .map(|index| word(&mut self.builder, Scalar::I64, Operand::size(index)));
         let plain = self.builder.binary(BinaryOp::Add, &writes, &reads);
         let objects = self.builder.binary(BinaryOp::Subtract, total, plain);
-        let next = self.builder.spill(Operand::i64(5));
+        let next = self.builder.spill(Operand::size(list_head::WORDS));
         for (count, kind) in [
             (writes, DependenceKind::Writes),
             (reads, DependenceKind::Reads),

@@ -38,7 +38,6 @@ fn join_tests(graph: &mut Code, builder: &mut CodeBuilder, head: BlockId) -> Opt
     let counter =
         (0..2).find(|at| variable(&sides[*at]).is_some_and(|it| Some(it) == variable(&others[*at])))?;
     let (limits, ty) = ([&sides, &others].map(|it| it[1 - counter].clone()), builder.type_of(&sides[0]));
-
     (predicate == same && matches!(ty, Scalar::I32 | Scalar::I64)).then_some(())?;
 
     let [order, limit] = [Scalar::Bool, ty].map(|ty| builder.locals.temps.push(ty));

@@ -150,9 +150,7 @@ pub(super) fn spread(
             &mut spread,
         );
         let most_threads = match &kernel.thread_limit {
-            Some(limit) => {
-                limit.as_constant().map(|it| it.bits.clamp(1, input.hardware.most_threads.into()) as u32)
-            }
+            Some(limit) => input.hardware.granted(limit),
             None => Some(options.threads.unwrap_or(0).max(LARGE_TEAM_WARPS * input.hardware.warp_size)),
         };
         if let Some(most_threads) = most_threads

@@ -61,9 +61,9 @@ impl DirectiveLowerer<'_, '_> {
                 (builder.field(head, 8 * index), builder.binary(BinaryOp::Subtract, end, start));
             builder.store(slot, count);
         };
-        (0..5).for_each(|_| push(self, Operand::i64(0)));
+        (0..list_head::WORDS).for_each(|_| push(self, Operand::i64(0)));
         let first = self.c.builder.read(list.count);
-        for (index, reads) in [(2, false), (4, true)] {
+        for (index, reads) in [(list_head::WRITES, false), (list_head::READS, true)] {
             let start = self.c.builder.read(list.count);
             for (_, item) in clauses.dependences.iter().filter(|(kind, _)| (*kind == DependKind::In) == reads)
             {
@@ -80,7 +80,7 @@ impl DirectiveLowerer<'_, '_> {
                 push(this, address);
             });
         }
-        set_count(self, 1, &first);
+        set_count(self, list_head::TOTAL, &first);
     }
 
     pub(super) fn free_dependence_list(&mut self) {
