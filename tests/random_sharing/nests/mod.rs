@@ -183,7 +183,7 @@ impl Kernel {
 static void kernel{number}(int n0, int n1, int n2, word *{restrict} out, word *{restrict} aux, word *in) {{
   Fields fields = {{out, aux, in}}, *m = &fields;
   word *cells = bins;
-  int pitch1 = n1 + 2, pitch2 = n2 + 2;
+  int pitch1 = n1 + 2, pitch2 = n2 + 2, stride = 1 + n0 % 3;
   {counters}
 {constants}#pragma omp target data map(bins{fields})
 #pragma omp {directive}

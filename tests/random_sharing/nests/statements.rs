@@ -3,7 +3,11 @@
 use super::{Kernel, Outer};
 
 const COUNTERS: [&str; 2] = ["j", "k"];
-const PLAIN_HEADERS: [&str; 4] = [
+const PLAIN_HEADERS: [&str; 8] = [
+    "$; #--;",
+    "$; --# >= 0;",
+    "-1; ++# < $;",
+    "0; # < $; # += stride",
     "0; # < i + 17 && # < $; #++",
     "$ - 1; # >= i - 9 && # >= 1; #--",
     "MAX(i - 20, 0); # < MIN(MIN(i + 20, $), 60); #++",
@@ -147,7 +151,7 @@ impl Kernel {
             [is_open, _] => usize::from(is_open),
         };
         let may_start_region = !scope.has_region && !scope.is_restricted && !self.overlaps;
-        match self.random.u8(..18) {
+        match self.random.u8(..19) {
             0..=4 if !self.overlaps => self.concurrent_loop(scope, dimension, depth),
             5 | 6 => self.lockstep_loop(scope, dimension),
             7 => self.ordered_sum(scope, dimension),
@@ -160,6 +164,7 @@ impl Kernel {
                 format!("word before = total;\n{body}{result} = total - before;\n")
             }
             12 => self.integer_sum(scope, dimension, depth),
+            13 => self.pointer_loop(scope, dimension),
             _ => self.plain_loop(scope, dimension, depth),
         }
     }
@@ -202,8 +207,8 @@ impl Kernel {
     fn plain_loop(&mut self, scope: &Scope, dimension: usize, depth: u32) -> String {
         let header = self.header_or(dimension, &PLAIN_HEADERS);
         let body = self.block(&mut Self::inside(scope, dimension), depth);
-        let counter = COUNTERS[dimension];
-        match self.random.u8(..16) {
+        let (counter, size) = (COUNTERS[dimension], self.size(dimension));
+        match self.random.u8(..20) {
             0 => format!("{header} {{\n{body}if ({counter} == 17) break;\n}}\n"),
             1 => format!("{header} {{\nif ({counter} % 4 == 1) continue;\n{body}}}\n"),
             2 => format!(
@@ -220,10 +225,30 @@ impl Kernel {
                 } else {
                     String::new()
                 };
+                let (ty, step) = (self.pick(&["long", "int", "unsigned"]), self.pick(&["-= 2", "+= stride"]));
                 format!(
-                    "long {moved} = i;\n{header} {{\n{body}{result} += {moved};\n{moved} -= 2;\n}}\n{after}"
+                    "{ty} {moved} = i;\n{header} {{\n{body}{result} += {moved};\n{moved} {step};\n}}\n{after}"
                 )
             }
+            5 | 6 => {
+                // Blocks that are longer than their step overlap.
+                let (start, (step, length)) = (
+                    self.name("start"),
+                    self.pick(&[
+                        ("16", "16"),
+                        ("16", "16"),
+                        ("16", "17"),
+                        ("20", "18"),
+                        ("stride", "stride"),
+                    ]),
+                );
+                format!(
+                    "for (int {start} = 0; {start} < {size}; {start} += {step})\n\
+                     for ({} = {start}; {counter} < MIN({start} + {length}, {size}); {counter}++) {{\n{body}}}\n",
+                    self.counter(dimension)
+                )
+            }
+            7 => format!("for ({} = {size}; {counter}-- > 0;) {{\n{body}}}\n", self.counter(dimension)),
             _ => format!("{header} {{\n{body}}}\n"),
         }
     }
@@ -320,12 +345,43 @@ impl Kernel {
         )
     }
 
-    fn called_loop(&mut self, scope: &Scope, dimension: usize) -> String {
+    /// The index of a row's first element, and the distance to the next.
+    fn row(scope: &Scope, dimension: usize) -> (String, String) {
         let other = if scope.is_open[1 - dimension] { COUNTERS[1 - dimension] } else { "0" };
         let [first, second] = ["0", "1"].map(|own| {
             if dimension == 0 { format!("AT(i, {own}, {other})") } else { format!("AT(i, {other}, {own})") }
         });
-        let (row, owner) = (format!("{}, (long){second} - (long){first}", self.size(dimension)), self.owner);
+        let gap = format!("(long){second} - (long){first}");
+        (first, gap)
+    }
+
+    /// A loop that walks along a row by pointers, or through a part of it with a step of one.
+    fn pointer_loop(&mut self, scope: &Scope, dimension: usize) -> String {
+        let ((first, gap), size, owner) = (Self::row(scope, dimension), self.size(dimension), self.owner);
+        let walk = self.pick(&[
+            "for (; to < end; to += gap, from += gap) *to += 3 * *from;",
+            "for (int left = $; left--; to += gap, from += gap) *to += 3 * *from;",
+            "if (gap == 1) while (to != end) *to++ += 3 * *from++;",
+            "if (gap == 1) for (; from < last; from++) *to++ += 3 * *from;",
+            "if (gap == 1) while (end > to) *--end += 3 * *--last;",
+        ]);
+        let after = if self.one_in(4) {
+            format!("{} += end - to;\n", self.element(scope, "aux"))
+        } else {
+            String::new()
+        };
+        let source = self.pick(&["in", "in", "out"]);
+        format!(
+            "long gap = {gap};\nword *to = &{owner}out[{first}], *end = to + {size} * gap;\n\
+             word *from = &{owner}{source}[{first}] - {}, *last = from + {size} * gap;\n{}\n{after}",
+            self.pick(&["0", "0", "gap"]),
+            walk.replace('$', &size)
+        )
+    }
+
+    fn called_loop(&mut self, scope: &Scope, dimension: usize) -> String {
+        let (first, gap) = Self::row(scope, dimension);
+        let (row, owner) = (format!("{}, {gap}", self.size(dimension)), self.owner);
         match self.one_in(2) {
             true => format!("shift_row({row}, &{owner}out[{first}], &{owner}in[{first}]);\n"),
             false => format!("{} = sum_row({row}, &{owner}in[{first}]);\n", self.element(scope, "aux")),

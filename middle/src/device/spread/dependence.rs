@@ -9,13 +9,15 @@
 //! The offset is `8·i·ny·nz + 8·nz·j + 8·k`. An access has 8 bytes, and `k` moves it by no less, so the `k` loop covers
 //! `8·nz` bytes. `j` moves it by no less than that. An offset whose terms nest like this, as the digits of a number do,
 //! is different for each `j`. Nothing else is proved. Where the pitch of a row is another variable than its length, only
-//! the running kernel can tell whether the terms nest.
+//! the running kernel can tell whether the terms nest. A loop over [`blocks`](super::blocks) and the one inside a block make
+//! one digit.
 
 use std::ops::Range;
 
 use index_vec::IndexVec;
 
 use super::behaviour::{Behaviour, Event, ScopeId};
+use super::blocks::Blocks;
 use super::legality::SHORT_LOOP;
 use super::value::{Atom, AtomId, Polynomial};
 use crate::ir::Scalar;
@@ -38,6 +40,8 @@ struct Footprint {
     bytes: Range<i64>,
     /// That of the loop whose iterations are to be told apart.
     own: Term,
+    /// If that term is for a pair of loops: the length of a block, and whether the own loop is the outer one.
+    part: Option<(Polynomial, bool)>,
     inner: Vec<Term>,
     /// What must be at least 1 for the access to happen.
     positive: Vec<Polynomial>,
@@ -149,7 +153,8 @@ impl<'a> Dependences<'a> {
     pub fn digits(&self, during: ScopeId, accesses: [(&Event, ScopeId); 2]) -> Option<Digits> {
         let [a, b] = accesses.map(|(event, scope)| self.footprint(during, event, scope));
         let ((a, b), [(first, _), (second, _)]) = (a.zip(b)?, accesses);
-        (first.base == second.base && a.fixed == b.fixed && a.own.step == b.own.step).then_some(())?;
+        (first.base == second.base && a.fixed == b.fixed && a.own.step == b.own.step && a.part == b.part)
+            .then_some(())?;
         let width = a.bytes.end.max(b.bytes.end).saturating_sub(a.bytes.start.min(b.bytes.start));
         let mut inner = a.inner;
         for term in b.inner {
@@ -186,10 +191,26 @@ impl<'a> Dependences<'a> {
             };
             *sum = sum.plus(1, &part)?;
         }
-        let (mut own, mut inner) = (None, Vec::<Term>::new());
-        for ((scope, place), step) in steps {
-            let term = Term { step: step.clone(), bound: steady_bound(&found.scopes[scope].trips[place]) };
-            match scope == own_loop && found.scopes[scope].trips.len() == 1 {
+        let is_own = |(scope, _): (ScopeId, usize)| scope == own_loop && found.scopes[scope].trips.len() == 1;
+        let (mut own, mut part, mut inner) = (None, None, Vec::<Term>::new());
+        // Inner loops come first.
+        steps.sort_by_key(|(index, _)| *index);
+        while let Some((index @ (scope, place), step)) = steps.pop() {
+            let trips = &found.scopes[scope].trips[place];
+            let (mut term, mut is_own_term) =
+                (Term { step: step.clone(), bound: steady_bound(trips) }, is_own(index));
+            let is_stable = !event.offset.wraps && !trips.sum.atoms().any(|atom| self.is_unstable[atom]);
+            let pair = Blocks::of(found, trips).filter(|_| is_stable).find_map(|blocks| {
+                let is_fixed = blocks.length.atoms().chain(blocks.total.atoms()).all(is_steady);
+                let outer = (blocks.outer, blocks.length.times(&step).filter(|_| is_fixed)?);
+                Some((steps.iter().position(|it| *it == outer)?, blocks))
+            });
+            if let Some((at, Blocks { outer, length, total })) = pair {
+                steps.remove(at);
+                (term.bound, is_own_term) = (Some(total), is_own_term || is_own(outer));
+                part = part.or(is_own_term.then(|| (length, is_own(outer))));
+            }
+            match is_own_term {
                 true => own = Some(term),
                 false if inner.iter().any(|known| known.step == step) => return None,
                 false => inner.push(term),
@@ -202,6 +223,7 @@ impl<'a> Dependences<'a> {
             fixed,
             bytes: start..start.checked_add_unsigned(event.bytes?)?,
             own: own?,
+            part,
             inner,
             positive: running.filter_map(steady_bound).collect(),
         })

@@ -13,6 +13,7 @@
 mod accumulation;
 mod arrays;
 mod behaviour;
+mod blocks;
 mod choices;
 mod counted;
 mod criticals;

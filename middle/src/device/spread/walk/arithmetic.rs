@@ -49,7 +49,9 @@ impl Walker<'_> {
         let sum = match (&plain.operation, &sums[..]) {
             (Operation::Offset { scale, .. }, [base, index]) => base.plus(i64::try_from(*scale).ok()?, index),
             (Operation::Binary(Add | SignedAdd | UnsignedAdd, ..), [a, b]) if is_word => a.plus(1, b),
-            (Operation::Binary(Subtract | SignedSubtract, ..), [a, b]) if is_word => a.plus(-1, b),
+            (Operation::Binary(Subtract | SignedSubtract, ..), [a, b]) if is_word => {
+                self.distance(b, a).or_else(|| a.plus(-1, b))
+            }
             (Operation::Binary(Multiply | SignedMultiply, ..), [a, b]) if is_word => a.times(b),
             (Operation::Binary(ShiftLeft, ..), [a, b])
                 if is_word && let Some(bits @ 0..31) = b.as_constant() =>
@@ -58,6 +60,11 @@ impl Walker<'_> {
             }
             (Operation::Binary(UnsignedDivide, ..), [a, b]) if b.as_constant() == Some(1) => {
                 Some((*a).clone())
+            }
+            (Operation::Binary(UnsignedDivide, ..), [a, b])
+                if !wraps && let Some((a @ 0.., b @ 1..)) = a.as_constant().zip(b.as_constant()) =>
+            {
+                Some(Polynomial::constant(a / b))
             }
             (Operation::Cast(Cast::SignExtend | Cast::ZeroExtend | Cast::Truncate, from), [a])
                 if is_word && matches!(from.ty(frame.locals), Scalar::I32 | Scalar::I64) =>
@@ -69,19 +76,31 @@ impl Walker<'_> {
         let Some(sum) = sum else { return self.atom_for(frame, plain, ty, operands) };
         let kept: Vec<_> = sum.atoms().collect();
         self.found.cancelled.extend(sums.iter().flat_map(|it| it.atoms()).filter(|it| !kept.contains(it)));
-        let is_exact =
-            frame.number == 0 && plain.result.is_some_and(|result| self.marks.exact.contains(&result));
         let may_wrap = match plain.operation {
-            Operation::Binary(Add | Subtract | Multiply | ShiftLeft, ..) => ty == Scalar::I32 && !is_exact,
+            Operation::Binary(Add | Subtract | Multiply | ShiftLeft, ..) => ty == Scalar::I32,
             Operation::Cast(cast, _) => cast != Cast::SignExtend,
             _ => false,
         };
-        Some(Value { sum, wraps: wraps || may_wrap })
+        Some(Value { sum, wraps: wraps || may_wrap && !self.is_exact(frame, plain) })
+    }
+
+    fn is_exact(&self, frame: &Frame, plain: &Plain) -> bool {
+        frame.number == 0 && plain.result.is_some_and(|result| self.marks.exact.contains(&result))
+    }
+
+    /// Between two addresses in one array that were made integers.
+    fn distance(&self, from: &Polynomial, to: &Polynomial) -> Option<Polynomial> {
+        let address = |integer: &Polynomial| match &self.found.atoms[integer.as_atom()?].atom {
+            Atom::Operation(name, _, parts) if name == "Reinterpret" => self.found.split(&parts[0]),
+            _ => None,
+        };
+        let ((base, from), (same, to)) = address(from).zip(address(to))?;
+        to.sum.plus(-1, &from.sum).filter(|_| base == same)
     }
 
     /// The result of an operation that is no polynomial in its operands.
     fn atom_for(&mut self, frame: &Frame, plain: &Plain, ty: Scalar, operands: Vec<Value>) -> Option<Value> {
-        if !matches!(plain.operation, Operation::Compare(..)) {
+        if !matches!(plain.operation, Operation::Compare(..)) && !self.is_exact(frame, plain) {
             let pointees: Vec<_> = operands.iter().filter_map(|operand| self.pointee(operand)).collect();
             self.found.escaped.extend(pointees);
         }
