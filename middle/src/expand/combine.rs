@@ -5,7 +5,7 @@ use super::emit::Emit;
 use crate::ir::*;
 
 /// The value that leaves every other unchanged. For a complex number, its real part.
-fn identity<C>(builder: &mut Builder<C>, operator: ReductionOperator, element: Element) -> Operand {
+pub fn identity<C>(builder: &mut Builder<C>, operator: ReductionOperator, element: Element) -> Operand {
     use ReductionOperator::*;
     let ty = element.scalar();
     let ones = Constant::new(ty, u128::MAX).bits;
@@ -192,7 +192,7 @@ pub fn combine_atomically<C>(
     }
 }
 
-fn update_atomically<C>(
+pub fn update_atomically<C>(
     builder: &mut Builder<C>,
     operator: ReductionOperator,
     element: Element,

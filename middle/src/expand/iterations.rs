@@ -109,7 +109,8 @@ impl Iterations {
     /// All of a nest's iterations, or one task's block of them. The nest's operands must belong to the function being
     /// built.
     pub fn of<C>(builder: &mut Builder<C>, nest: &Loop) -> Self {
-        let dimensions = nest.dimensions.clone();
+        let mut dimensions = nest.dimensions.clone();
+        nest.fastest.into_iter().for_each(|place| dimensions[place..].rotate_left(1));
         let mut end = dimensions[0].trips.clone();
         for dimension in &dimensions[1..] {
             let (outer, inner) = (widen(builder, end), widen(builder, &dimension.trips));

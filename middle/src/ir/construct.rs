@@ -178,6 +178,8 @@ pub struct MapItem {
 pub struct Loop {
     /// Outermost first.
     pub dimensions: Vec<Dimension>,
+    /// The dimension that changes from one iteration to the next, where `spread` has chosen another than the last.
+    pub fastest: Option<usize>,
     /// A task's number and the number of tasks, as `I32`s.
     pub among_tasks: Option<[Operand; 2]>,
     /// The iterations of each task but the last, as an `I64`, if the tasks do not share them evenly.

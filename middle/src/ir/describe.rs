@@ -61,7 +61,13 @@ fn divided(nest: &Loop, names: &Names) -> String {
         let kind = if *is_inclusive { "inclusive" } else { "exclusive" };
         format!(" {kind}({}) input({})", reductions(items, names), names.variable(*is_input))
     });
-    format!("loop {}{tasks}{teams}{threads}{workers}{ordered}{}", list(ranges), String::from_iter(scan))
+    let fastest = nest.fastest.map(|it| format!(" fastest({})", names.variable(nest.dimensions[it].index)));
+    let fastest = fastest.unwrap_or_default();
+    format!(
+        "loop {}{fastest}{tasks}{teams}{threads}{workers}{ordered}{}",
+        list(ranges),
+        String::from_iter(scan)
+    )
 }
 
 fn reduce(scope: ReductionScope, items: &[Reduction], names: &Names) -> String {

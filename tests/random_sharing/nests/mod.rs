@@ -16,7 +16,7 @@ const MARGIN: usize = 4;
 type Reduction = (&'static str, &'static str, &'static str);
 
 #[rustfmt::skip]
-const REDUCTIONS: [Reduction; 16] = [
+const REDUCTIONS: [Reduction; 24] = [
     ("total", "+: total", "total += @;"),
     ("total", "+: total", "total = @ + total - 1;"),
     ("mixed", "^: mixed", "mixed ^= @;"),
@@ -32,6 +32,14 @@ const REDUCTIONS: [Reduction; 16] = [
     ("cells", "+: cells[2:n1 % 70 + 1]", "cells[2 + @ % (n1 % 70 + 1)]++;"),
     ("cells", "|: cells[0:40]", "cells[@ % 40] = cells[@ % 40] | 1ul << @ % 64;"),
     ("cells", "+: cells[0:40]", "cells[@ % 40] = cells[@ % 40] + 1, cells[0] += cells[1] * 0;"),
+    ("bins", "+: bins[0:6]", "bins[@ % 6] = bins[@ % 6] + i + 1;"),
+    ("bins", "+: bins[0:6]", "bins[@ % 6] += 1, bins[0] += bins[1] * 0;"),
+    ("cells", "+: cells[0:40]", "add_to(cells, @ % 40, i);"),
+    ("bins", "max: bins", "if (@ > bins[@ % 80]) bins[@ % 80] = @;"),
+    ("bins", "max: bins[0:5]", "bins[@ % 5] = MAX(bins[@ % 5], @);"),
+    ("cells", "min: cells[1:50]", "cells[1 + @ % 50] = MIN(@ % 4096, cells[1 + @ % 50]);"),
+    ("cells", "max: cells[0:n1 % 9 + 1]", "if (@ > cells[0] && @ % 3) cells[0] = @;"),
+    ("shifted", "+: shifted", "shifted = shifted - @ % 7;"),
     ("total", "+: total", "total += @ / (n2 + 1) + (int)(@ % 999 - 500) % n1;"),
 ];
 

@@ -54,9 +54,12 @@ static word sum_row(int count, long stride, const word *from) {
   return sum;
 }
 
+static void add_to(word *cells, word at, word amount) { cells[at] += amount; }
+
 static void start(void) {
   total = 1, mixed = 2, peak = 3, found = (Least){1ul << 22, 0}, turned = 1, shifted = I;
-  memset(bins, 0, sizeof bins);
+  for (int at = 0; at < 80; at++)
+    bins[at] = at * 50;
 }
 
 static void show(const word *out, const word *aux, size_t count) {

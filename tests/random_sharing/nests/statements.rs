@@ -151,7 +151,7 @@ impl Kernel {
             [is_open, _] => usize::from(is_open),
         };
         let may_start_region = !scope.has_region && !scope.is_restricted && !self.overlaps;
-        match self.random.u8(..19) {
+        match self.random.u8(..20) {
             0..=4 if !self.overlaps => self.concurrent_loop(scope, dimension, depth),
             5 | 6 => self.lockstep_loop(scope, dimension),
             7 => self.ordered_sum(scope, dimension),
@@ -165,6 +165,7 @@ impl Kernel {
             }
             12 => self.integer_sum(scope, dimension, depth),
             13 => self.pointer_loop(scope, dimension),
+            14 => self.scratch_loop(scope, dimension),
             _ => self.plain_loop(scope, dimension, depth),
         }
     }
@@ -342,6 +343,29 @@ impl Kernel {
         format!(
             "double sum = 0;\n{header} sum += 1.0 / ({term} % 1000 + 1);\n{} = bits_of(sum);\n",
             self.element(scope, "aux")
+        )
+    }
+
+    /// A loop that fills an array from outside it, perhaps only in part, and then reads that.
+    fn scratch_loop(&mut self, scope: &Scope, dimension: usize) -> String {
+        let (header, inside) = (self.header(dimension), Self::inside(scope, dimension));
+        let fill = self.pick(&[
+            "for (int e = 0; e < 4; e++) t[e] = v + e;",
+            "for (int e = 1; e >= 0; e--) for (int f = 0; f < 2; f++) t[f * 2 + e] = v + e;",
+            "t[3] = v; for (int e = 0; e < 3; e++) { t[e] = v; t[e] *= e; }",
+            "t[0] = v, t[1] = t[0] + 1, t[2] = t[1] * 3, t[3] = 5;",
+            "for (int e = 0; e < 3; e++) t[e] = v + e; t[3] += v;",
+            "for (int e = 0; e < 4; e++) t[e] = v + t[3 - e];",
+            "for (int e = 0; e < 4; e += 3) t[e] = v + t[1]; t[1] = v;",
+            "for (int e = 0; e < 4; e++) if ((v + e) % 3) t[e] = v;",
+            "t[v % 4] = v;",
+        ]);
+        let (value, result) = (self.value(&inside), self.element(&inside, "out"));
+        let after =
+            if self.one_in(4) { format!("{} += t[1];\n", self.element(scope, "aux")) } else { String::new() };
+        format!(
+            "word t[4] = {{7}};\n{header} {{\nword v = {value};\n{fill}\n{result} = {};\n}}\n{after}",
+            self.pick(&["t[v / 4 % 4]", "t[0] + t[3]"])
         )
     }
 

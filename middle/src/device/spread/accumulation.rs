@@ -7,27 +7,67 @@ use super::definitions::Definitions;
 use super::edit::Code;
 use crate::ir::*;
 
-/// Follows a stored value back through the reduction's operator, to the operand that `is_old` accepts.
-pub(super) fn is_accumulated(
+/// Follows a stored value back through the reduction's operator, to the operand that `is_old` accepts. Gives the results on
+/// that way, the old value last.
+pub(super) fn accumulation(
     definitions: &Definitions,
     operator: ReductionOperator,
     value: &Operand,
     is_old: &impl Fn(&Operation) -> bool,
-) -> bool {
-    let follow = |operand| is_accumulated(definitions, operator, operand, is_old);
-    match definitions.sole(value) {
-        Some(Operation::Binary(op, left, right)) => match as_reduction(*op) {
-            Some((own, is_commutative)) if own == operator => follow(left) || is_commutative && follow(right),
-            _ => false,
-        },
-        Some(Operation::Cast(Cast::FloatResize, inner)) => follow(inner),
-        Some(call @ Operation::Call(_))
-            if call.callee_name().is_some_and(|it| ["fma", "fmaf"].contains(&&**it)) =>
-        {
-            operator == ReductionOperator::Add && call.operands().last().is_some_and(|addend| follow(addend))
+) -> Option<Vec<Temp>> {
+    // Integers wrap, so they may be combined in a wider type.
+    let wide = match definitions.sole(value)? {
+        Operation::Cast(Cast::Truncate, wide) => wide,
+        _ => value,
+    };
+    let mut steps = steps_to(definitions, operator, wide, is_old)?;
+    steps.reverse();
+    Some(steps)
+}
+
+/// The old value first.
+fn steps_to(
+    definitions: &Definitions,
+    operator: ReductionOperator,
+    value: &Operand,
+    is_old: &impl Fn(&Operation) -> bool,
+) -> Option<Vec<Temp>> {
+    let (Operand::Temp(result), operation) = (value, definitions.sole(value)?) else { return None };
+    let follow = |operand| steps_to(definitions, operator, operand, is_old);
+    let mut steps = match operation {
+        Operation::Binary(op, left, right) => {
+            let (_, is_commutative) = as_reduction(*op).filter(|(own, _)| *own == operator)?;
+            follow(left).or_else(|| follow(right).filter(|_| is_commutative))?
         }
-        Some(other) => is_old(other),
-        None => false,
+        Operation::Cast(Cast::FloatResize, inner) => follow(inner)?,
+        Operation::Cast(Cast::SignExtend | Cast::ZeroExtend, inner) => {
+            follow(inner).filter(|it| it.len() == 1)?
+        }
+        Operation::Call(call) if call.callee_name().is_some_and(|it| ["fma", "fmaf"].contains(&&**it)) => {
+            follow(call.arguments.last()?).filter(|_| operator == ReductionOperator::Add)?
+        }
+        other => is_old(other).then(Vec::new)?,
+    };
+    steps.push(*result);
+    Some(steps)
+}
+
+/// A part of a sum may overflow where the whole does not.
+pub(super) fn wrapping(op: BinaryOp) -> BinaryOp {
+    match op {
+        BinaryOp::SignedAdd => BinaryOp::Add,
+        BinaryOp::SignedSubtract => BinaryOp::Subtract,
+        BinaryOp::SignedMultiply => BinaryOp::Multiply,
+        other => other,
+    }
+}
+
+/// The reduction that a call of `fmin` or `fmax` serves.
+pub(super) fn extreme_of(call: &Operation) -> Option<ReductionOperator> {
+    match &**call.callee_name()? {
+        "fmin" | "fminf" => Some(ReductionOperator::Min),
+        "fmax" | "fmaxf" => Some(ReductionOperator::Max),
+        _ => None,
     }
 }
 
@@ -74,7 +114,7 @@ pub(super) fn only_accumulates(graph: &Code, item: &Reduction) -> bool {
         }
         Combination::Predefined(operator, _) => {
             loads.len() == stores.len()
-                && stores.iter().all(|new| is_accumulated(&definitions, operator, new, &is_old))
+                && stores.iter().all(|new| accumulation(&definitions, operator, new, &is_old).is_some())
         }
         Combination::Declared { .. } => loads.is_empty() && stores.is_empty(),
     }
@@ -89,10 +129,7 @@ fn only_competes(definitions: &Definitions, old: Temp, private: &Operand, detour
         match operation {
             Operation::Compare(..) => true,
             Operation::Cast(Cast::FloatResize, _) | Operation::Select { .. } => is_passed_on(),
-            Operation::Call(_) => {
-                let name = operation.callee_name().map_or("", |name| name);
-                ["fmin", "fmax", "fminf", "fmaxf"].contains(&name) && is_passed_on()
-            }
+            Operation::Call(_) => extreme_of(operation).is_some() && is_passed_on(),
             Operation::Store { address, .. } if address == private => true,
             Operation::Store { address: address @ Operand::Variable(_), .. } if detours > 0 => {
                 definitions.loads_of(address).all(|it| only_competes(definitions, it, private, detours - 1))

@@ -44,6 +44,11 @@ impl Scope {
         self.copies.iter().position(|it| *it == Some(variable)).map(|at| &self.reductions[at])
     }
 
+    /// The dimension of a loop in which neighbouring workers differ.
+    pub fn fastest(&self) -> usize {
+        self.nest().and_then(|nest| nest.fastest).unwrap_or(self.trips.len() - 1)
+    }
+
     pub fn nest(&self) -> Option<&Loop> {
         if let Some(ConstructKind::Loop(nest)) = &self.kind { Some(nest) } else { None }
     }
@@ -99,6 +104,8 @@ pub(super) struct Event {
     pub is_aligned: bool,
     /// The operand that gives the address, if it is a load or a store of the kernel itself.
     pub address: Option<Temp>,
+    /// The region whose reduction it updates. No other access in that region may touch the same element.
+    pub reduced_in: Option<ScopeId>,
     /// Events with the same number always happen together.
     pub block: usize,
     /// Whether each run of its scope has it.

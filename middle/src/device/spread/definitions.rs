@@ -61,18 +61,18 @@ impl<'a> Definitions<'a> {
         }
     }
 
-    /// Whether two operands are computed alike, by instructions that are all `recent`.
+    /// Whether two operands are computed alike, and with loads and calls that are all `recent`.
     pub fn are_equal(&self, locals: &Locals, recent: &FxHashSet<Temp>, a: &Operand, b: &Operand) -> bool {
-        let is_recent = |operand: &Operand| matches!(operand, Operand::Temp(temp) if recent.contains(temp));
-        let Some((first, second)) =
-            self.get(a).zip(self.get(b)).filter(|_| a != b && is_recent(a) && is_recent(b))
-        else {
-            return a == b;
-        };
+        let Some((first, second)) = self.get(a).zip(self.get(b)).filter(|_| a != b) else { return a == b };
+        let are_recent = [a, b].iter().all(|it| matches!(it, Operand::Temp(temp) if recent.contains(temp)));
         let is_alike = match (first, second) {
             (Operation::Load { access, .. }, Operation::Load { access: other, .. }) => {
-                access == other && !access.is_volatile
+                are_recent && access == other && !access.is_volatile
             }
+            (Operation::Call(call), Operation::Call(other)) => {
+                are_recent && call.callee == other.callee && call.arguments.len() == other.arguments.len()
+            }
+            (Operation::Unary(op, _), Operation::Unary(other, _)) => op == other,
             (Operation::Binary(op, ..), Operation::Binary(other, ..)) => op == other,
             (Operation::Cast(cast, _), Operation::Cast(other, _)) => cast == other,
             (Operation::Offset { scale, .. }, Operation::Offset { scale: other, .. }) => scale == other,

@@ -16,7 +16,7 @@ use std::ops::Range;
 
 use index_vec::IndexVec;
 
-use super::behaviour::{Behaviour, Event, ScopeId};
+use super::behaviour::{Behaviour, Event, KERNEL, ScopeId};
 use super::blocks::Blocks;
 use super::legality::SHORT_LOOP;
 use super::value::{Atom, AtomId, Polynomial};
@@ -86,7 +86,15 @@ impl<'a> Dependences<'a> {
             writes.iter().any(|write| {
                 this.may_overlap(
                     write,
-                    &Event { base, offset: offset.clone(), bytes, ty, ..(*write).clone() },
+                    &Event {
+                        base,
+                        offset: offset.clone(),
+                        bytes,
+                        ty,
+                        reduced_in: None,
+                        scope: KERNEL,
+                        ..(*write).clone()
+                    },
                 )
             })
         });
@@ -116,7 +124,10 @@ impl<'a> Dependences<'a> {
             Atom::Argument(index) => self.is_distinct[*index],
             other => matches!(other, Atom::Global(_)),
         };
+        let is_reduced_apart =
+            |a: &Event, b: &Event| a.reduced_in.is_some_and(|region| self.found.is_within(b.scope, region));
         match (first, second) {
+            _ if is_reduced_apart(a, b) || is_reduced_apart(b, a) => false,
             _ if a.ty.zip(b.ty).is_some_and(|(a, b)| a != b) => false,
             (Atom::Variable(_) | Atom::Argument(_) | Atom::Global(_), _) if a.base == b.base => {
                 let bytes = |event: &Event| {

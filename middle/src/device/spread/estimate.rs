@@ -30,10 +30,10 @@ impl Estimator<'_> {
             .filter(|it| it.depth() <= DEEPEST_FORMULA)
     }
 
-    /// The trips of the innermost of a nest's collapsed loops, if it has several.
+    /// The trips of the fastest of a nest's collapsed loops, if it has several.
     pub fn innermost(&self, nest: ScopeId) -> Option<Formula> {
-        let [_, .., trips] = &self.found.scopes[nest].trips[..] else { return None };
-        self.sum(&trips.sum, 0).filter(|it| it.depth() <= DEEPEST_FORMULA)
+        let scope = Some(&self.found.scopes[nest]).filter(|it| it.trips.len() > 1)?;
+        self.sum(&scope.trips[scope.fastest()].sum, 0).filter(|it| it.depth() <= DEEPEST_FORMULA)
     }
 
     pub fn product(&self, levels: &[Vec<ScopeId>]) -> Option<Formula> {

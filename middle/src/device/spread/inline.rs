@@ -1,6 +1,7 @@
-//! Brings the loops of a kernel's callees into the kernel itself, where they can be spread.
+//! Brings a kernel's callees into the kernel itself, where their loops can be spread and their updates changed.
 
 use ferry_diagnostics::Span;
+use rustc_hash::FxHashSet;
 
 use super::edit::{Code, CodeBuilder, Copier, rebuild};
 use crate::ir::*;
@@ -8,17 +9,24 @@ use crate::ir::*;
 /// In instructions.
 const LARGEST_CALLEE: usize = 600;
 const BUDGET: usize = 2_000;
-const DEEPEST: usize = 3;
+pub(super) const DEEPEST: usize = 3;
+
+pub(super) enum Wanted<'a> {
+    /// The functions that have loops, or call one that has.
+    Loops,
+    /// The calls with one of these arguments.
+    Given(&'a FxHashSet<Operand>),
+}
 
 pub(super) struct Inliner<'a> {
     pub module: &'a Module<Construct>,
     /// Those of the kernel. A function that has others cannot become a part of it.
     pub rules: Rules,
+    pub wanted: Wanted<'a>,
     pub spent: usize,
 }
 
 impl<'a> Inliner<'a> {
-    /// Inlines the calls of functions that have loops, unless the kernel has plain loops around them.
     pub fn graph(&mut self, graph: &mut Code, builder: &mut CodeBuilder, depth: usize) {
         let is_call =
             |it: &Instruction<Construct>| it.as_plain().is_some_and(|it| self.callee(it, depth).is_some());
@@ -50,7 +58,11 @@ impl<'a> Inliner<'a> {
         let is_alike = rules == self.rules
             && callee.signature == call.signature
             && call.signature.named_parameters.is_none();
-        (fits && is_alike && !never_inline && !is_library && self.has_loop(callee, depth)).then_some(callee)
+        let is_wanted = || match self.wanted {
+            Wanted::Loops => self.has_loop(callee, depth),
+            Wanted::Given(operands) => call.arguments.iter().any(|it| operands.contains(it)),
+        };
+        (fits && is_alike && !never_inline && !is_library && is_wanted()).then_some(callee)
     }
 
     fn has_loop(&self, function: &Function<Construct>, depth: usize) -> bool {

@@ -5,6 +5,7 @@
 //! code must have no effects. To *fork* it, a team takes the outer iteration, and the inner loop becomes a parallel region.
 
 use ferry_diagnostics::Span;
+use rustc_hash::FxHashSet;
 
 use super::accumulation::only_accumulates;
 use super::behaviour::*;
@@ -61,6 +62,8 @@ pub(super) struct Legality<'a> {
     pub dependences: Dependences<'a>,
     /// Whether `thread_limit` tells the program how large a team is.
     pub limits_threads: bool,
+    /// See [`Marks::only_updated`](super::walk::Marks::only_updated).
+    pub only_updated: &'a FxHashSet<VariableId>,
 }
 
 impl Legality<'_> {
@@ -286,11 +289,10 @@ impl Legality<'_> {
         // What the loop does through a pointer to the copy is not examined.
         let is_named = item.private == variable.into()
             && self.found.events_of(variable).all(|(_, it)| it.action != Action::Mention);
+        let is_accumulated =
+            self.only_updated.contains(&variable) || is_named && only_accumulates(self.body_of(inner), item);
         let is_allowed = self.promise(inner) == Promise::Collapsed
-            || merges_alike
-                && is_named
-                && only_accumulates(self.body_of(inner), item)
-                && !self.is_region(wrapper);
+            || merges_alike && is_accumulated && !self.is_region(wrapper);
         is_allowed && self.found.is_confined(variable, holder)
     }
 

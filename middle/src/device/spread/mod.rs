@@ -16,6 +16,7 @@ mod behaviour;
 mod blocks;
 mod choices;
 mod counted;
+mod coverage;
 mod criticals;
 mod definitions;
 mod dependence;
@@ -24,6 +25,7 @@ mod edit;
 mod estimate;
 mod forwarding;
 mod inline;
+mod interchange;
 mod legality;
 mod limits;
 mod magnitudes;
@@ -49,7 +51,7 @@ use self::counted::{Excluded, Raiser};
 use self::dependence::Dependences;
 use self::edit::{ANY_SCHEDULE, Code, CodeBuilder, Copier, each_construct_mut, renew_shared_lists};
 use self::estimate::Estimator;
-use self::inline::Inliner;
+use self::inline::{Inliner, Wanted};
 use self::legality::{Legality, Obstacle, index_of};
 use self::narrowing::Narrowing;
 use self::plan::{Plan, Planner, is_light, nearness};
@@ -142,7 +144,7 @@ pub(super) fn spread(
     // The state machine is there to show what a kernel costs as it is written.
     let may_change = options.duplicates_code && !options.is_generic() && size <= LARGEST_KERNEL;
     if may_change {
-        arrays::share_arrays(&mut draft);
+        arrays::share_arrays(&mut draft, input, origin.attributes.rules);
     }
     if may_change && !kernel.is_adjustable {
         nest = Job { input, kernel, options, sources }.rearrange(
@@ -193,10 +195,18 @@ impl Job<'_> {
             return None;
         }
         let mut inlined = draft.body.clone();
-        Inliner { module: self.input.module, rules, spent: 0 }.graph(&mut inlined, &mut draft.builder, 0);
+        Inliner { module: self.input.module, rules, wanted: Wanted::Loops, spent: 0 }.graph(
+            &mut inlined,
+            &mut draft.builder,
+            0,
+        );
         choices::join_choices(&mut inlined, &mut draft.builder);
         limits::join_limits(&mut inlined, &mut draft.builder);
-        let (mut body, found, excluded) = self.analyse(draft, &inlined)?;
+        let (mut body, mut found, excluded) = self.analyse(draft, &inlined)?;
+        let better = interchange::better_dimension(&self.planner(draft, &body, &found, false, false));
+        better
+            .into_iter()
+            .for_each(|(root, place)| interchange::make_fastest(&mut body, &mut found, root, place));
         let is_variant = self.kernel.assumes.is_some();
         let mut planner = self.planner(draft, &body, &found, false, is_variant);
         let plan = planner.plan();
@@ -232,7 +242,8 @@ impl Job<'_> {
         );
         spread.expects = plan.map(|plan| plan.expects).unwrap_or_default();
 
-        let mut is_changed = rearrangement.is_some() || !forwardings.is_empty() || !shortcuts.is_empty();
+        let mut is_changed =
+            rearrangement.is_some() || better.is_some() || !forwardings.is_empty() || !shortcuts.is_empty();
         if !forwardings.is_empty() {
             forwarding::forward(&mut body, &mut draft.builder, &forwardings);
         }
@@ -330,6 +341,7 @@ impl Job<'_> {
                 body,
                 dependences,
                 limits_threads: kernel.thread_limit.is_some(),
+                only_updated: &draft.marks.only_updated,
             },
             estimator: Estimator { found, locals, captures: &draft.captures },
             num_teams: kernel.num_teams.as_ref(),

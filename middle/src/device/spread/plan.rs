@@ -118,7 +118,7 @@ impl Planner<'_> {
         super::schedules::ragged_loops(self.legality.found).contains(&index_of(self.legality.found, inner))
     }
 
-    fn may_rearrange(&self, root: ScopeId) -> Verdict {
+    pub fn may_rearrange(&self, root: ScopeId) -> Verdict {
         let found = self.legality.found;
         found
             .hindrances()
@@ -418,7 +418,12 @@ pub(super) fn hides_its_schedule(legality: &Legality, root: ScopeId, counts_team
 
 /// How many of the accesses in the `bodies` go to neighbouring bytes in neighbouring iterations of the `loops`.
 pub(super) fn nearness(found: &Behaviour, loops: &[ScopeId], bodies: &[ScopeId]) -> usize {
-    let is_fastest = |atom: AtomId| matches!(found.atoms[atom].atom, Atom::Index(scope, place) if loops.contains(&scope) && place + 1 == found.scopes[scope].trips.len());
+    nearness_of(found, &Vec::from_iter(loops.iter().map(|it| (*it, found.scopes[*it].fastest()))), bodies)
+}
+
+/// The same for given dimensions of the loops.
+pub(super) fn nearness_of(found: &Behaviour, dimensions: &[(ScopeId, usize)], bodies: &[ScopeId]) -> usize {
+    let is_fastest = |atom: AtomId| matches!(found.atoms[atom].atom, Atom::Index(scope, place) if dimensions.contains(&(scope, place)));
     let is_near = |event: &&Event| {
         let mut terms =
             event.offset.sum.0.iter().filter(|(atoms, _)| atoms.iter().any(|atom| is_fastest(*atom)));

@@ -11,7 +11,7 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::accumulation::{as_reduction, only_accumulates};
+use super::accumulation::{as_reduction, only_accumulates, wrapping};
 use super::definitions::Definitions;
 use super::edit::*;
 use crate::expand::combine::initialise;
@@ -111,7 +111,6 @@ impl Finder<'_> {
     }
 }
 
-/// A part of a sum may overflow where the whole does not.
 fn let_wrap(body: &mut Code, sum: &Operand) {
     let definitions = Definitions::of(body);
     let next = |temp: &Temp| definitions.uses(*temp).first().copied()??.result;
@@ -121,12 +120,7 @@ fn let_wrap(body: &mut Code, sum: &Operand) {
         if let (Some(result), Operation::Binary(op, ..)) = (plain.result, &mut plain.operation)
             && steps.contains(&result)
         {
-            *op = match *op {
-                BinaryOp::SignedAdd => BinaryOp::Add,
-                BinaryOp::SignedSubtract => BinaryOp::Subtract,
-                BinaryOp::SignedMultiply => BinaryOp::Multiply,
-                other => other,
-            };
+            *op = wrapping(*op);
         }
     });
 }

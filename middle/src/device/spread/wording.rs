@@ -65,6 +65,13 @@ fn describe_within(
                 )),
                 (_, who) => (!is_plain).then(|| who.to_owned()),
             };
+            let how = how.map(|how| match nest.fastest {
+                Some(place) => format!(
+                    "{how}, and interchanged: collapsed loop {} takes the shortest steps, so it changes fastest",
+                    place + 1
+                ),
+                None => how,
+            });
             loops.extend(how.map(|how| LoopDecision::new(*span, nest.dimensions.len(), how, handling)));
         }
         let inside = match kind {

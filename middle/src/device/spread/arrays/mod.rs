@@ -1,4 +1,4 @@
-//! Reduces an array without a copy for each thread, where the program only adds to its elements.
+//! Reduces an array without a copy for each thread, where the program only updates its elements.
 //!
 //! ```c
 //! #pragma omp target teams distribute parallel for reduction(+: bins[0:256])
@@ -8,13 +8,20 @@
 //! Each thread would clear 1 KiB of its stack, and merge it at the end. Instead the threads add atomically to their team's
 //! copy in shared memory, which they also clear and merge together. If that copy is too large, they add to the original.
 
+mod atomics;
+mod updates;
 mod uses;
 
-use self::uses::Uses;
-use super::Draft;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::uses::{Uses, addresses_in, is_implied, storage_of};
+use super::accumulation::wrapping;
+use super::definitions::Definitions;
 use super::edit::*;
-use super::walk::Marks;
-use crate::expand::combine::{combine_atomically, initialise};
+use super::inline::{DEEPEST, Inliner, Wanted};
+use super::walk::{Marks, Reordered};
+use super::{Draft, Input};
+use crate::expand::combine::{identity, initialise};
 use crate::ir::*;
 
 /// A thread keeps an array of at most this size in registers, or at least in the cache.
@@ -22,8 +29,12 @@ const LARGEST_PRIVATE_ARRAY: u128 = 128;
 /// A multiprocessor still has room for all the teams that it can run.
 const LARGEST_TEAM_ARRAY: u64 = 16 << 10;
 
-pub(super) fn share_arrays(Draft { builder, body, marks, is_changed, .. }: &mut Draft) {
-    let mut sharer = Sharer { builder, marks, has_shared: false };
+pub(super) fn share_arrays(
+    Draft { builder, body, marks, is_changed, .. }: &mut Draft,
+    input: &Input,
+    rules: Rules,
+) {
+    let mut sharer = Sharer { builder, marks, input, rules, has_shared: false };
     sharer.graph(body);
     *is_changed |= sharer.has_shared;
 }
@@ -31,6 +42,8 @@ pub(super) fn share_arrays(Draft { builder, body, marks, is_changed, .. }: &mut 
 struct Sharer<'a> {
     builder: &'a mut CodeBuilder,
     marks: &'a mut Marks,
+    input: &'a Input<'a>,
+    rules: Rules,
     has_shared: bool,
 }
 
@@ -48,20 +61,43 @@ impl Sharer<'_> {
                 .as_constant()
                 .is_none_or(|count| count.bits * u128::from(item.combination.size()) > LARGEST_PRIVATE_ARRAY);
             let is_of_threads = matches!(scope, ReductionScope::Region | ReductionScope::Worksharing);
-            let Some(uses) = is_large.then(|| Uses::find(graph, &item, &self.builder.locals)).flatten()
-            else {
-                continue;
-            };
-            if is_of_threads || scope == ReductionScope::Teams && self.has_shared && uses.updates.is_empty() {
-                self.share(graph, &item, uses, !is_of_threads);
+            if is_large && is_of_threads {
+                self.inline_users(graph, &item);
+            }
+            let is_number = item
+                .private
+                .as_variable()
+                .is_some_and(|it| self.builder.locals.variables[it].scalar.is_some());
+            let Some(uses) = (!is_number).then(|| Uses::find(graph, &item, self)).flatten() else { continue };
+            if is_large
+                && (is_of_threads
+                    || scope == ReductionScope::Teams && self.has_shared && uses.loads.is_empty())
+            {
+                self.share(graph, &item, uses, scope);
+            } else {
+                self.marks.only_updated.insert(uses.storage);
             }
         }
     }
 
-    fn share(&mut self, graph: &mut Code, item: &Reduction, uses: Uses, is_of_teams: bool) {
+    /// Brings in the functions that get a pointer into the private copy.
+    fn inline_users(&mut self, graph: &mut Code, item: &Reduction) {
+        let Some((storage, _)) = storage_of(&Definitions::of(graph), item) else { return };
+        let (module, rules, mut spent) = (self.input.module, self.rules, 0);
+        for _ in 0..DEEPEST {
+            let addresses: FxHashSet<Operand> = addresses_in(graph, storage).0;
+            let mut inliner = Inliner { module, rules, wanted: Wanted::Given(&addresses), spent };
+            inliner.graph(graph, self.builder, 0);
+            if std::mem::replace(&mut spent, inliner.spent) == inliner.spent {
+                return;
+            }
+        }
+    }
+
+    fn share(&mut self, graph: &mut Code, item: &Reduction, uses: Uses, scope: ReductionScope) {
         self.has_shared = true;
         let home = self.builder.variable(Variable::of(Scalar::Pointer));
-        let buffer = is_of_teams.then(|| Buffer::new(self.builder, item, uses.storage));
+        let buffer = (scope == ReductionScope::Teams).then(|| Buffer::new(self.builder, item, uses.storage));
         self.marks.own_loops.extend(buffer.iter().flat_map(|buffer| buffer.indices));
         let settle = |builder: &mut CodeBuilder| {
             let start = buffer.as_ref().map_or(item.original.clone(), |buffer| buffer.open(builder, item));
@@ -70,7 +106,15 @@ impl Sharer<'_> {
             builder.store(home, start);
         };
         let last = uses.known_after;
-        self.redirect(graph, &uses, home, true);
+        let (first_new, mut identities) = (self.builder.locals.temps.next_idx(), FxHashMap::default());
+        self.redirect(graph, &uses, home, &mut identities);
+        graph.substitute(&|operand| identities.get(operand).cloned());
+        let mark = Reordered { form: uses.form, fills_region: scope == ReductionScope::Region };
+        each_plain_mut(graph, &mut |plain| {
+            if let (Some(result), Operation::Atomic { .. }) = (plain.result, &plain.operation) {
+                self.marks.reordered.extend((result >= first_new).then_some((result, mark)));
+            }
+        });
         rebuild(graph, self.builder, |builder, mut instruction| {
             let is_last = last.is_some() && instruction.as_plain().is_some_and(|plain| plain.result == last);
             if let Instruction::Construct(construct) = &mut instruction
@@ -78,7 +122,7 @@ impl Sharer<'_> {
                 && let Some(at) = items.iter().position(|it| it.private == item.private)
             {
                 items.remove(at);
-                buffer.iter().for_each(|buffer| buffer.close(builder, item));
+                buffer.iter().for_each(|buffer| buffer.close(builder, item, uses.form));
                 return reduce(builder, *scope, std::mem::take(items));
             }
             builder.push(instruction);
@@ -95,37 +139,50 @@ impl Sharer<'_> {
         }
     }
 
-    /// Makes the accesses go to where `home` points, and the updates atomic.
-    fn redirect(&mut self, graph: &mut Code, uses: &Uses, home: VariableId, is_outermost: bool) {
+    /// Makes the accesses go to where `home` points. An update starts from the identity, and ends in an atomic.
+    fn redirect(
+        &mut self,
+        graph: &mut Code,
+        uses: &Uses,
+        home: VariableId,
+        identities: &mut FxHashMap<Operand, Operand>,
+    ) {
         constructs_mut(graph)
             .flat_map(|it| &mut it.body)
-            .for_each(|body| self.redirect(body, uses, home, false));
+            .for_each(|body| self.redirect(body, uses, home, identities));
         rebuild(graph, self.builder, |builder, instruction| {
             let Instruction::Plain(mut plain) = instruction else { return builder.push(instruction) };
-            match &plain.operation {
-                Operation::Allocate(variable) | Operation::Release(variable) if *variable == uses.storage => {
+            let is_update = match (&mut plain.operation, plain.result) {
+                (Operation::Allocate(variable) | Operation::Release(variable), _)
+                    if *variable == uses.storage =>
+                {
                     return;
                 }
-                _ if plain.result.is_some_and(|result| uses.replaced.contains(&result)) => return,
-                Operation::Store { address, value, .. } if uses.addresses.contains(address) => {
-                    let Some((_, how, amount)) = uses.updates.iter().find(|(stored, ..)| stored == value)
-                    else {
-                        return debug_assert!(is_outermost, "only the copy's first values are dropped");
-                    };
-                    let result = builder.locals.temps.push(builder.type_of(amount));
-                    let operation = AtomicOp::Modify(*how, amount.clone());
-                    plain.operation =
-                        Operation::Atomic { address: address.clone(), operation, order: Order::Relaxed };
-                    plain.result = Some(result);
-                    self.marks.reordered.insert(result);
+                (_, Some(result)) if uses.loads.contains(&result) => {
+                    identities.insert(result.into(), identity(builder, uses.form.0, uses.form.1));
+                    return;
                 }
-                _ => {}
-            }
+                (Operation::Binary(op, ..), Some(result)) if uses.steps.contains(&result) => {
+                    *op = wrapping(*op);
+                    false
+                }
+                (Operation::Store { address, .. }, _) => uses.addresses.contains(address),
+                _ => false,
+            };
             for operand in plain.operation.operands_mut().into_iter().filter(|it| **it == uses.storage.into())
             {
                 *operand = builder.read(home);
             }
-            builder.push(Instruction::Plain(plain));
+            match plain.operation {
+                _ if !is_update => builder.push(Instruction::Plain(plain)),
+                _ if is_implied(&plain.operation) => {}
+                // Adding a real number to a complex one stores the imaginary part back.
+                Operation::Store { value: Operand::Temp(same), .. } if uses.loads.contains(&same) => {}
+                Operation::Store { address, value, .. } => {
+                    atomics::update(builder, uses.form, address, value)
+                }
+                _ => unreachable!("an update ends in a store"),
+            }
         });
     }
 }
@@ -175,9 +232,13 @@ impl Buffer {
         builder.select(fits, self.array, &item.original)
     }
 
-    fn close(&self, builder: &mut CodeBuilder, item: &Reduction) {
+    fn close(&self, builder: &mut CodeBuilder, item: &Reduction, form: (ReductionOperator, Element)) {
         self.each_element(builder, item, self.indices[1], |builder, original, own| {
-            combine_atomically(builder, &item.combination, original, own)
+            for offset in (0..item.combination.size()).step_by(form.1.size() as usize) {
+                let [into, from] = [&original, &own].map(|start| builder.field(start, offset));
+                let value = builder.load(form.1.scalar(), from);
+                atomics::update(builder, form, into, value);
+            }
         });
     }
 

@@ -92,6 +92,7 @@ impl Walker<'_> {
             is_implied,
             is_aligned,
             address: None,
+            reduced_in: None,
             block: self.blocks,
             is_certain: self.is_certain,
             scope: self.scope,

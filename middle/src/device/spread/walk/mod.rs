@@ -15,6 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Input;
 use super::behaviour::*;
+use super::coverage::date_reads;
 use super::definitions::Definitions;
 use super::edit::{Code, blocks_run_once, fork_of};
 use super::value::{Atom, AtomId, Value};
@@ -29,9 +30,18 @@ pub(super) struct Marks {
     /// See [`super::counted::Raiser::exact`].
     pub exact: FxHashSet<Temp>,
     /// The atomic updates that stand for a reduction, and so may be reordered even in floating point.
-    pub reordered: FxHashSet<Temp>,
+    pub reordered: FxHashMap<Temp, Reordered>,
+    /// The private copies of arrays and complex numbers that the program only updates.
+    pub only_updated: FxHashSet<VariableId>,
     /// The indices of the loops that are not the program's.
     pub own_loops: Vec<VariableId>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reordered {
+    pub form: (ReductionOperator, Element),
+    /// Whether the reduction lasts as long as the parallel region around the update.
+    pub fills_region: bool,
 }
 
 /// A variable, with the number of the call that it belongs to. The kernel's own have zero.
@@ -153,7 +163,9 @@ pub(super) fn walk(
     walker.found.scopes[KERNEL].events.end = walker.found.events.len();
     let Walker { mut found, held_addresses, read_blurred, steps, .. } = walker;
     found.escaped.extend(read_blurred.iter().filter_map(|key| held_addresses.get(key)).flatten());
-    (steps <= BUDGET).then_some(found)
+    (steps <= BUDGET).then_some(())?;
+    date_reads(&mut found, locals);
+    Some(found)
 }
 
 impl<'a> Walker<'a> {

@@ -98,15 +98,19 @@ impl<'a> Walker<'a> {
         let Operation::Atomic { address, operation, order: Order::Relaxed } = &plain.operation else {
             return self.opaque(frame, plain, Hindrance::Synchronisation);
         };
-        let is_reduction =
-            frame.number == 0 && plain.result.is_some_and(|it| self.marks.reordered.contains(&it));
+        let reduction =
+            plain.result.and_then(|it| self.marks.reordered.get(&it)).filter(|_| frame.number == 0);
         let is_used = plain.result.is_some_and(|result| !frame.definitions.uses(result).is_empty());
         let stored = plain.operation.operands().split_off(1);
         let ty =
             stored.first().map(|it| it.ty(frame.locals)).or(plain.result.map(|it| frame.locals.temps[it]));
         let action = match *operation {
             AtomicOp::Modify(Modify::Exchange, _) => Action::Atomic,
-            AtomicOp::Modify(how, _) if !is_used && (is_reduction || ty.is_some_and(Scalar::is_integer)) => {
+            // It only tells whether an update is needed.
+            AtomicOp::Load if reduction.is_some() => return None,
+            AtomicOp::Modify(how, _)
+                if !is_used && (reduction.is_some() || ty.is_some_and(Scalar::is_integer)) =>
+            {
                 Action::Update(if how == Modify::Subtract { Modify::Add } else { how })
             }
             _ => Action::Atomic,
@@ -118,7 +122,14 @@ impl<'a> Walker<'a> {
         let address = self.address(frame, address);
         // It reads too, so a variable keeps what it had before.
         self.found.escaped.extend(self.pointee(&address));
+        let now = self.found.events.len();
         self.event(action, &address, ty.map(Scalar::size), None);
+        let is_region =
+            |it: &ScopeId| matches!(self.found.scopes[*it].kind, Some(ConstructKind::Parallel(_)));
+        let region = self.found.outwards(self.scope).find(is_region);
+        if let Some((event, reduction)) = self.found.events.get_mut(now).zip(reduction) {
+            event.reduced_in = region.filter(|_| reduction.fills_region);
+        }
         None
     }
 
