@@ -381,7 +381,6 @@ __INTRINSIC long long _mm_popcnt_u64(unsigned long long __e) { return __builtin_
 #include <mm_malloc.h>
 #endif
 
-#undef __FERRY_INTRINSICS_H
 #undef __VECTOR
 #undef __VECTORS
 #undef __INTRINSIC

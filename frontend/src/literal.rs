@@ -65,6 +65,7 @@ pub fn character(
     let (bits, ty) = match code_units(literal, element, span, warnings)?[..] {
         [] => return invalid("this character constant is empty"),
         [byte] if prefix.is_empty() => return Ok((plain_char.value_of(byte.into()), Integer::Int)),
+        [byte] if prefix == b"u8" => (byte, Integer::UnsignedChar),
         [unit] => (unit, element),
         ref bytes if prefix.is_empty() && bytes.len() <= 4 => {
             let message = "this constant holds several bytes; a string needs double quotes";

@@ -83,6 +83,9 @@ impl Real {
     }
 
     pub fn convert(self, format: Float) -> Self {
+        if format == self.format {
+            return self;
+        }
         let bits = in_format!(self.format, From => in_format!(format, To => {
             FloatConvert::<To>::convert(From::from_bits(self.bits), &mut false).value.to_bits()
         }));

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use regex_lite::Regex;
 
-use crate::support::folder::Folder;
+use crate::support::folder::{Folder, KERNEL};
 
 /// Any bits serve the integers. The reals have ties, zeros of both signs, and values too large for an `int`.
 const PRELUDE: &str = r#"#include <immintrin.h>
@@ -104,4 +104,13 @@ fn they_agree_with_the_processor() {
             Vec::from_iter(own.lines().zip(real.lines()).filter(|(own, real)| own != real).take(20));
         assert!(own == real, "{differing:#?}");
     }
+}
+
+#[test]
+fn their_headers_and_gccs_others_can_be_included_together() {
+    let names = "xmmintrin pmmintrin immintrin x86intrin mm3dnow cpuid quadmath cross-stdarg";
+    let includes = String::from_iter(names.split(' ').map(|name| format!("#include <{name}.h>\n")));
+    let uses = "_Static_assert(sizeof(__complex128) == 32 && sizeof(__m256) == 32, \"\");";
+    let folder = Folder::with(&[("a.c", &format!("{includes}{uses}\n{KERNEL}"))]);
+    assert_eq!(folder.run("ferry a.c; ./a.out"), "42\n");
 }

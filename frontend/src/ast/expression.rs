@@ -31,7 +31,7 @@ pub enum ExpressionKind {
 
     /// The bits of the value, zero-extended. Integer constant expressions are folded to this.
     Integer(u128),
-    /// The bits of the value in the type's own format.
+    /// The bits of the value in the type's [format for evaluation](Float::evaluated).
     Float(u128),
     /// Reads an object (C11 6.3.2.1).
     Load(Box<Expression>),

@@ -92,6 +92,11 @@ impl Float {
             Self::LongDouble | Self::Float128 => 16,
         }
     }
+
+    /// The format of its operations and constants (C11 5.2.4.2.2p9), as in GCC.
+    pub fn evaluated(self) -> Self {
+        self.max(Self::Float)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -104,7 +104,7 @@ impl Printer<'_> {
     fn number(&self, number: &Expression) -> String {
         let digits = match (&number.kind, &number.ty.kind) {
             (ExpressionKind::Float(bits), TypeKind::Float(format)) => {
-                Real { format: *format, bits: *bits }.to_string()
+                Real { format: format.evaluated(), bits: *bits }.to_string()
             }
             (ExpressionKind::Integer(bits), TypeKind::Integer(ty)) if !ty.is_signed() => bits.to_string(),
             _ => number.as_integer().unwrap_or(0).to_string(),

@@ -6,6 +6,7 @@ use super::options::words;
 use super::stream::{Item, Stream, find_outside_brackets, parenthesized};
 use super::terminal::Terminal;
 use crate::Format;
+use crate::ast::Float;
 use crate::rules::{Rule, StackProtector, Visibility};
 use crate::suggest::with_suggestion;
 use crate::syntax::{Flag, SymbolAttribute};
@@ -150,8 +151,8 @@ impl<'t> Stream<'t> {
             ("vector_size" | "cleanup" | "alias" | "section", _) => {
                 self.refuse(token.span, format!("these arguments to the `{name}` attribute"))
             }
-            ("mode", [_, mode, _]) => match integer_mode(without_underscores(&mode.show())) {
-                Some(size) => self.push(Terminal::Flag(Flag::Mode(size)), token),
+            ("mode", [_, mode, _]) => match machine_mode(without_underscores(&mode.show())) {
+                Some(mode) => self.push(Terminal::Flag(mode), token),
                 None => self.refuse(mode.span, format!("the machine mode `{}`", mode.show())),
             },
             // Stored format 1 ignored these, so its units may have them where the grammar allows no attribute.
@@ -213,13 +214,17 @@ fn without_underscores(name: &str) -> &str {
     name.strip_prefix("__").and_then(|name| name.strip_suffix("__")).unwrap_or(name)
 }
 
-fn integer_mode(mode: &str) -> Option<u8> {
-    match mode {
-        "QI" | "byte" => Some(1),
-        "HI" => Some(2),
-        "SI" => Some(4),
-        "DI" | "word" | "pointer" | "unwind_word" => Some(8),
-        "TI" => Some(16),
-        _ => None,
-    }
+fn machine_mode(mode: &str) -> Option<Flag> {
+    Some(match mode {
+        "QI" | "byte" => Flag::Mode(1),
+        "HI" => Flag::Mode(2),
+        "SI" => Flag::Mode(4),
+        "DI" | "word" | "pointer" | "unwind_word" => Flag::Mode(8),
+        "TI" => Flag::Mode(16),
+        "SF" | "SC" => Flag::FloatMode(Float::Float),
+        "DF" | "DC" => Flag::FloatMode(Float::Double),
+        "XF" | "XC" => Flag::FloatMode(Float::LongDouble),
+        "TF" | "TC" => Flag::FloatMode(Float::Float128),
+        _ => return None,
+    })
 }

@@ -155,7 +155,7 @@ impl<'a> Parser<'a> {
                 );
             }
             (TokenKind::Identifier, _) => Some(Value::signed(0)),
-            (TokenKind::Number, _) => integer(&token.show().to_ascii_lowercase()),
+            (TokenKind::Number, _) => integer(&token.show().to_ascii_lowercase().replace('\'', "")),
             (TokenKind::Character, _) => character(token, self.plain_char),
             (_, b"(") => {
                 let value = self.expression(0, live)?;

@@ -54,7 +54,8 @@ fn gcc_headers() -> Option<PathBuf> {
 
 fn bundled(path: &Path) -> Option<&'static str> {
     let name = path.strip_prefix(BUNDLED_DIRECTORY).ok()?;
-    if name.to_str()?.strip_suffix("intrin.h").is_some_and(|stem| INTRINSICS.contains(&stem)) {
+    let stem = name.to_str()?.strip_suffix("intrin.h");
+    if stem.is_some_and(|stem| INTRINSICS.contains(&stem)) || name == "mm3dnow.h" {
         return Some(include_str!("../../include/intrinsics.h"));
     }
     BUNDLED.iter().find(|(known, _)| name == Path::new(known)).map(|(_, text)| *text)

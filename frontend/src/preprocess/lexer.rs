@@ -21,9 +21,10 @@ enum Lexeme {
     /// [`word`] cuts it at the first character that is not a letter.
     #[regex(br"[A-Za-z_$\x80-\xff][A-Za-z0-9_$\x80-\xff]*")]
     Identifier,
-    #[regex(br"\.?[0-9]([A-Za-z0-9_.]|[eEpP][+-])*")]
+    /// As in C23, `'` may stand between digits.
+    #[regex(br"\.?[0-9]([A-Za-z0-9_.]|'[0-9A-Fa-f]|[eEpP][+-])*")]
     Number,
-    #[regex(br"[LuU]?'([^'\\\r\n]|\\[^\r\n])*'")]
+    #[regex(br"(u8|[LuU])?'([^'\\\r\n]|\\[^\r\n])*'")]
     Character,
     #[regex(br#"(u8|[LuU])?"([^"\\\r\n]|\\[^\r\n])*""#)]
     String,
@@ -32,7 +33,7 @@ enum Lexeme {
     Punctuator,
     /// A universal character name outside a literal, or a literal that its line does not close.
     #[regex(br"\\[uU][0-9A-Fa-f]{4}")]
-    #[regex(br#"[LuU]?'([^'\\\r\n]|\\[^\r\n])*|(u8|[LuU])?"([^"\\\r\n]|\\[^\r\n])*"#)]
+    #[regex(br#"(u8|[LuU])?'([^'\\\r\n]|\\[^\r\n])*|(u8|[LuU])?"([^"\\\r\n]|\\[^\r\n])*"#)]
     Other,
 }
 

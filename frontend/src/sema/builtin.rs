@@ -4,7 +4,7 @@ use ferry_diagnostics::Span;
 
 use super::call::count_of_arguments;
 use super::constant::{Constant, fold};
-use super::conversion::{Destination, after, convert, has_side_effects};
+use super::conversion::{Destination, after, convert, has_side_effects, rounded};
 use super::literal::{format_of_suffix, real_literal};
 use super::operator::{choose, comma, common_type, compare, logical, unary};
 use super::overflow::Overflow;
@@ -43,6 +43,11 @@ fn node(builtin: Builtin, arguments: Vec<Expression>, ty: Type, span: Span) -> E
     fold(Expression { kind: ExpressionKind::Builtin(builtin, arguments), ty, span })
 }
 
+/// The parameter of a builtin that counts bits, by the suffix of its name.
+fn counted_type(name: &str) -> Type {
+    if name.ends_with('l') { Integer::UnsignedLong } else { Integer::UnsignedInt }.into()
+}
+
 impl Sema<'_> {
     /// `name` lacks its prefix. `None` if it is not one of these.
     pub(super) fn expand_builtin(
@@ -51,13 +56,13 @@ impl Sema<'_> {
         arguments: &[syntax::Expression],
         span: Span,
     ) -> Option<Checked<Expression>> {
-        use Integer::{UnsignedInt, UnsignedLong, UnsignedShort};
+        use Integer::{UnsignedInt, UnsignedInt128, UnsignedShort};
         let call = Call { name, arguments, span };
         let list = Type::from(TypeKind::Record(self.va_list_tag)).pointer_to();
         let mut typed = |builtin, parameters: &[Type], result: Type| {
             self.converted_arguments(call, parameters).map(|arguments| node(builtin, arguments, result, span))
         };
-        let counted = || [if name.ends_with('l') { UnsignedLong } else { UnsignedInt }.into()];
+        let counted = || [counted_type(name)];
         let format_after = |stem: &str| name.strip_prefix(stem).and_then(format_of_suffix);
         Some(match name {
             "va_end" => typed(Builtin::VaEnd, &[list], Type::VOID),
@@ -81,6 +86,12 @@ impl Sema<'_> {
                     )
                 })
             }
+            "bswap128" => typed(Builtin::ByteSwap, &[UnsignedInt128.into()], UnsignedInt128.into()),
+            "ffs" | "ffsl" | "ffsll" => self.first_set(call),
+            "clrsb" | "clrsbl" | "clrsbll" => self.redundant_signs(call),
+            "object_size" | "dynamic_object_size" => self.object_size(call),
+            "shuffle" => self.each(arguments, Self::value).and_then(|it| self.shuffle(it, span)),
+            "shufflevector" => self.shuffle_by_constants(arguments, span),
             "va_start" => self.va_start(call, &list),
             "expect" | "expect_with_probability" => self.hinted(call, &Type::LONG),
             "assume_aligned" => self
@@ -137,8 +148,40 @@ impl Sema<'_> {
         }
         self.each(call.arguments.iter().zip(parameters).enumerate(), |sema, (index, (argument, ty))| {
             let value = sema.value(argument)?;
-            sema.assignable(value, ty, Destination::Argument(index))
+            sema.assignable(value, ty, Destination::Argument(index)).map(rounded)
         })
+    }
+
+    /// `x ? ctz(x) + 1 : 0`.
+    fn first_set(&mut self, call: Call) -> Checked<Expression> {
+        let (mut statements, span) = (Vec::new(), call.span);
+        let bits = self.converted_arguments(call, &[counted_type(call.name)])?.remove(0);
+        let bits = self.reusable(bits, &mut statements);
+        let [zero, one] = [0, 1].map(|it| Expression::integer(it, Integer::Int, span));
+        let zeros = node(Builtin::CountTrailingZeros, vec![bits.clone()], Type::INT, span);
+        let place = self.arithmetic(BinaryOperator::Add, zeros, one, span)?;
+        Ok(after(statements, choose(bits, place, zero, span)))
+    }
+
+    /// `clz((x ^ x << 1) | 1)`, in which a bit is set where two neighbours differ.
+    fn redundant_signs(&mut self, call: Call) -> Checked<Expression> {
+        let (mut statements, span) = (Vec::new(), call.span);
+        let bits = self.converted_arguments(call, &[counted_type(call.name)])?.remove(0);
+        let (bits, one) = (self.reusable(bits, &mut statements), Expression::integer(1, Integer::Int, span));
+        let moved = self.arithmetic(BinaryOperator::ShiftLeft, bits.clone(), one.clone(), span)?;
+        let changes = self.arithmetic(BinaryOperator::Xor, bits, moved, span)?;
+        let changes = self.arithmetic(BinaryOperator::Or, changes, one, span)?;
+        Ok(after(statements, node(Builtin::CountLeadingZeros, vec![changes], Type::INT, span)))
+    }
+
+    /// Gives GCC's answer for an unknown object: the loosest upper bound, or for kinds 2 and 3 the loosest lower one.
+    fn object_size(&mut self, call: Call) -> Checked<Expression> {
+        let [pointer, kind] = self.exactly(call)?;
+        self.unit.is_tuned_for_gcc |= !self.sources.file(call.span.file).is_system;
+        self.value(pointer)?;
+        let is_upper =
+            self.integer_constant(kind, &format!("the last argument of `__builtin_{}`", call.name))? < 2;
+        Ok(Expression::integer(if is_upper { u64::MAX.into() } else { 0 }, Integer::UnsignedLong, call.span))
     }
 
     fn va_start(&mut self, call: Call, list: &Type) -> Checked<Expression> {
@@ -219,7 +262,7 @@ impl Sema<'_> {
     ) -> Checked<(Expression, Float)> {
         let value = self.value(argument)?;
         match value.ty.kind {
-            TypeKind::Float(format) => Ok((value, format)),
+            TypeKind::Float(format) => Ok((rounded(value), format)),
             _ => self.wrong_type(
                 &value,
                 &format!("the argument of `{}`", call.name),

@@ -24,7 +24,7 @@ impl Constant {
         match (&expression.kind, &expression.ty.kind) {
             (ExpressionKind::Integer(bits), _) => Some(Self::Integer(*bits)),
             (ExpressionKind::Float(bits), TypeKind::Float(format)) => {
-                Some(Self::Real(Real { format: *format, bits: *bits }))
+                Some(Self::Real(Real { format: format.evaluated(), bits: *bits }))
             }
             _ => None,
         }
@@ -74,7 +74,7 @@ fn depends_on_rounding(expression: &Expression) -> bool {
     let (ExpressionKind::Integer(bits), Some(integer)) = (&operand.kind, operand.ty.as_integer()) else {
         return false;
     };
-    Real::from_integer(*bits, integer, *format).to_integer(integer) != Some(*bits)
+    Real::from_integer(*bits, integer, format.evaluated()).to_integer(integer) != Some(*bits)
 }
 
 /// An operand of an arithmetic operator. A real one stays real beside a complex one (C11 6.3.1.8), though the
@@ -143,8 +143,16 @@ fn convert(value: Constant, from: &Type, to: &Type) -> Option<Constant> {
         }
         (value, TypeKind::Float(format) | TypeKind::Complex(format)) => {
             let real = match value {
-                Constant::Integer(bits) => Real::from_integer(bits, as_bits(from)?, *format),
-                Constant::Real(real) | Constant::Complex(real, _) => real.convert(*format),
+                Constant::Integer(bits) => Real::from_integer(bits, as_bits(from)?, format.evaluated()),
+                // Only what `float` cannot hold, or an explicit rounding, loses digits on its way to `_Float16`.
+                Constant::Real(real) | Constant::Complex(real, _)
+                    if real.format == format.evaluated() && !from.is_half() =>
+                {
+                    real
+                }
+                Constant::Real(real) | Constant::Complex(real, _) => {
+                    real.convert(*format).convert(format.evaluated())
+                }
                 Constant::Address(..) => return None,
             };
             if to.is_real() { Constant::Real(real) } else { Constant::Complex(real, Real::zero(*format)) }

@@ -20,6 +20,18 @@ pub fn convert(value: Expression, to: &Type) -> Expression {
     })
 }
 
+/// A `_Float16` has the range and precision of `float` until it is stored, or converted to its own type as here.
+pub fn rounded(value: Expression) -> Expression {
+    if !value.ty.is_half() {
+        return value;
+    }
+    fold(Expression {
+        ty: value.ty.clone(),
+        span: value.span,
+        kind: ExpressionKind::Convert(Box::new(value)),
+    })
+}
+
 pub fn address_of(object: Expression, pointee: Type) -> Expression {
     Expression {
         ty: pointee.pointer_to(),
@@ -251,12 +263,7 @@ impl Sema<'_> {
         } else {
             value
         };
-        // And it rounds a `_Float16`, which is computed in `float`.
-        if to.is_half() {
-            let kind = ExpressionKind::Convert(Box::new(value));
-            return Ok(after(lengths, fold(Expression { kind, ty: to.unqualified(), span })));
-        }
-        Ok(after(lengths, Expression { span, ..convert(value, &to) }))
+        Ok(after(lengths, Expression { span, ..rounded(convert(value, &to)) }))
     }
 
     pub(super) fn is_union(&self, ty: &Type) -> bool {

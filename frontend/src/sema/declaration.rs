@@ -191,7 +191,7 @@ impl Sema<'_> {
             && ty.is_scalar()
             && ty.qualifiers.is_const
             && !ty.qualifiers.is_volatile
-            && let Some(value) = self.evaluate(&store.value, true)
+            && let Some(value) = self.evaluate(&super::conversion::rounded(store.value.clone()), true)
         {
             self.constants.insert(id, value);
         }

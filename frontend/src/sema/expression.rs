@@ -35,6 +35,7 @@ impl Sema<'_> {
             Syntax::Statements(items) => self.statement_expression(items, span),
             Syntax::Generic(control, associations) => self.generic(control, associations),
             Syntax::VaArg(list, name) => self.va_arg(list, name, span),
+            Syntax::ConvertVector(value, name) => self.convert_lanes(value, name, span),
             Syntax::OffsetOf(name, member, designators) => self.offset_of(name, member, designators, span),
             Syntax::TypesCompatible(a, b) => self.types_compatible(a, b, span),
             Syntax::CompoundLiteral(name, list) => self.compound_literal(name, list, span),

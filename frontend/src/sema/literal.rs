@@ -11,7 +11,11 @@ use crate::syntax::Literal;
 pub const COMPLEX_HALF: &str = "complex numbers of `_Float16`";
 
 pub fn real_literal(real: Real, span: Span) -> Expression {
-    Expression { kind: ExpressionKind::Float(real.bits), ty: real.format.into(), span }
+    Expression {
+        kind: ExpressionKind::Float(real.convert(real.format.evaluated()).bits),
+        ty: real.format.into(),
+        span,
+    }
 }
 
 /// The format that the suffix of a constant or of a builtin's name asks for.
@@ -38,7 +42,7 @@ impl Sema<'_> {
     }
 
     pub(super) fn number(&mut self, literal: &Literal) -> Checked<Expression> {
-        let text = String::from_utf8_lossy(&literal.text).to_ascii_lowercase();
+        let text = String::from_utf8_lossy(&literal.text).to_ascii_lowercase().replace('\'', "");
         let is_hexadecimal = text.starts_with("0x");
         let number = if text.contains(['.', if is_hexadecimal { 'p' } else { 'e' }]) {
             floating(&text, is_hexadecimal, literal.span)
@@ -116,7 +120,8 @@ fn floating(text: &str, is_hexadecimal: bool, span: Span) -> Result<Expression, 
     if number.ends_with(['e', 'p', '+', '-']) {
         return Err("has no digits in its exponent");
     }
-    let value = real_literal(Real::parse(number, format).ok_or(MALFORMED)?, span);
+    let value = real_literal(Real::parse(number, format.evaluated()).ok_or(MALFORMED)?, span);
+    let value = Expression { ty: format.into(), ..value };
     if imaginary.is_none() {
         return Ok(value);
     }

@@ -337,6 +337,10 @@ impl Sema<'_> {
         if matches!(value.kind, ExpressionKind::Integer(_) | ExpressionKind::Float(_)) {
             return value;
         }
+        if value.ty.is_half() {
+            let ty = value.ty.clone();
+            return convert(self.reusable(convert(value, &Float::Float.into()), statements), &ty);
+        }
         let (variable, declaration) = self.temporary("operand", value);
         let value = self.load(variable, declaration.span);
         statements.push(declaration);

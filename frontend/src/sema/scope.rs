@@ -150,11 +150,14 @@ impl Sema<'_> {
         if library::is_missing_from_omp_h(name) {
             return self.refuse(identifier.span, format!("OpenMP's `{name}`"));
         }
-        let is_intrinsic = ["_mm_", "_mm256_", "_mm512_", "_MM_", "_CMP_", "__m512", "__mmask"]
+        let is_intrinsic = ["_mm_", "_mm256_", "_mm512_", "_MM_", "_CMP_", "__m64", "__m512", "__mmask"]
             .iter()
             .any(|it| name.starts_with(it));
         if is_intrinsic && self.lookup("__m128").is_some() {
             return self.refuse(identifier.span, format!("the intrinsic `{name}`"));
+        }
+        if as_type && name.starts_with("__builtin_") {
+            return self.refuse(identifier.span, format!("the type `{name}`"));
         }
         let error = if as_type {
             Diagnostic::error("unknown-type", identifier.span, format!("`{name}` is not the name of a type"))

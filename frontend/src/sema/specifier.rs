@@ -51,7 +51,9 @@ impl Attributes {
         for modifier in declarator.pointer_modifiers() {
             match modifier.kind {
                 SpecifierKind::Cleanup(ref function) => self.cleanup = Some(function.clone()),
-                SpecifierKind::Flag(Flag::Mode(_) | Flag::MostAligned | Flag::Packed | Flag::NoReturn) => {}
+                SpecifierKind::Flag(
+                    Flag::Mode(_) | Flag::FloatMode(_) | Flag::MostAligned | Flag::Packed | Flag::NoReturn,
+                ) => {}
                 SpecifierKind::Flag(flag @ (Flag::Weak | Flag::Used | Flag::Visibility(_))) => self.add(flag),
                 SpecifierKind::Flag(flag) if declares_function => self.add(flag),
                 _ => {}
@@ -76,14 +78,15 @@ impl Attributes {
 
     /// Applies `mode`.
     pub fn resize(&self, ty: Type) -> Type {
-        let size =
-            self.flags.iter().find_map(|flag| if let Flag::Mode(size) = flag { Some(*size) } else { None });
-        match (size, ty.as_integer()) {
-            (Some(size), Some(integer)) => {
-                Type::from(integer_of_size(size, integer.is_signed())).qualified(ty.qualifiers)
+        let resized = self.flags.iter().find_map(|flag| match (*flag, &ty.kind) {
+            (Flag::Mode(size), TypeKind::Integer(integer)) => {
+                Some(integer_of_size(size, integer.is_signed()).into())
             }
-            _ => ty,
-        }
+            (Flag::FloatMode(format), TypeKind::Float(_)) => Some(Type::from(format)),
+            (Flag::FloatMode(format), TypeKind::Complex(_)) => Some(TypeKind::Complex(format).into()),
+            _ => None,
+        });
+        resized.map(|it| it.qualified(ty.qualifiers)).unwrap_or(ty)
     }
 }
 

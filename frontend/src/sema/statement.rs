@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ferry_diagnostics::{Diagnostic, Span};
 
-use super::conversion::{Destination, convert, promote};
+use super::conversion::{Destination, convert, promote, rounded};
 use super::jump::{JumpTarget, JumpTargetKind, RegionKind};
 use super::{Checked, Sema};
 use crate::ast::*;
@@ -267,7 +267,7 @@ impl Sema<'_> {
             };
             let mut statements = Vec::new();
             sema.block_items(items, &mut statements);
-            let value = last.map(|last| sema.value(last).map(Box::new)).transpose()?;
+            let value = last.map(|last| sema.value(last).map(rounded).map(Box::new)).transpose()?;
             let ty = value.as_ref().map_or(Type::VOID, |value| value.ty.clone());
             Ok(Expression { kind: ExpressionKind::Block { statements, value }, ty, span })
         })

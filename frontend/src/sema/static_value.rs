@@ -102,6 +102,9 @@ impl Sema<'_> {
             (Constant::Integer(integer), _) => {
                 image.write(*offset, &integer.to_le_bytes()[..self.unit.types.size_of(&value.ty)? as usize])
             }
+            (Constant::Real(real), _) if value.ty.is_half() => {
+                image.write_real(*offset, real.convert(Float::Float16))
+            }
             (Constant::Real(real), _) => image.write_real(*offset, real),
             (Constant::Complex(real, imaginary), _) => {
                 image.write_real(*offset, real)?;

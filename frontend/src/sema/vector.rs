@@ -9,12 +9,12 @@
 
 use ferry_diagnostics::Span;
 
-use super::conversion::{after, convert};
+use super::conversion::{after, convert, rounded};
 use super::operator::unary;
 use super::types::integer_of_size;
 use super::{Checked, Sema};
 use crate::ast::*;
-use crate::syntax::{Infix, Prefix};
+use crate::syntax::{self, Infix, Prefix};
 
 const MOST_BYTES: i128 = 256;
 
@@ -140,7 +140,7 @@ impl Sema<'_> {
     ) -> Vec<Expression> {
         let Some((lane, count)) = self.lanes_of(vector) else { return Vec::new() };
         let Some((lane, _)) = self.lanes_of(&value.ty) else {
-            return vec![self.reusable(convert(value, &lane), statements); count as usize];
+            return vec![self.reusable(rounded(convert(value, &lane)), statements); count as usize];
         };
         let (span, size) = (value.span, self.bytes_of(&lane));
         let (variable, declaration) = self.temporary("vector", value);
@@ -254,6 +254,93 @@ impl Sema<'_> {
         let value = if value.ty.kind == ty.kind { value } else { self.reinterpret(value, &ty) };
         let kind = ExpressionKind::Assign { target: Box::new(target), value: Box::new(value) };
         Ok(after(statements, Expression { kind, ty, span }))
+    }
+
+    /// `__builtin_convertvector`.
+    pub(super) fn convert_lanes(
+        &mut self,
+        value: &syntax::Expression,
+        name: &syntax::TypeName,
+        span: Span,
+    ) -> Checked<Expression> {
+        let value = self.value(value)?;
+        let (to, mut statements) = self.with_lengths(|sema| sema.type_name(name))?;
+        let from = value.ty.clone();
+        let Some(((lane, _), _)) =
+            self.lanes_of(&to).zip(self.lanes_of(&from)).filter(|((_, a), (_, b))| a == b)
+        else {
+            return self.error(
+                "invalid-builtin",
+                span,
+                "`__builtin_convertvector` needs two vectors with equally many lanes",
+            );
+        };
+        let lanes = self.split(value, &from, &mut statements);
+        Ok(self.join(lanes, &lane, statements, span))
+    }
+
+    /// The lanes of one or two vectors, in a row.
+    fn split_all(&mut self, vectors: Vec<Expression>, statements: &mut Vec<Statement>) -> Vec<Expression> {
+        let split = |vector: Expression| {
+            let ty = vector.ty.clone();
+            self.split(vector, &ty, statements)
+        };
+        vectors.into_iter().flat_map(split).collect()
+    }
+
+    /// `__builtin_shuffle`: each lane of the last argument picks one of the others' lanes, modulo their number.
+    pub(super) fn shuffle(&mut self, mut vectors: Vec<Expression>, span: Span) -> Checked<Expression> {
+        let fits = |mask: &Expression| {
+            let Some((index, count)) = self.lanes_of(&mask.ty) else { return false };
+            let is_source = |it: &Expression| {
+                self.lanes_of(&it.ty).is_some_and(|(_, own)| own == count)
+                    && self.have_like_lanes(&it.ty, &vectors[0].ty)
+            };
+            index.is_integer()
+                && [2, 3].contains(&vectors.len())
+                && vectors[..vectors.len() - 1].iter().all(is_source)
+        };
+        if !vectors.last().is_some_and(fits) {
+            let message = "`__builtin_shuffle` needs one or two like vectors, and one with as many integers";
+            return self.error("invalid-builtin", span, message);
+        }
+        let (mask, mut statements) = (vectors.split_off(vectors.len() - 1), Vec::new());
+        let sources = self.split_all(vectors, &mut statements);
+        let indices = self.split_all(mask, &mut statements);
+        let (lane, last) =
+            (sources[0].ty.clone(), Expression::integer(sources.len() as i128 - 1, Integer::Long, span));
+        let table = self.join(sources, &lane, Vec::new(), span);
+        let (table, declaration) = self.temporary("vector", table);
+        statements.push(declaration);
+        let first = self.read(self.lanes_as_array(self.variable(table, span)))?;
+        let lanes = self.each(indices, |sema, index| {
+            let index = sema.arithmetic(BinaryOperator::And, index, last.clone(), span)?;
+            let address = sema.arithmetic(BinaryOperator::Add, first.clone(), index, span)?;
+            sema.dereference(address, span).map(load)
+        })?;
+        Ok(self.join(lanes, &lane, statements, span))
+    }
+
+    /// `__builtin_shufflevector`: constants pick among the lanes of two vectors, and -1 picks any.
+    pub(super) fn shuffle_by_constants(
+        &mut self,
+        arguments: &[syntax::Expression],
+        span: Span,
+    ) -> Checked<Expression> {
+        let (vectors, indices) = arguments.split_at(arguments.len().min(2));
+        let (vectors, mut statements) = (self.each(vectors, Self::value)?, Vec::new());
+        let indices = self.each(indices, |sema, it| sema.integer_constant(it, "the number of a lane"))?;
+        let lane_of = |at: usize| Some(self.lanes_of(&vectors.get(at)?.ty)?.0);
+        let lane = lane_of(0).filter(|it| Some(it) == lane_of(1).as_ref() && indices.len().is_power_of_two());
+        let sources = self.split_all(vectors, &mut statements);
+        let picked =
+            |&index: &i128| sources.get(usize::try_from(if index == -1 { 0 } else { index }).ok()?).cloned();
+        let Some((lane, lanes)) = lane.zip(indices.iter().map(picked).collect::<Option<Vec<_>>>()) else {
+            let message = "`__builtin_shufflevector` needs two vectors with lanes of one type, and 1, 2, 4 or so on of their lanes' numbers";
+            return self.error("invalid-builtin", span, message);
+        };
+        self.vector_type(&lane, lanes.len() as i128 * i128::from(self.bytes_of(&lane)), span)?;
+        Ok(self.join(lanes, &lane, statements, span))
     }
 
     /// Refuses to pass a vector that other compilers may put where ferry does not, such as in an AVX register, unless

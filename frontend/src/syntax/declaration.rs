@@ -1,6 +1,7 @@
 use ferry_diagnostics::Span;
 
 use super::{Directive, Expression, Identifier, Literal, Operand, Statement};
+use crate::ast::Float;
 use crate::rules::{Rule, Visibility};
 
 pub enum External {
@@ -146,6 +147,8 @@ pub enum Flag {
     TransparentUnion,
     /// `mode`, as the size of the integer in bytes.
     Mode(u8),
+    /// `mode`, as the format of a real number or of a complex one's parts.
+    FloatMode(Float),
     Visibility(Visibility),
     /// That of `#pragma GCC visibility`, which an attribute or an earlier declaration overrides.
     VisibilityInForce(Visibility),

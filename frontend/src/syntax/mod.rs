@@ -42,6 +42,7 @@ pub enum ExpressionKind {
     Statements(Vec<Statement>),
     Generic(Expression, Vec<(Option<TypeName>, Expression)>),
     VaArg(Expression, TypeName),
+    ConvertVector(Expression, TypeName),
     OffsetOf(TypeName, Identifier, Vec<Designator>),
     TypesCompatible(TypeName, TypeName),
     CompoundLiteral(TypeName, BracedList),

@@ -1,12 +1,16 @@
 //! The arithmetic of reductions (OpenMP 5.2, 5.5.3), and atomic updates.
 
-use super::complex;
 use super::emit::Emit;
+use super::{complex, half};
 use crate::ir::*;
 
 /// The value that leaves every other unchanged. For a complex number, its real part.
 pub fn identity<C>(builder: &mut Builder<C>, operator: ReductionOperator, element: Element) -> Operand {
     use ReductionOperator::*;
+    if element == Element::Half {
+        let real = identity(builder, operator, Element::Real(Scalar::F32));
+        return half::narrow(builder, real);
+    }
     let ty = element.scalar();
     let ones = Constant::new(ty, u128::MAX).bits;
     let bits = |bits| Operand::Constant(Constant::new(ty, bits));
@@ -38,6 +42,11 @@ fn combine<C>(
     let less =
         if matches!(element, Element::Unsigned(_)) { Predicate::UnsignedLess } else { Predicate::Less };
     match (operator, element) {
+        (_, Element::Half) => {
+            let [left, right] = [left, right].map(|bits| half::widen(builder, bits));
+            let real = combine(builder, operator, Element::Real(Scalar::F32), left, right);
+            half::narrow(builder, real)
+        }
         (Add, Element::Bool) | (BitOr, _) => builder.binary(BinaryOp::Or, left, right),
         (Add, _) => builder.binary(BinaryOp::Add, left, right),
         (Multiply, _) => builder.binary(BinaryOp::Multiply, left, right),
@@ -201,6 +210,7 @@ pub fn update_atomically<C>(
 ) {
     use ReductionOperator::*;
     let modify = match (operator, element) {
+        (_, Element::Half) => None,
         (Add, Element::Bool) | (BitOr, _) => Some(Modify::Or),
         (Add, _) => Some(Modify::Add),
         (BitAnd, _) => Some(Modify::And),

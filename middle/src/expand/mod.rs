@@ -3,5 +3,6 @@
 pub mod combine;
 pub mod complex;
 pub mod emit;
+pub mod half;
 pub mod iterations;
 mod scan;

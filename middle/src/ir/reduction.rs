@@ -88,6 +88,8 @@ pub enum Element {
     Bool,
     Signed(Scalar),
     Unsigned(Scalar),
+    /// A `_Float16`, which is held as its bits.
+    Half,
     Real(Scalar),
     Complex(Scalar),
 }
@@ -97,6 +99,7 @@ impl Element {
     pub fn scalar(self) -> Scalar {
         match self {
             Self::Bool => Scalar::I8,
+            Self::Half => Scalar::I16,
             Self::Signed(ty) | Self::Unsigned(ty) | Self::Real(ty) | Self::Complex(ty) => ty,
         }
     }

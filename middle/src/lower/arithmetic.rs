@@ -4,8 +4,9 @@ use ferry_frontend::ast::{BinaryOperator, Comparison, Float, Type, TypeKind};
 
 use super::expression::Value;
 use super::types::{float_scalar, is_bool, is_signed};
-use super::{Lowerer, half, overflow};
+use super::{Lowerer, overflow};
 use crate::expand::complex;
+use crate::expand::half;
 use crate::ir::rules::Overflow;
 use crate::ir::*;
 
@@ -33,14 +34,10 @@ impl Lowerer<'_> {
 
     fn convert_scalar(&mut self, value: Operand, from: &Type, to: &Type) -> Operand {
         if to.is_half() {
-            return match from.kind {
-                _ if from.is_half() => value,
-                // An integer that `float` must round is too large in any case.
-                TypeKind::Integer(_) => {
-                    let float = self.convert_scalar(value, from, &Float::Float.into());
-                    half::round(&mut self.builder, float)
-                }
-                _ => half::round(&mut self.builder, value),
+            // What `float` holds keeps its precision for now. The rest is rounded at once, so as not to be rounded twice.
+            return match self.builder.type_of(&value) {
+                Scalar::F64 | Scalar::F80 | Scalar::F128 => half::round(&mut self.builder, value),
+                _ => self.convert_scalar(value, from, &Float::Float.into()),
             };
         }
         let (source, target) = (self.builder.type_of(&value), self.expect_scalar(to));

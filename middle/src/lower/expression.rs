@@ -2,10 +2,11 @@
 
 use ferry_frontend::ast::{self, Expression, ExpressionKind, Type, TypeKind, UnaryOperator, Update};
 
+use super::Lowerer;
 use super::flow::ScopeKind;
 use super::place::Place;
 use super::types::pointee;
-use super::{Lowerer, half};
+use crate::expand::half;
 use crate::ir::*;
 
 #[derive(Clone)]
@@ -56,10 +57,9 @@ impl Lowerer<'_> {
             | ExpressionKind::CompoundLiteral(..) => self.load(expression),
             ExpressionKind::Load(lvalue) => self.load(lvalue),
             ExpressionKind::AddressOf(lvalue) => Value::Scalar(self.address(lvalue)),
-            ExpressionKind::Float(bits) if ty.is_half() => Value::Scalar(half::widen(
-                &mut self.builder,
-                Operand::Constant(Constant::new(Scalar::I16, *bits)),
-            )),
+            ExpressionKind::Float(bits) if ty.is_half() => {
+                Value::Scalar(Operand::Constant(Constant::new(Scalar::F32, *bits)))
+            }
             ExpressionKind::Integer(bits) | ExpressionKind::Float(bits) => {
                 Value::Scalar(Operand::Constant(Constant::new(self.expect_scalar(ty), *bits)))
             }
@@ -194,6 +194,7 @@ impl Lowerer<'_> {
             self.either(condition, arms, Self::discard);
             return Value::Void;
         }
+        let ty = if ty.is_half() { &ast::Float::Float.into() } else { ty };
         let result = self.temporary(ty);
         self.either(condition, arms, |this, arm| {
             let value = this.value(arm);

@@ -13,7 +13,6 @@ mod call;
 mod debug;
 mod expression;
 mod flow;
-mod half;
 mod openmp;
 pub(crate) mod overflow;
 mod place;

@@ -2,9 +2,10 @@
 
 use ferry_frontend::ast::{self, BitField, Expression, ExpressionKind, Type, TypeKind};
 
+use super::Lowerer;
 use super::expression::Value;
 use super::types::{float_scalar, pointee};
-use super::{Lowerer, half};
+use crate::expand::half;
 use crate::ir::*;
 
 #[derive(Clone)]

@@ -32,6 +32,30 @@ static int keeps_precision(_Float16 big, _Float16 one) {
          isnan((_Float16)(float)NAN * one) && from_float(NAN * one) % 0x8000 > 0x7c00;
 }
 
+// Integers, constants and the arms of `?:` have that precision too.
+static int widens_operands(_Float16 one, int large) {
+  static const _Float16 tenth = 0.1f16;
+  static const float folded[] = {2048.0f16 + 1 - 2048, 0.1f16, tenth, (_Float16)2049};
+  _Float16 big = 2048 * one, share = one;
+  share /= large;
+  return (large ? big + one : one) == 2049 && (big + one ?: one) == 2049 && (large ? large : one) == large &&
+         one * large == large && share > 0 && big != 2049 && isgreater(big + one, big) && ({ big + one; }) == big &&
+         isinf(big * big) && one * 0.1f16 == 0.1f && folded[0] == 1 && folded[1] == 0.1f && folded[2] == table[1] &&
+         folded[3] == 2048;
+}
+
+#define REDUCES(directive) ({ \
+    _Float16 sum = 0.5, product = 3, least = 9, most = -9, all = 2, any = 0, bins[3] = {0}; \
+    _Pragma(#directive) \
+    for (int i = 0; i < 40; i++) { \
+      sum += i, product *= i % 10 ? 1 : -0.5, bins[i % 3] += 0.25; \
+      least = i + 2 < least ? i + 2 : least, most = -i - 2 > most ? -i - 2 : most; \
+      all = all && i + 1, any = any || i == 7; \
+    } \
+    sum == 780.5 && product == 0.1875 && least == 2 && most == -2 && all == 1 && any == 1 && bins[0] == 3.5 && bins[2] == 3.25; })
+#define WITH_CLAUSES(...) REDUCES(omp __VA_ARGS__ reduction(+: sum, bins) reduction(*: product) reduction(min: least) \
+                                  reduction(max: most) reduction(&&: all) reduction(||: any))
+
 static double second(int count, ...) {
   va_list list;
   va_start(list, count);
@@ -46,11 +70,15 @@ int main(void) {
   for (int bits = 0; bits < 0x7c00; bits++) wrong += !is_right(bits);
   volatile long double above_tie = 2049 + 0x1p-50L, below_tie = 2051 - 0x1p-50L;
   assert(!wrong && keeps_precision(2048, 1) && (_Float16)above_tie == 2050 && (_Float16)below_tie == 2050);
-  assert(second(2, table[0], table[2]) == -3);
+  assert(second(2, table[0], table[2]) == -3 && widens_operands(1, 100000));
+  int reduces = WITH_CLAUSES(parallel for num_threads(3)) + WITH_CLAUSES(target teams distribute parallel for num_teams(3));
+  assert(reduces == 2);
 
   _Float16 factor = 2, out[4], total = 0;
 #pragma omp target teams distribute parallel for reduction(+: wrong)
   for (int bits = 0; bits < 0x7c00; bits += 3) wrong += !is_right(bits) + !keeps_precision(1024 * factor, factor - 1);
+#pragma omp target map(wrong)
+  wrong += !widens_operands(factor - 1, 100000);
 #pragma omp target parallel for map(from: out) map(total)
   for (int i = 0; i < 4; i++) {
     out[i] = scaled((struct point){table[i], i}, factor);

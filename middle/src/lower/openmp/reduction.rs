@@ -256,10 +256,8 @@ impl DirectiveLowerer<'_, '_> {
     }
 
     fn element(&mut self, ty: &ast::Type) -> Element {
-        if ty.is_half() {
-            self.c.refuse("the predefined reductions on `_Float16`");
-        }
         match ty.kind {
+            _ if ty.is_half() => Element::Half,
             TypeKind::Float(float) => Element::Real(float_scalar(float)),
             TypeKind::Complex(part) => Element::Complex(float_scalar(part)),
             _ if is_bool(ty) => Element::Bool,

@@ -49,7 +49,7 @@ impl Wide {
 }
 
 /// The `F32` that these sixteen bits stand for.
-pub fn widen(builder: &mut Builder<Construct>, half: Operand) -> Operand {
+pub fn widen<C>(builder: &mut Builder<C>, half: Operand) -> Operand {
     let bits = builder.cast(Cast::ZeroExtend, half, Scalar::I32);
     let sign = builder.binary(BinaryOp::And, &bits, FLOAT.number(SIGN));
     let magnitude = builder.binary(BinaryOp::Xor, bits, &sign);
@@ -70,7 +70,7 @@ pub fn widen(builder: &mut Builder<Construct>, half: Operand) -> Operand {
 }
 
 /// The sixteen bits nearest to a float of any format. A tie goes to the even one.
-pub fn narrow(builder: &mut Builder<Construct>, value: Operand) -> Operand {
+pub fn narrow<C>(builder: &mut Builder<C>, value: Operand) -> Operand {
     let (wide, bits) = match builder.type_of(&value) {
         Scalar::F32 => (FLOAT, builder.cast(Cast::Reinterpret, value, Scalar::I32)),
         Scalar::F64 => (DOUBLE, builder.cast(Cast::Reinterpret, value, Scalar::I64)),
@@ -106,14 +106,14 @@ pub fn narrow(builder: &mut Builder<Construct>, value: Operand) -> Operand {
 }
 
 /// The `F32` for the `_Float16` nearest to `value`.
-pub fn round(builder: &mut Builder<Construct>, value: Operand) -> Operand {
+pub fn round<C>(builder: &mut Builder<C>, value: Operand) -> Operand {
     let half = narrow(builder, value);
     widen(builder, half)
 }
 
 /// The bits of a `double` that is cut towards zero, and odd if anything was lost. A second rounding then gives what a
 /// single one would.
-fn rounded_to_odd(builder: &mut Builder<Construct>, value: Operand) -> Operand {
+fn rounded_to_odd<C>(builder: &mut Builder<C>, value: Operand) -> Operand {
     let ty = builder.type_of(&value);
     let nearest = builder.cast(Cast::FloatResize, &value, Scalar::F64);
     let back = builder.cast(Cast::FloatResize, &nearest, ty);
@@ -129,8 +129,8 @@ fn rounded_to_odd(builder: &mut Builder<Construct>, value: Operand) -> Operand {
 }
 
 /// `value < limit ? then : otherwise`.
-fn below(
-    builder: &mut Builder<Construct>,
+fn below<C>(
+    builder: &mut Builder<C>,
     value: &Operand,
     limit: Operand,
     then: Operand,
