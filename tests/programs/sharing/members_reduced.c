@@ -39,4 +39,23 @@ int main(void) {
 #pragma omp task in_reduction(+: s.bins[:4])
     s.bins[0] += i;
   assert(s.bins[0] == 78);
+
+  // A kernel inside the construct maps the private copy, whose length was fixed at the start.
+  struct stats t = {.count = 1};
+  int length = 3;
+#pragma omp parallel num_threads(2) reduction(+: t.bins[1:length])
+  {
+#pragma omp barrier
+#pragma omp single
+    length = 1000;
+#pragma omp for
+    for (int i = 0; i < 6; i++)
+#pragma omp target
+      t.bins[1 + i % 3] += i * t.count;
+#pragma omp for reduction(+: t.bins[2:1])
+    for (int i = 0; i < 4; i++)
+#pragma omp target map(to: t)
+      t.bins[2] += 100 * t.count;
+  }
+  assert(t.bins[0] == 0 && t.bins[1] == 3 && t.bins[2] == 405 && t.bins[3] == 7);
 }

@@ -59,6 +59,7 @@ pub(super) struct OpenMpState {
     open_mapper: Option<(Name, RecordId)>,
     /// Those of the constructs around the current statement.
     reduced_members: Vec<reduced_members::ReducedMember>,
+    reduced_sections: Vec<reduced_members::ReducedSection>,
     /// The clauses of the `requires` directives so far.
     requirements: Vec<&'static str>,
     /// From `requires atomic_default_mem_order`.
@@ -241,6 +242,9 @@ impl Sema<'_> {
         }
         if own.iter().any(|it| it.holds_ordered_simd) {
             construct.clauses.push(Clause { kind: ClauseKind::LimitsLanes, span });
+        }
+        if construct.leaves[0] == Leaf::Target {
+            self.map_reduced_members(&mut construct)?;
         }
         if construct.is_device_construct() {
             construct.clauses.extend(self.default_mappers().map(|kind| Clause { kind, span }));

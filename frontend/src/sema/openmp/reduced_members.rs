@@ -6,6 +6,8 @@
 //!                                                     for (...) alias[k]++;
 //! ```
 
+use ferry_diagnostics::Span;
+
 use super::intervening::variables_set_in;
 use crate::ast::*;
 use crate::sema::conversion::convert;
@@ -19,6 +21,17 @@ pub(super) struct ReducedMember {
     /// The variable that `member` starts from.
     root: VariableId,
     alias: VariableId,
+}
+
+/// An item of a reduction whose member is an array. A `target` inside the construct must map its private copy, as it
+/// would map the array, but the alias does not say how long that is.
+pub(super) struct ReducedSection {
+    /// Through the alias, with the bounds that it has when the construct starts.
+    item: Locator,
+    /// These give the bounds their values, if a `target` needs them.
+    declarations: Vec<Statement>,
+    is_mapped: bool,
+    directive: Span,
 }
 
 /// Whether two expressions take the same members, by `.` and `->`, of the same variable.
@@ -41,11 +54,13 @@ impl Sema<'_> {
         directive: &Directive,
         construct: impl FnOnce(&mut Self) -> Checked<Statement>,
     ) -> Checked<Statement> {
-        let outer = self.openmp.reduced_members.len();
+        let (outer, outer_sections) = (self.openmp.reduced_members.len(), self.openmp.reduced_sections.len());
         let checked = self.declare_aliases(directive).and_then(|it| Ok((it, construct(self)?)));
         let own = self.openmp.reduced_members.split_off(outer);
+        let sections = self.openmp.reduced_sections.split_off(outer_sections);
         let (mut statements, construct) = checked?;
-        if own.is_empty() {
+        statements.extend(sections.into_iter().filter(|it| it.is_mapped).flat_map(|it| it.declarations));
+        if statements.is_empty() {
             return Ok(construct);
         }
         self.each(&own, |sema, it| sema.require_one_meaning(it, &construct))?;
@@ -64,20 +79,62 @@ impl Sema<'_> {
             else {
                 continue;
             };
-            let Locator { root, base, sections, span, .. } = self.locator(argument, Reduction)?;
-            let is_member =
-                matches!(base.kind, ExpressionKind::Member { .. }) && is_same_member(&base, &base);
-            if is_member && !sections.is_empty() {
+            let mut item = self.locator(argument, Reduction)?;
+            let base = &item.base;
+            let is_member = matches!(base.kind, ExpressionKind::Member { .. }) && is_same_member(base, base);
+            if is_member && !item.sections.is_empty() {
                 let first = self.read(base.clone())?;
                 let (alias, declaration) = self.temporary(name, first);
                 // It has attributes, and is shown under the member's name.
                 let variable = &mut self.unit.variables[alias];
-                (variable.is_hidden, variable.span) = (false, span);
-                self.openmp.reduced_members.push(ReducedMember { member: base, root, alias });
+                (variable.is_hidden, variable.span) = (false, item.span);
+                self.openmp.reduced_members.push(ReducedMember {
+                    member: base.clone(),
+                    root: item.root,
+                    alias,
+                });
                 declarations.push(declaration);
+                item.root = alias;
+            }
+            if item.base.ty.is_array() && self.is_aliased(&item) {
+                self.remember_section(self.through_alias(item), directive.head.span);
             }
         }
         Ok(declarations)
+    }
+
+    fn remember_section(&mut self, mut item: Locator, directive: Span) {
+        let mut declarations = Vec::new();
+        for bound in item.sections.iter_mut().flat_map(|it| [&mut it.start, &mut it.length]) {
+            *bound = self.reusable(bound.clone(), &mut declarations);
+        }
+        self.openmp.reduced_sections.push(ReducedSection { item, declarations, is_mapped: false, directive });
+    }
+
+    /// Adds a `map` of each reduced member that a `target` region uses, and that none of its clauses lists.
+    pub(super) fn map_reduced_members(&mut self, target: &mut Construct) -> Checked<()> {
+        let aliases = Vec::from_iter(self.openmp.reduced_members.iter().map(|it| it.alias));
+        for alias in aliases {
+            let is_listed = target.clauses.iter().any(|clause| match &clause.kind {
+                ClauseKind::Map { items, .. } => items.iter().any(|it| it.root == alias),
+                other => other.reduced_items().iter().any(|it| it.root == alias),
+            });
+            let is_alias = |it: &Expression| matches!(it.kind, ExpressionKind::Variable(id) if id == alias);
+            let used = target.body.children().into_iter().find_map(|node| node.find_expression(is_alias));
+            let Some(span) = used.map(|it| it.span).filter(|_| !is_listed) else { continue };
+            let mut sections =
+                self.openmp.reduced_sections.iter_mut().rev().filter(|it| it.item.root == alias);
+            let Some(innermost) = sections.next() else { continue };
+            if sections.next().is_some_and(|it| it.directive == innermost.directive) {
+                let feature = "the implicit mapping of a member of which several sections are being reduced";
+                return self.refuse_with_help(span, feature, "list a section of it in a `map` clause");
+            }
+            innermost.is_mapped = true;
+            let items = vec![innermost.item.clone()];
+            let kind = ClauseKind::Map { kind: MapKind::ToFrom, always: false, present: false, items };
+            target.clauses.push(Clause { kind, span });
+        }
+        Ok(())
     }
 
     /// The alias is right only while the member's words mean the same object.
@@ -133,14 +190,14 @@ impl Sema<'_> {
         Expression { kind: ExpressionKind::Dereference(Box::new(array)), ..member }
     }
 
+    fn is_aliased(&self, item: &Locator) -> bool {
+        let mut reduced = self.openmp.reduced_members.iter();
+        !item.sections.is_empty() && reduced.any(|it| it.alias == item.root && it.member.ty == item.base.ty)
+    }
+
     /// Makes a section of an aliased array a section through its alias.
     pub(super) fn through_alias(&self, item: Locator) -> Locator {
-        let is_aliased = self
-            .openmp
-            .reduced_members
-            .iter()
-            .any(|it| it.alias == item.root && it.member.ty == item.base.ty);
-        if is_aliased && !item.sections.is_empty() {
+        if self.is_aliased(&item) {
             Locator { base: self.variable(item.root, item.span), ..item }
         } else {
             item
