@@ -20,6 +20,12 @@ pub fn byte_array(context: &Context, bytes: u64) -> ArrayType<'_> {
     unsafe { ArrayType::new(core::LLVMArrayType2(context.i8_type().as_type_ref(), bytes)) }
 }
 
+/// Has LLVM keep no names for instructions and blocks, which inlining makes long.
+pub fn discard_local_names(context: &Context) {
+    // SAFETY: the context is live.
+    unsafe { core::LLVMContextSetDiscardValueNames(context.raw(), 1) }
+}
+
 /// Builds `base + index * size of element`.
 ///
 /// Unless it `may_wrap`, the sum is `nusw`, which tells the vectoriser that it does not wrap round the address space. It is

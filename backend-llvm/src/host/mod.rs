@@ -10,6 +10,8 @@ mod varargs;
 
 pub use options::{HostOptions, Linking, Processor};
 
+use std::borrow::Borrow;
+
 use ferry_diagnostics::Sources;
 use ferry_middle::ir::rules::{CodeModel, StackProtector};
 use ferry_middle::ir::{self, Intrinsic, Lowered, Name, Operand, Signature};
@@ -24,23 +26,27 @@ use inkwell::values::FunctionValue;
 
 use crate::long_blocks::cut_long_blocks;
 use crate::{
-    Body, Convention, Dialect, LineInfo, Machine, OptLevel, Result, Storage, Target, Unit, Value, translate,
+    Body, Convention, Dialect, LineInfo, Machine, OptLevel, Result, Storage, Target, Unit, Value, raw, translate,
 };
 
-/// Compiles `program` to an ELF object.
+/// Compiles `program` to an ELF object. One that is passed by value is freed before the optimiser needs the memory.
 pub fn host_object(
-    program: &ir::Module<Lowered>,
+    program: impl Borrow<ir::Module<Lowered>>,
     sources: &Sources,
     options: &HostOptions,
 ) -> Result<Vec<u8>> {
     let context = Context::create();
+    // AddressSanitizer's reports name variables.
+    if !options.sanitizes_addresses {
+        raw::discard_local_names(&context);
+    }
     let (module, machine) = optimise(&context, program, sources, options)?;
     assembly::catching_errors(&context, || machine.emit(&module, FileType::Object))
 }
 
 /// The assembly for what [`host_object`] would make.
 pub fn host_assembly(
-    program: &ir::Module<Lowered>,
+    program: impl Borrow<ir::Module<Lowered>>,
     sources: &Sources,
     options: &HostOptions,
 ) -> Result<String> {
@@ -59,14 +65,13 @@ pub fn host_llvm(program: &ir::Module<Lowered>, sources: &Sources, options: &Hos
 
 fn optimise<'ctx>(
     context: &'ctx Context,
-    program: &ir::Module<Lowered>,
+    program: impl Borrow<ir::Module<Lowered>>,
     sources: &Sources,
     options: &HostOptions,
 ) -> Result<(Module<'ctx>, Machine)> {
-    let watched = watch_undefined(program, sources);
-    let program = watched.as_ref().unwrap_or(program);
+    let has_code = !program.borrow().functions.is_empty();
     // Data needs no optimiser, and setting one up takes longer than writing the data.
-    let level = if program.functions.is_empty() { OptLevel::O0 } else { options.opt_level };
+    let level = if has_code { options.opt_level } else { OptLevel::O0 };
     let Processor { name, features } = &options.processor;
     let model = match options.code_model {
         CodeModel::Small => inkwell::targets::CodeModel::Default,
@@ -74,10 +79,36 @@ fn optimise<'ctx>(
         CodeModel::Large => inkwell::targets::CodeModel::Large,
     };
     let machine = Machine::with_model("x86_64-pc-linux-gnu", name, features, level, model)?;
-    let fortified = (level > OptLevel::O0).then(|| fortify::fortified(program)).flatten();
+    let module = unoptimised(context, &machine, program.borrow(), sources, options)?;
+    drop(program);
+    let passes = PassBuilderOptions::create();
+    passes.set_loop_vectorization(level >= OptLevel::O2);
+    passes.set_loop_slp_vectorization(level >= OptLevel::O2);
+    passes.set_loop_interleaving(level >= OptLevel::O2);
+    passes.set_loop_unrolling(level >= OptLevel::O2);
+    machine.run(&module, level.pipeline(), passes)?;
+    if level > OptLevel::O0 {
+        cut_long_blocks(context, &module)?;
+    }
+    if options.sanitizes_addresses && has_code {
+        machine.run(&module, "asan", PassBuilderOptions::create())?;
+    }
+    Ok((module, machine))
+}
+
+fn unoptimised<'ctx>(
+    context: &'ctx Context,
+    machine: &Machine,
+    program: &ir::Module<Lowered>,
+    sources: &Sources,
+    options: &HostOptions,
+) -> Result<Module<'ctx>> {
+    let watched = watch_undefined(program, sources);
+    let program = watched.as_ref().unwrap_or(program);
+    let fortified = (options.opt_level > OptLevel::O0).then(|| fortify::fortified(program)).flatten();
     let module = translate(
         context,
-        &machine,
+        machine,
         &Host(options, &program.symbols),
         fortified.as_ref().unwrap_or(program),
         sources,
@@ -109,19 +140,7 @@ fn optimise<'ctx>(
     for (flag, _) in flags.into_iter().filter(|(_, is_set)| *is_set) {
         module.add_basic_value_flag(flag, FlagBehavior::Override, context.i32_type().const_int(1, false));
     }
-    let passes = PassBuilderOptions::create();
-    passes.set_loop_vectorization(level >= OptLevel::O2);
-    passes.set_loop_slp_vectorization(level >= OptLevel::O2);
-    passes.set_loop_interleaving(level >= OptLevel::O2);
-    passes.set_loop_unrolling(level >= OptLevel::O2);
-    machine.run(&module, level.pipeline(), passes)?;
-    if level > OptLevel::O0 {
-        cut_long_blocks(context, &module)?;
-    }
-    if options.sanitizes_addresses && !program.functions.is_empty() {
-        machine.run(&module, "asan", PassBuilderOptions::create())?;
-    }
-    Ok((module, machine))
+    Ok(module)
 }
 
 struct Host<'a>(&'a HostOptions, &'a ir::Symbols);

@@ -121,7 +121,7 @@ mod tests {
         use ferry_middle::ir::Module;
         for name in PROCESSORS.iter().chain(&["native"]) {
             let options = HostOptions { processor: name.parse().unwrap(), ..HostOptions::default() };
-            let object = crate::host_object(&Module::default(), &Default::default(), &options).unwrap();
+            let object = crate::host_object(Module::default(), &Default::default(), &options).unwrap();
             assert!(object.starts_with(b"\x7fELF"));
         }
         assert!("i386".parse::<Processor>().unwrap_err().contains("native, x86-64"));
