@@ -157,6 +157,7 @@ impl FaultContext<'_> {
                 error
                     .note(format!("what `{name}` points to is not mapped"))
                     .help(format!("add a map clause with an array section, such as `map({name}[0:n])`"))
+                    .help("if the program is written for unified memory, compile it with -fopenmp-force-usm")
             }
             None => error
                 .note("what it points to is not mapped, and mapping a struct does not map what its members point to")

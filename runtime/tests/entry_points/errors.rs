@@ -23,6 +23,7 @@ fn a_host_pointer_is_named() {
         "    3 |   v[i] += amount;\n",
         "what `v` points to is not mapped",
         "`map(v[0:n])`",
+        "-fopenmp-force-usm",
         "thread 0 of team 0, in kernel main_l2",
     ]);
     assert!(run.stdout.ends_with("so far\n"));
