@@ -56,7 +56,7 @@ impl Executable {
             executable.link_once(compiler, units)?
         };
         let attempt = executable.take_over_data_constructs(compiler, attempt)?;
-        attempt.finish(&executable.objects, &compiler.source_files)?;
+        attempt.finish(&executable.temporary_files(compiler))?;
         let weak_symbols = executable.device.as_ref().map_or(&[][..], |device| &device.weak_symbols);
         match ferry_stored::first_overridden(&executable.path(), weak_symbols) {
             None => Ok(executable),
@@ -74,7 +74,7 @@ impl Executable {
         if !attempt.succeeded || executable.offloads(&attempt) {
             return Ok(None);
         }
-        attempt.finish(&[], &[]).map(|()| Some(executable))
+        attempt.finish(&[]).map(|()| Some(executable))
     }
 
     fn offloads(&self, attempt: &Attempt) -> bool {
@@ -131,7 +131,7 @@ impl Executable {
             linked_catalogue(&trial, &ferry_stored::linked_units(&executable.path()))?;
         } else {
             Catalogue::of(&trial.inputs)?.check_formats()?;
-            trial.finish(&executable.objects, &compiler.source_files)?;
+            trial.finish(&executable.temporary_files(compiler))?;
         }
         Ok((executable, inputs))
     }
@@ -145,10 +145,10 @@ impl Executable {
     }
 
     /// The files of the link that will not last, each with a name that the user knows.
-    pub fn temporary_files(&self, compiler: &Compiler, destination: &Path) -> Vec<(PathBuf, PathBuf)> {
+    pub fn temporary_files(&self, compiler: &Compiler) -> Vec<(PathBuf, PathBuf)> {
         let mut names =
             Vec::from_iter(self.objects.iter().cloned().zip(compiler.source_files.iter().cloned()));
-        names.push((self.path(), destination.into()));
+        names.extend(compiler.settings.link.made_from.iter().cloned());
         // The rest are ferry's own objects.
         names.push((self.directory.path().into(), BUNDLED_DIRECTORY.into()));
         names
@@ -289,5 +289,5 @@ fn image(device: Option<&CompiledDevice>, sources: &Sources) -> Generated {
     };
     add_anchor(&mut module);
     // It is all data, so there is nothing to optimise.
-    host_object(&module, sources, &HostOptions::default())
+    host_object(module, sources, &HostOptions::default())
 }

@@ -23,7 +23,10 @@ const HARMLESS: &str = "
     -fmessage-length=* -fmax-errors=* -ferror-limit=* -fopt-info* -Rpass* -fdebug-prefix-map=*
     -fcf-protection=check -foffload-lto* -flto=* -fopenmp-assume-* -fopenmp-cuda-* --cuda-path=*
     -gdwarf* -gno-* -grecord-gcc-switches -gcolumn-info -gz -frandom-seed=* -finput-charset=UTF-8 -finput-charset=utf-8
-    -fsigned-bitfields -fno-stack-check -fno-openmp-cuda-mode -Mnovect -Mpreprocess --offload-host-device";
+    -fsigned-bitfields -fno-stack-check -fno-openmp-cuda-mode -Mnovect -Mpreprocess --offload-host-device
+    -fopenmp-use-tls -fnoopenmp-use-tls -fopenmp-enable-irbuilder -mieee-fp -mrecip -fdollars-in-identifiers
+    -fexec-charset=UTF-8 -fexec-charset=utf-8 -ftrack-macro-expansion=* -fstrict-flex-arrays=* -fwhole-program
+    -fno-canonical-system-headers -no-canonical-prefixes";
 
 /// Likewise `-fNAME` and `-fno-NAME`. The front end knows those that the `optimize` attribute can name too.
 const HARMLESS_FEATURES: &str = "
@@ -177,6 +180,10 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
             code.rules.offloading = Offloading::Disabled
         }
         ("-fopenmp-offload-mandatory", None) => code.rules.offloading = Offloading::Mandatory,
+        ("-fno-openmp-offload-mandatory", None) if code.rules.offloading == Offloading::Mandatory => {
+            code.rules.offloading = Offloading::Possible
+        }
+        ("-fno-openmp-offload-mandatory", None) => {}
         ("-foffload", Some(targets)) if !targets.contains('=') && !targets.starts_with('-') => {
             check_targets(targets)?
         }
@@ -312,7 +319,7 @@ fn shares_memory(item: &str) -> Option<bool> {
 /// ferry's name for an item of clang's or nvc's list, unless the item leaves the choice open.
 fn architecture(item: &str) -> Option<String> {
     const OPEN: &str = "native ccnative ccall* cuda* lineinfo nolineinfo debug nodebug fastmath fma rdc nordc \
-        maxregcount:* loadcache:* ptxinfo keep unroll nounroll lto nolto";
+        maxregcount:* loadcache:* ptxinfo keep unroll nounroll lto nolto pinned nopinned mem:pinnedalloc mem:nopinnedalloc";
     let is_open = is_listed(item, OPEN);
     // The PTX for `sm_90` runs on `sm_90a` too.
     let plain = |number: &str| format!("sm_{}", number.trim_end_matches(['a', 'f']));

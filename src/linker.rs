@@ -138,16 +138,16 @@ impl Attempt {
         Ok(Self { succeeded: status.success(), inputs, printed, said, is_verbose: link.is_verbose })
     }
 
-    /// Passes on what the linker said. The user knows the `sources`, not the `objects` made from them.
-    pub fn finish(self, objects: &[PathBuf], sources: &[PathBuf]) -> Result<()> {
+    /// Passes on what the linker said. `names` has temporary files, each with a name that the user knows.
+    pub fn finish(self, names: &[(PathBuf, PathBuf)]) -> Result<()> {
         output::print(&self.printed)?;
         let mut said = self.said;
         if self.is_verbose {
             let said = std::mem::take(&mut said);
             render::to_stderr(&announce_to_cmake(&said).unwrap_or(said));
         }
-        for (object, source) in objects.iter().zip(sources) {
-            said = said.replace(&*object.to_string_lossy(), &source.to_string_lossy());
+        for (temporary, name) in names {
+            said = said.replace(&*temporary.to_string_lossy(), &name.to_string_lossy());
         }
         if !self.succeeded {
             if said.contains("relocation truncated to fit") {

@@ -219,6 +219,8 @@ pub struct LinkOptions {
     pub words: Vec<OsString>,
     /// The files among them.
     pub files: Vec<PathBuf>,
+    /// The temporary ones among those, each with the source that it was made from.
+    pub made_from: Vec<(PathBuf, PathBuf)>,
     /// Whether an option may bring in objects that `files` does not name.
     pub searches: bool,
     pub is_shared: bool,

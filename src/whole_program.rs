@@ -60,7 +60,10 @@ impl WholeProgram {
         for object in Catalogue::linked_objects(&inputs, &trial.path())? {
             let LinkedObject { origin, units, is_handed_over, member_symbol } = object;
             let Some(units) = units else {
-                whole.unwatched.push(Unwatched::object(origin, is_handed_over));
+                let made =
+                    compiler.settings.link.made_from.iter().find(|(object, _)| *object == Path::new(&origin));
+                let name = made.map_or(origin, |(_, source)| source.display().to_string());
+                whole.unwatched.push(Unwatched::object(name, is_handed_over));
                 kept_members.extend(member_symbol);
                 continue;
             };

@@ -47,13 +47,13 @@ pub fn stand_in(name: &str, words: Vec<OsString>) -> Result<()> {
     let link = &mut compiler.settings.link;
     (link.linker, link.words, link.is_shared, link.searches) = (Some(linker), expanded, is_shared, true);
     let mut executable = match Executable::without_runtime(&compiler)? {
-        Some(executable) => return save(&executable, &compiler, &[], &destination),
+        Some(executable) => return save(&executable, &compiler, &destination),
         None => Executable::link(&mut compiler, Vec::new())?,
     };
     if let Some(mode) = reporting::asked_for_by(&[executable.path()])? {
         executable = reporting::link(compiler.settings.clone(), mode)?;
     }
-    save(&executable, &compiler, &[], &destination)
+    save(&executable, &compiler, &destination)
 }
 
 /// If CMake is asking how ferry links, makes the folder for `-B` among CMake's own files, and adds the option to

@@ -38,7 +38,7 @@ const VALUED: [&str; 17] = [
 ];
 
 /// Options for the link alone, which the system's compiler gets as they are.
-const FOR_THE_LINK: [&str; 9] = [
+const FOR_THE_LINK: [&str; 12] = [
     "-rdynamic",
     "-pie",
     "-no-pie",
@@ -48,6 +48,9 @@ const FOR_THE_LINK: [&str; 9] = [
     "-nodefaultlibs",
     "-static-libgcc",
     "-shared-libgcc",
+    "-static-libstdc++",
+    "-static-libasan",
+    "-static-libubsan",
 ];
 
 /// The stage to stop at. If several are asked for, the earliest wins.

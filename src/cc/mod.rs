@@ -143,8 +143,8 @@ fn generate(compiler: &Compiler, reading: Reading, stage: Stage) -> Result<Vec<u
     let options = HostOptions { assembly, ..compiler.settings.host_options() };
     compiler.generated(match stage {
         Stage::Check => Ok(Vec::new()),
-        Stage::Assembly => host_assembly(&host, &compiler.sources, &options).map(String::into_bytes),
-        _ => host_object(&host, &compiler.sources, &options),
+        Stage::Assembly => host_assembly(host, &compiler.sources, &options).map(String::into_bytes),
+        _ => host_object(host, &compiler.sources, &options),
     })
 }
 
@@ -155,7 +155,7 @@ fn objects(settings: &Settings) -> Vec<&PathBuf> {
 fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
     let destination = invocation.output.as_deref().unwrap_or("a.out".as_ref());
     let mut compiler = Compiler::with(settings.clone(), Vec::new());
-    let (mut modules, mut directories, mut made_from) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut modules, mut directories) = (Vec::new(), Vec::new());
     let compile = |Input { path, language }: &Input| {
         let mut made = None;
         if *language == Language::C {
@@ -183,7 +183,7 @@ fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
             None => assemble(invocation, path, *language, &object)?,
         }
         compiler.settings.link.words.insert(directories.len(), object.clone().into());
-        made_from.push((object.clone(), path.clone()));
+        compiler.settings.link.made_from.push((object.clone(), path.clone()));
         compiler.settings.link.files.push(object);
         directories.push(directory);
         Ok(())
@@ -197,12 +197,12 @@ fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
         invocation.dependencies.write_beside(destination, destination, &compiler.sources)?;
     }
     if let Some(mode) = settings.reporting {
-        return save(&reporting::link(compiler.settings.clone(), mode)?, &compiler, &made_from, destination);
+        return save(&reporting::link(compiler.settings.clone(), mode)?, &compiler, destination);
     }
     let executable = Executable::link(&mut compiler, units)?;
     // Only the link shows which members of archives count.
     match reporting::asked_for_by(&[executable.path()])? {
-        None => save(&executable, &compiler, &made_from, destination),
+        None => save(&executable, &compiler, destination),
         reporting => {
             let warnings = Warnings { are_silenced: true, ..Warnings::default() };
             link(invocation, Settings { reporting, warnings, ..settings })
@@ -210,19 +210,11 @@ fn link(invocation: &Invocation, settings: Settings) -> Result<()> {
     }
 }
 
-/// `made_from` has the temporary objects that were made before the link, each with its source.
-fn save(
-    executable: &Executable,
-    compiler: &Compiler,
-    made_from: &[(PathBuf, PathBuf)],
-    destination: &Path,
-) -> Result<()> {
+fn save(executable: &Executable, compiler: &Compiler, destination: &Path) -> Result<()> {
     executable.save(destination)?;
     let words = &compiler.settings.link.words;
-    linkers_files::correct_map(
-        words,
-        &[made_from, &executable.temporary_files(compiler, destination)].concat(),
-    )?;
+    let names = [vec![(executable.path(), destination.into())], executable.temporary_files(compiler)];
+    linkers_files::correct_map(words, &names.concat())?;
     linkers_files::correct_rule(words, &executable.path(), destination)
 }
 

@@ -29,7 +29,7 @@ use crate::settings::as_operand;
 const FOR_GCC: &str = "-f* -m* -g* -O* -std=* --std=* -ansi -pthread -pedantic* --param=* -w -W*";
 /// The exceptions: other compilers' spellings, and what ferry decides itself.
 const NOT_FOR_GCC: &str = "-fast -fopenmp* -fno-openmp* -fnoopenmp* -fiopenmp -foffload* -fgpu-* -fno-gpu-* -fcuda-* \
-    -fno-cuda-* -fcolor-diagnostics -fno-color-diagnostics -ferror-limit=* -flto* -ffat-lto-objects -fuse-l* -fopt-info* \
+    -fno-cuda-* -fcolor-diagnostics -fno-color-diagnostics -ferror-limit=* -flto* -ffat-lto-objects -fwhole-program -fstrict-flex-arrays=* -mrecip -fuse-l* -fopt-info* \
     -fslp-vectorize -fno-slp-vectorize -fvectorize -fno-vectorize -fvisibility-inlines-hidden -fpic -fPIE -fpie -fno-PI* -fno-pi* \
     -mp -mp=* -gpu=* -gopt -gline-tables-only -Wl,* -Wp,* -Wsystem-headers";
 

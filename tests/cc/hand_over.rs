@@ -56,6 +56,21 @@ fn kernels_call_what_ferry_can_read() {
 }
 
 #[test]
+fn messages_name_sources_for_their_temporary_objects() {
+    let folder = library();
+    folder.write("lacking.c", "int absent(void); int lacking(void) { __asm__(\"nop\"); return absent(); }");
+    let build = "ferry -I'my headers' '-DCALL=thrice(n)' main.c library.c";
+    for option in ["", "--check"] {
+        assert_has(
+            &folder.expect(&format!("{build} {option} lacking.c"), 1).stderr,
+            " lacking.c: in function",
+        );
+    }
+    let checked = folder.expect(&format!("{build} --check; ./a.out || true"), 0).stderr;
+    assert_has(&checked, "could not watch the code in `library.c`");
+}
+
+#[test]
 fn a_kernel_is_told_why_it_cannot_call_the_rest() {
     let folder = library();
     folder.run("ferry -I'my headers' -c library.c");
