@@ -19,6 +19,7 @@ use ferry_stored::{Catalogue, Packed, StoredUnit};
 use crate::arguments::Compilation;
 use crate::failure::{Failure, Result};
 use crate::input::Source;
+use crate::memory::release_freed_pages;
 use crate::reading::Reading;
 use crate::settings::{CodeOptions, Settings};
 use crate::{input, output, render};
@@ -178,6 +179,7 @@ impl Compiler {
         drop(tokens);
         let module = self.lower_and_warn(&unit)?;
         drop(unit);
+        release_freed_pages();
         let Unit { host, device, .. } = self.split_one(module, packed.id, &self.settings.code)?;
         let mark = self.settings.reporting.map(|mode| ferry_stored::reporting_mark(mode as u8));
         Ok((host, packed.assembly(&device) + &mark.unwrap_or_default()))

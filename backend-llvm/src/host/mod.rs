@@ -26,7 +26,8 @@ use inkwell::values::FunctionValue;
 
 use crate::long_blocks::cut_long_blocks;
 use crate::{
-    Body, Convention, Dialect, LineInfo, Machine, OptLevel, Result, Storage, Target, Unit, Value, raw, translate,
+    Body, Convention, Dialect, LineInfo, Machine, OptLevel, Result, Storage, Target, Unit, Value, raw,
+    translate,
 };
 
 /// Compiles `program` to an ELF object. One that is passed by value is freed before the optimiser needs the memory.

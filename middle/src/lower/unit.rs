@@ -196,6 +196,8 @@ impl Lowerer<'_> {
         let builder = std::mem::replace(&mut self.builder, Builder::new(Locals::default(), function.span));
         let (locals, mut body) = builder.finish(self.result.default_value());
         super::relax::relax(&mut body, self.rules);
+        // Spare room would be a third of a large file's IR, which is held together with the tree.
+        body.blocks.iter_mut().for_each(|block| block.instructions.shrink_to_fit());
         self.bindings.clear();
         self.origins.clear();
 
