@@ -151,18 +151,18 @@ impl FaultContext<'_> {
                 && (NULL_PAGES_END..=address).contains(&item.base)
                 && self.table.matching(item.range.start).is_none()
         });
-        match unmapped.max_by_key(|item| item.base) {
+        let error = match unmapped.max_by_key(|item| item.base) {
             Some(item) => {
                 let name = item.name.split('[').next().unwrap_or(item.name);
                 error
                     .note(format!("what `{name}` points to is not mapped"))
                     .help(format!("add a map clause with an array section, such as `map({name}[0:n])`"))
-                    .help("if the program is written for unified memory, compile it with -fopenmp-force-usm")
             }
             None => error
                 .note("what it points to is not mapped, and mapping a struct does not map what its members point to")
                 .help("add a map clause with an array section, such as `map(p[0:n])` or `map(s.p[0:n])`"),
-        }
+        };
+        error.help("if the program is written for unified memory, compile it with -fopenmp-force-usm")
     }
 
     fn outside_allocation(&self, base: u64, size: u64) -> Error {
