@@ -11,7 +11,7 @@ const PRELUDE: &str = r#"#include <immintrin.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-static _Alignas(32) union { float f[64]; double d[32]; int i[64]; } floats, doubles, bits, indices, written;
+static _Alignas(32) union { float f[64]; double d[32]; int i[64]; } floats, doubles, bits, indices, long_indices, written;
 static const double reals[] = {1.5, -2.5, 0.0, -0.0, 3e9, 2.5, 0.3, -7.75, 1.5, 16, -3e9, 0.5, 1e-3};
 static void fill(unsigned round, int has_nan) {
   for (unsigned k = 0; k < 64; k++) {
@@ -20,6 +20,7 @@ static void fill(unsigned round, int has_nan) {
     doubles.d[k / 2] = floats.f[k] = has_nan && hash % 7 == 0 ? NAN : reals[hash % 13];
     bits.i[k] = round % 4 == 0 ? hash % 40 : round % 4 == 1 ? hash & 0x80808080 : hash ^ hash >> 13;
     indices.i[k] = hash % 8;
+    long_indices.i[k] = k % 2 ? 0 : hash % 8;
     written.i[k] = 0;
   }
 }
@@ -31,14 +32,15 @@ static void show(const char *name, const void *result, int size) {
 "#;
 
 /// Those whose result is approximate, partly undefined, or none.
-const UNDEFINED: [&str; 5] = ["rcp", "rsqrt", "castps128_", "castpd128_", "castsi128_si256"];
+const UNDEFINED: [&str; 6] = ["rcp", "rsqrt", "undefined", "castps128_", "castpd128_", "castsi128_si256"];
 /// Those that say what a NaN gives.
 const WITH_NAN: [&str; 4] = ["_cmp", "_min", "_max", "_cvt"];
 
 fn constants(name: &str) -> Vec<u32> {
     let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
     match () {
-        () if has(&["gather"]) => vec![if name.ends_with("pd") { 8 } else { 4 }],
+        () if has(&["gather"]) => vec![if name.ends_with("pd") || name.ends_with("64") { 8 } else { 4 }],
+        () if has(&["_dp_", "insert_ps"]) => vec![0x31, 0x12, 0xff, 0xe4],
         () if has(&["extract", "insert"]) => vec![0, 1],
         () if has(&["_cmp_"]) => (0..32).collect(),
         () if has(&["round"]) => vec![0, 1, 2, 3, 4, 8],
@@ -54,7 +56,8 @@ fn argument(name: &str, position: usize, parameter: &str, constant: u32) -> Stri
         _ if ty.ends_with('*') && !ty.starts_with("const") => "written",
         "float" | "__m128" | "__m256" => "floats",
         "double" | "__m128d" | "__m256d" => "doubles",
-        _ if name.contains("gather") && position == 1 => "indices",
+        _ if name.contains("i32gather") && parameter.ends_with("__a") => "indices",
+        _ if name.contains("i64gather") && parameter.ends_with("__a") => "long_indices",
         _ => "bits",
     };
     if ty.ends_with('*') { format!("(void *)&{source}") } else { format!("(({ty} *)&{source})[{position}]") }
@@ -64,7 +67,7 @@ fn argument(name: &str, position: usize, parameter: &str, constant: u32) -> Stri
 fn they_agree_with_the_processor() {
     let folder = Folder::with(&[("header.c", "#include <immintrin.h>\n")]);
     let header = folder.run("ferry -E -P header.c");
-    let definition = Regex::new(r"__always_inline__\)\) ([\w ]+?) (_mm\w+)\(([^)]*)\)").unwrap();
+    let definition = Regex::new(r"__always_inline__\)\) ([\w ]+?) (_\w+)\(([^)]*)\)").unwrap();
     let (mut functions, mut calls) = (String::new(), String::new());
     for found in definition.captures_iter(&header) {
         let (result, name, parameters) = (&found[1], &found[2], &found[3]);
@@ -90,7 +93,7 @@ fn they_agree_with_the_processor() {
         let has_nan = u8::from(WITH_NAN.iter().any(|part| name.contains(part)));
         writeln!(calls, "fill(round, {has_nan}); try{name}();").unwrap();
     }
-    assert!(calls.lines().count() > 400, "{header}");
+    assert!(calls.lines().count() > 700, "{header}");
     folder.write(
         "all.c",
         format!(
@@ -99,7 +102,7 @@ fn they_agree_with_the_processor() {
     );
     let own = folder.run("ferry run -O0 -fno-strict-aliasing all.c");
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        let real = folder.run("cc -mavx2 -mfma all.c; ./a.out");
+        let real = folder.run("cc -march=haswell all.c; ./a.out");
         let differing =
             Vec::from_iter(own.lines().zip(real.lines()).filter(|(own, real)| own != real).take(20));
         assert!(own == real, "{differing:#?}");

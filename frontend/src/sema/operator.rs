@@ -403,7 +403,7 @@ impl Sema<'_> {
         span: Span,
     ) -> Checked<Expression> {
         let target = self.modifiable(target)?;
-        if !target.ty.is_scalar() {
+        if !target.ty.is_scalar() && !self.is_vector(&target.ty) {
             return self.wrong_type(
                 &target,
                 &format!("the operand of `{0}{0}`", operator.symbol()),
@@ -422,7 +422,7 @@ impl Sema<'_> {
         span: Span,
     ) -> Checked<Expression> {
         if self.is_vector(&target.ty) {
-            return self.update_lanes(target, operator, operand, span);
+            return self.update_lanes(target, operator, operand, yields_old_value, span);
         }
         let ty = target.ty.unqualified();
         let moves_pointer = ty.is_pointer()

@@ -8,8 +8,13 @@ use rustc_hash::FxHashMap;
 use super::openmp::Overload;
 use super::{Checked, Reported, Sema, library};
 use crate::ast::*;
+use crate::rules::is_listed;
 use crate::suggest::with_suggestion;
 use crate::syntax::Identifier;
+
+/// The names that `immintrin.h` and its kin have in other compilers.
+const INTRINSICS: &str = "_mm_* _mm256_* _mm512_* _m_* _MM_* _CMP_* _SIDD_* __m64 __m512* __mmask* __bs* __rd* __rol* __ror* \
+    _addcarry* _andn_* _bextr_* _bit_scan_* _bls* _bswap* _cvts* _lrot* _mulx_* _popcnt* _rd* _rot* _subborrow* _xgetbv";
 
 #[derive(Clone, Debug)]
 pub(super) enum Symbol {
@@ -150,10 +155,7 @@ impl Sema<'_> {
         if library::is_missing_from_omp_h(name) {
             return self.refuse(identifier.span, format!("OpenMP's `{name}`"));
         }
-        let is_intrinsic = ["_mm_", "_mm256_", "_mm512_", "_MM_", "_CMP_", "__m64", "__m512", "__mmask"]
-            .iter()
-            .any(|it| name.starts_with(it));
-        if is_intrinsic && self.lookup("__m128").is_some() {
+        if is_listed(name, INTRINSICS) && self.lookup("__m128").is_some() {
             return self.refuse(identifier.span, format!("the intrinsic `{name}`"));
         }
         if as_type && name.starts_with("__builtin_") {

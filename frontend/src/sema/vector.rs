@@ -10,7 +10,7 @@
 use ferry_diagnostics::Span;
 
 use super::conversion::{after, convert, rounded};
-use super::operator::unary;
+use super::operator::{comma, unary};
 use super::types::integer_of_size;
 use super::{Checked, Sema};
 use crate::ast::*;
@@ -237,12 +237,13 @@ impl Sema<'_> {
         ))
     }
 
-    /// `target op= operand`.
+    /// `target op= operand`, or a step.
     pub(super) fn update_lanes(
         &mut self,
         target: Expression,
         operator: BinaryOperator,
         operand: Expression,
+        yields_old_value: bool,
         span: Span,
     ) -> Checked<Expression> {
         let (mut statements, ty) = (Vec::new(), target.ty.unqualified());
@@ -250,10 +251,12 @@ impl Sema<'_> {
         let address = self.take_address(target, span)?;
         let address = self.reusable(address, &mut statements);
         let target = self.dereference(address, span)?;
-        let value = self.arithmetic(operator, load(target.clone()), operand, span)?;
+        let old = self.reusable(load(target.clone()), &mut statements);
+        let value = self.arithmetic(operator, old.clone(), operand, span)?;
         let value = if value.ty.kind == ty.kind { value } else { self.reinterpret(value, &ty) };
         let kind = ExpressionKind::Assign { target: Box::new(target), value: Box::new(value) };
-        Ok(after(statements, Expression { kind, ty, span }))
+        let assignment = Expression { kind, ty, span };
+        Ok(after(statements, if yields_old_value { comma(assignment, old, span) } else { assignment }))
     }
 
     /// `__builtin_convertvector`.

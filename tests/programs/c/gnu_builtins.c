@@ -19,7 +19,8 @@ static int counts_bits(int one) {
   return __builtin_ffs(40 * one) == 4 && __builtin_ffs(one - 1) == 0 && __builtin_ffsl((long)one << 62) == 63 &&
          __builtin_ffs(++calls) == 1 && __builtin_clrsb(40 * one) == 25 && __builtin_clrsb(one - 1) == 31 &&
          __builtin_clrsbll(-41L * one) == 57 && __builtin_bswap128(one) == (unsigned __int128)1 << 120 &&
-         __builtin_object_size(&calls + calls++, 2) == 0 && __builtin_object_size(&calls, 0) >= 4 && calls == 1;
+         __builtin_object_size(&calls + calls++, 2) == 0 && __builtin_object_size(&calls, 0) >= 4 && calls == 1 &&
+         __builtin_llround(2.5 * one) == 3 && __builtin_frexp(8.0 * one, &calls) == 0.5 && calls == 4;
 }
 
 static int moves_lanes(int one) {
@@ -28,7 +29,9 @@ static int moves_lanes(int one) {
   two_ints picked = __builtin_shufflevector(a, b, 5, 2);
   doubles halves = __builtin_convertvector(a, doubles) / 2;
   ints cut = __builtin_convertvector(-halves, ints);
-  return of_one[0] == 4 && of_one[2] == 2 && of_one[3] == 3 && of_two[0] == 40 && of_two[1] == 1 && of_two[3] == 30 &&
+  ints before = b++, after = --a;
+  return before[1] == 20 && b[1] == 21 && after[3] == 3 && a[3] == 3 &&
+         of_one[0] == 4 && of_one[2] == 2 && of_one[3] == 3 && of_two[0] == 40 && of_two[1] == 1 && of_two[3] == 30 &&
          picked[0] == 20 && picked[1] == 3 && halves[2] == 1.5 && cut[2] == -1;
 }
 

@@ -10,6 +10,7 @@ void mistakes(int x, long double extended, __m128 f, __m128i i, __int128 big) {
   f % f; // ERROR: cannot combine
   (int)f; // ERROR: cannot cast
   _mm_aesenc_si128(i, i); // UNSUPPORTED: the intrinsic `_mm_aesenc_si128`
+  _bextr_u32(x, 1, 2); // UNSUPPORTED: the intrinsic `_bextr_u32`
   __builtin_add_overflow(x, 1, x); // ERROR: a pointer to an integer
   __builtin_add_overflow(big, 1, &x); // UNSUPPORTED: `__int128`
   asm("" : "r"(x)); // ERROR: starts with `=` or `+`
