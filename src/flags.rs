@@ -148,8 +148,15 @@ fn obey(settings: &mut Settings, word: &str) -> Result<(), String> {
         }
         ("-g0", None) => settings.debug = false,
         ("-march", Some(name)) => settings.processor = name.parse()?,
-        ("-ansi", None) => settings.standard = Some(standard("c89")?),
-        ("-std" | "--std", Some(name)) => settings.standard = Some(standard(name)?),
+        ("-ansi", None) => obey(settings, "-std=c89")?,
+        ("-std" | "--std", Some(name)) => {
+            let standard = settings.standard.insert(standard(name)?);
+            code.rules.has_gnu_inline = settings.asks_for_gnu_inline || standard.version.is_none();
+        }
+        ("-fgnu89-inline" | "-fno-gnu89-inline", None) => {
+            settings.asks_for_gnu_inline = word == "-fgnu89-inline";
+            code.rules.has_gnu_inline = settings.asks_for_gnu_inline;
+        }
         ("-Minfo", None) => settings.tells_of_loops = true,
         ("-Minfo", Some(list)) if list.split(',').any(|it| ["accel", "all", "mp"].contains(&it)) => {
             settings.tells_of_loops = true

@@ -23,6 +23,8 @@ pub struct Settings {
     /// Without the macros that follow from other settings.
     pub search: preprocess::Options,
     pub standard: Option<Standard>,
+    /// `-fgnu89-inline`, which a later `-std` leaves in force.
+    pub asks_for_gnu_inline: bool,
     pub ignores_openmp: bool,
     /// What `-fopenmp-version=` makes `_OPENMP`.
     pub openmp_date: Option<u32>,
@@ -68,6 +70,10 @@ impl Settings {
         }
         if self.code.fast_math {
             defined.push("__FAST_MATH__".into());
+        }
+        if self.code.rules.has_gnu_inline {
+            undefined.push("__GNUC_STDC_INLINE__");
+            defined.push("__GNUC_GNU_INLINE__".into());
         }
         defined.extend(self.extensions.macros());
         defined.extend(self.code.rules.char_is_unsigned.then(|| "__CHAR_UNSIGNED__".into()));

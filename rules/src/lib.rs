@@ -43,6 +43,8 @@ pub struct Rules {
     pub char_is_unsigned: bool,
     /// Several units may define one variable, if at most one of them gives it an initializer (C11 J.5.11).
     pub has_common_variables: bool,
+    /// Every function is as if it had the `gnu_inline` attribute.
+    pub has_gnu_inline: bool,
     pub code_model: CodeModel,
 }
 

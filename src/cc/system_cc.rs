@@ -11,7 +11,7 @@ use std::process::{Command, Output};
 use ferry_abi::stream::is_stream;
 use ferry_diagnostics::Sources;
 use ferry_frontend::preprocess::{
-    self, ATTRIBUTES, BUILTINS, BUNDLED_DIRECTORY, Listing, MacroOption, OMP_H,
+    self, ATTRIBUTES, BUILTINS, BUNDLED_DIRECTORY, Listing, MacroOption, OMP_H, STANDARD_ATTRIBUTES,
 };
 use ferry_frontend::rules::is_listed;
 use tempfile::TempDir;
@@ -44,15 +44,15 @@ pub fn option_for_gcc(word: &str) -> Option<String> {
     }
 }
 
-/// The macros that keep GCC's values: what `inline` means to it, and the hardening that its distribution asks for.
-const LEFT_TO_GCC: &str = "__GNUC_GNU_INLINE__ __GNUC_STDC_INLINE__ _FORTIFY_SOURCE";
+/// The macro that keeps GCC's value: the hardening that its distribution asks for.
+const LEFT_TO_GCC: &str = "_FORTIFY_SOURCE";
 /// So do these if `cc` is older than ferry says, since headers would then use what it lacks.
 const VERSION_MACROS: &str = "__GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__";
 
 /// These turn the processor's extensions off and on again, at which GCC defines their macros anew.
 const REDEFINING_HEADERS: [&str; 3] = ["immintrin.h", "x86intrin.h", "x86gprintrin.h"];
 
-/// The operand's macro, if it has one, moves a 1 into second place.
+/// The operand's macro, if it has one, moves the answer into second place.
 const OPERATORS: &str = "#pragma GCC system_header
 #undef __has_attribute
 #undef __has_builtin
@@ -62,6 +62,7 @@ const OPERATORS: &str = "#pragma GCC system_header
 #define __ferry_answer(probe) __ferry_second(probe, 0, ~)
 #define __has_attribute(name) __ferry_answer(__ferry_has_##name)
 #define __has_builtin(name) __ferry_answer(__ferry_has_##name)
+#define __has_c_attribute(name) __ferry_answer(__ferry_has_c_##name)
 ";
 
 pub struct SystemCc<'a> {
@@ -121,11 +122,16 @@ impl<'a> SystemCc<'a> {
         let attributes = ATTRIBUTES.split_whitespace().flat_map(|it| [it.into(), format!("__{it}__")]);
         let builtins = BUILTINS.split_whitespace().map(|it| format!("__builtin_{it}"));
         prelude.extend(attributes.chain(builtins).map(|name| format!("#define __ferry_has_{name} ~, 1\n")));
+        for (name, date) in STANDARD_ATTRIBUTES {
+            prelude += &format!(
+                "#define __ferry_has_c_{name} ~, {date}\n#define __ferry_has_c___{name}__ ~, {date}\n"
+            );
+        }
         let release = |macros: &BTreeMap<String, String>| macros.get("__GNUC__")?.trim().parse::<u32>().ok();
         let is_older = release(&gccs) < release(&own);
         let all = BTreeSet::from_iter(own.keys().chain(gccs.keys()));
         for name in all.into_iter().filter(|name| own.get(*name) != gccs.get(*name)) {
-            if is_listed(name, LEFT_TO_GCC) || is_older && is_listed(name, VERSION_MACROS) {
+            if name == LEFT_TO_GCC || is_older && is_listed(name, VERSION_MACROS) {
                 let option = match gccs.get(name) {
                     Some(body) => MacroOption::Define(format!("{name}={body}")),
                     None => MacroOption::Undefine(name.clone()),

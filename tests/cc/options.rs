@@ -76,7 +76,7 @@ fn a_wrong_command_line_is_refused_by_name() {
         ("-std=c++17 a.c", "`-std=c++17`"),
         ("-fopenmp-targets=amdgcn-amd-amdhsa a.c", "NVIDIA"),
         ("--offload-arch=gfx908 a.c", "`gfx908`"),
-        ("-gpu=cc80,pinned a.c", "`pinned`"),
+        ("-gpu=cc80,autocompare a.c", "`autocompare`"),
         ("--threads=0 a.c", "1..=1024"),
         ("a.c -o", "`-o` needs a value"),
         ("-O2", "no input files"),
@@ -219,6 +219,18 @@ fn common_variables_are_merged() {
     folder.expect("ferry -fcommon -c a.c b.c; ferry a.o b.o; ./a.out", 5);
     assert_has(&folder.run("nm -S a.out"), "0190 B v\n");
     assert_has(&folder.expect("ferry a.c b.c", 1).stderr, "multiple definition");
+}
+
+#[test]
+fn inline_has_gnus_older_meaning_in_c89() {
+    let header = "#include <stdlib.h>\n#if !__GNUC_GNU_INLINE__ || __GNUC_STDC_INLINE__\n#error\n#endif\n\
+                  extern __inline int two(void) { return 2; }\nint two(void), three(void);\n";
+    let main = "#include \"h.h\"\nint main(void) {\nint n = three();\n#pragma omp target map(n)\nn += two() * three();\nreturn n;\n}";
+    let library = "#include \"h.h\"\nint two(void) { return 2; }\n__inline int three(void) { return 3; }";
+    let folder = Folder::with(&[("h.h", header), ("a.c", main), ("b.c", library)]);
+    for flags in ["-std=gnu89", "-ansi -O2", "-fgnu89-inline -std=c11"] {
+        folder.expect(&format!("ferry {flags} -c a.c b.c; ferry a.o b.o; ./a.out"), 9);
+    }
 }
 
 #[test]

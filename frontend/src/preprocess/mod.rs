@@ -34,7 +34,7 @@ pub use self::include::{BUNDLED_DIRECTORY, OMP_H, read_source};
 use self::include::{Headers, OpenFile};
 use self::lexer::{Lexer, Spellings};
 pub use self::listing::{Listing, list};
-pub use self::predefined::{ATTRIBUTES, BUILTINS};
+pub use self::predefined::{ATTRIBUTES, BUILTINS, STANDARD_ATTRIBUTES};
 use crate::foreign::name_other_language;
 use crate::token::{Token, TokenKind};
 

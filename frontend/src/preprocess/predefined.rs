@@ -25,10 +25,11 @@ pub enum Computed {
     HasInclude,
     HasIncludeNext,
     HasAttribute,
+    HasStandardAttribute,
     HasBuiltin,
 }
 
-const COMPUTED: [(&str, Computed); 12] = [
+const COMPUTED: [(&str, Computed); 13] = [
     ("__FILE__", Computed::File),
     ("__FILE_NAME__", Computed::FileName),
     ("__BASE_FILE__", Computed::BaseFile),
@@ -40,6 +41,7 @@ const COMPUTED: [(&str, Computed); 12] = [
     ("__has_include", Computed::HasInclude),
     ("__has_include_next", Computed::HasIncludeNext),
     ("__has_attribute", Computed::HasAttribute),
+    ("__has_c_attribute", Computed::HasStandardAttribute),
     ("__has_builtin", Computed::HasBuiltin),
 ];
 
@@ -51,6 +53,10 @@ pub const TIME: &str = "%T";
 pub const ATTRIBUTES: &str = "alias aligned always_inline cleanup cold const constructor deprecated destructor fallthrough \
     format format_arg hot malloc noinline nonnull noreturn nothrow no_stack_protector optimize packed pure returns_nonnull \
     section stack_protect unused used visibility warn_unused_result weak";
+
+/// What `__has_c_attribute` admits to, each with the date that GCC 12 gives for it.
+pub const STANDARD_ATTRIBUTES: [(&str, i64); 4] =
+    [("deprecated", 201904), ("fallthrough", 201904), ("maybe_unused", 201904), ("nodiscard", 202003)];
 
 /// What `__has_builtin` admits to, without the prefix `__builtin_`.
 pub const BUILTINS: &str = "alloca bswap16 bswap32 bswap64 clz clzl clzll constant_p ctz ctzl ctzll expect huge_val \
@@ -106,6 +112,17 @@ impl Preprocessor<'_> {
             }
             Computed::HasAttribute => {
                 number(self.is_listed(name, ATTRIBUTES, |word| Some(word.trim_matches('_')))?)
+            }
+            Computed::HasStandardAttribute => {
+                let operand = self.operand_of(name)?;
+                let is_asked =
+                    |known: &str| matches!(&operand[..], [word] if word.show().trim_matches('_') == known);
+                number(
+                    STANDARD_ATTRIBUTES
+                        .iter()
+                        .find(|(known, _)| is_asked(known))
+                        .map_or(0, |(_, date)| *date),
+                )
             }
             Computed::HasBuiltin => {
                 number(self.is_listed(name, BUILTINS, |word| word.strip_prefix("__builtin_"))?)

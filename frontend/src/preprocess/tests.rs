@@ -117,6 +117,7 @@ fn conditions_follow_c_arithmetic() {
         "defined __FERRY__ && defined(_OPENMP) && !defined nothing && !nothing",
         "__has_include(<stdio.h>) && __has_include(\"omp.h\") && !__has_include(<linux/none.h>)",
         "__has_attribute(__aligned__) && !__has_attribute(none) && __has_builtin(__builtin_expect)",
+        "__has_c_attribute(__nodiscard__) == 202003 && !__has_c_attribute(none::fallthrough)",
     ] {
         assert_eq!(run(format!("#if {condition}\nyes\n#else\nno\n#endif")).text(), "yes", "{condition}");
     }

@@ -62,18 +62,22 @@ impl Sema<'_> {
             _ => self.new_function(name, ty, if is_static { Linkage::Internal } else { Linkage::InlineOnly }),
         };
         let is_at_file_scope = self.is_at_file_scope();
+        let is_gnu = self.unit.rules.has_gnu_inline || attributes.has(Flag::GnuInline);
         let function = &mut self.unit.functions[id];
         let is_inline = attributes.has(Flag::Inline);
         function.linkage = match function.linkage {
             Linkage::Internal => Linkage::Internal,
             _ if attributes.has(Flag::Weak) => Linkage::Weak,
             // GNU's older rule is the reverse of C11 6.7.4p7.
-            _ if is_inline && attributes.has(Flag::GnuInline) && is_definition => {
+            _ if is_inline && is_gnu && is_definition => {
                 if is_extern {
                     Linkage::InlineOnly
                 } else {
                     Linkage::External
                 }
+            }
+            Linkage::InlineOnly if is_gnu && !is_definition && function.definition.is_some() => {
+                Linkage::InlineOnly
             }
             Linkage::InlineOnly if function.definition.is_none() && !is_inline => Linkage::External,
             Linkage::InlineOnly if is_at_file_scope && (is_extern || !is_inline) => Linkage::External,
@@ -125,7 +129,7 @@ impl Sema<'_> {
         // glibc's `extern inline` versions of its functions are optional, and some need GCC's own builtins.
         if self.unit.functions[id].linkage == Linkage::InlineOnly
             && self.sources.file(name.span.file).is_system
-            && function.specifiers.iter().any(is_gnu_inline)
+            && (self.unit.rules.has_gnu_inline || function.specifiers.iter().any(is_gnu_inline))
         {
             return Ok(());
         }
