@@ -164,14 +164,20 @@ impl Inspector<'_> {
         suspects.sort();
         for variable in suspects {
             let read = first_access(body, variable, |operation| matches!(operation, Operation::Load { .. }));
-            let writes = |plain: &Plain| match &plain.operation {
-                Operation::Store { address, .. } => {
-                    *address == variable.into() && read.is_none_or(|read| !plain.span.contains(read))
-                }
-                _ => false,
+            let Some((read, name)) = read.zip(self.name(variable)) else { continue };
+            let reads = |plain: &Plain| {
+                plain.span == read
+                    && matches!(&plain.operation, Operation::Load { address, .. } if *address == variable.into())
             };
-            let writes_elsewhere = body.any(|instruction| instruction.as_plain().is_some_and(writes));
-            if let (Some(read), Some(name), false) = (read, self.name(variable), writes_elsewhere) {
+            // To any element or member.
+            let writes = |plain: &Plain| {
+                matches!(&plain.operation, Operation::Store { address, .. }
+                    if self.usage.local_root(address) == Some(variable))
+            };
+            let writes_elsewhere =
+                body.any(|it| it.as_plain().is_some_and(|it| writes(it) && !it.span.contains(read)));
+            // In `sum = k ? sum + v[k] : v[0]`, the read's own assignment may have run before.
+            if !writes_elsewhere && !may_come_first(body, &writes, &reads) {
                 let message = format!("`{name}` is private here, and nothing has given this copy a value");
                 let help =
                     format!("use `firstprivate({name})` to start from the original's, or a `reduction`");
@@ -263,6 +269,31 @@ fn first_access(
         }
     });
     first
+}
+
+/// Whether some path gets to an instruction of one kind without passing one of the other.
+fn may_come_first(
+    graph: &Graph<Construct>,
+    one: &impl Fn(&Plain) -> bool,
+    other: &impl Fn(&Plain) -> bool,
+) -> bool {
+    let mut seen = index_vec::index_vec![false; graph.blocks.len()];
+    let mut waiting = vec![Graph::<Construct>::ENTRY];
+    'paths: while let Some(id) = waiting.pop() {
+        for instruction in &graph.blocks[id].instructions {
+            match instruction {
+                Instruction::Plain(plain) if other(plain) => continue 'paths,
+                Instruction::Plain(plain) if one(plain) => return true,
+                Instruction::Construct(it) if it.body.iter().any(|it| may_come_first(it, one, other)) => {
+                    return true;
+                }
+                _ => {}
+            }
+        }
+        let next = graph.blocks[id].terminator.successors().into_iter();
+        waiting.extend(next.filter(|next| !std::mem::replace(&mut seen[*next], true)));
+    }
+    false
 }
 
 /// A read of `variable` after `position`, if no path gets to anything else that mentions it first.

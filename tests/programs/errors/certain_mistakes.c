@@ -50,6 +50,25 @@ void unassigned(int *v, int step, int spare) {
   }
 }
 
+void assigned_in_parts(int *v) {
+  int row[3], sum, most;
+  struct {
+    int first, rest[2];
+  } cell;
+#pragma omp target teams distribute parallel for private(row, cell, sum, most) map(v[0:8])
+  for (int i = 0; i < 8; i++)
+    for (int round = 0; round < 2; round++) {
+      for (int k = 0; k < 3; k++) {
+        row[k] = i + k;
+        sum = k ? sum + k : 0;
+      }
+      for (int k = 0; k < 1; k++)
+        (&cell.first)[k] = i;
+      v[i] += row[0] + row[1] + cell.first;
+      most = most > v[i] ? most : v[i]; // WARNING: `most` is private here
+    }
+}
+
 void too_long(void) {
   double *v = malloc(100 * sizeof *v), *grown = malloc(8);
   grown = realloc(grown, 800);
