@@ -139,3 +139,34 @@ fn a_clause_that_is_spelt_anew_loses_nothing() {
     folder.ferry("check --fix a.c", 1);
     assert_eq!(folder.read("a.c"), text.replace("\\\n a, b)", " b) map(always, tofrom: a)").as_bytes());
 }
+
+#[test]
+fn no_edit_copies_over_what_the_other_side_wrote() {
+    let program = |rest: &str| {
+        format!(
+            "int main(void) {{\n  int v[4] = {{0}}, sum = 0;\n#pragma omp target data map(to: v)\n  {{\n\
+             #pragma omp target\n  v[3] = 1;\n  for (int i = 0; i < 2; i++) v[i] = 5;\n{rest}\n  return sum;\n}}\n"
+        )
+    };
+    for rest in [
+        "#pragma omp target map(from: sum)\n  sum = v[0] + v[3]; }",
+        "sum = v[0] + v[3]; }",
+        "} sum = v[0] + v[3];",
+    ] {
+        let folder = Folder::with(&[("a.c", &program(rest))]);
+        assert_has(&folder.ferry("check --fix a.c", 1).stderr, "both sides have written it");
+        assert_eq!(folder.read("a.c"), program(rest).as_bytes());
+    }
+    // Once the device's results are back, the host has all the newer values.
+    let fetched = program("#pragma omp target map(from: sum)\n  sum = v[0] + v[3] - 6; }")
+        .replace("  for", "#pragma omp target update from(v)\n  for");
+    let folder = Folder::with(&[("a.c", &fetched)]);
+    folder.expect("! ferry check --fix a.c; ferry run a.c", 0);
+}
+
+#[test]
+fn a_directive_is_not_joined_to_the_line_above() {
+    let text = "int main(void) {\n  int v[1] = {1}, seen;\n#pragma omp target enter data map(to: v)\n\
+                #pragma omp target\n  v[0] = 0;\n  seen = 1; \\\n  seen = v[0];\n  return seen;\n}\n";
+    Folder::with(&[("a.c", text)]).expect("! ferry check --fix a.c; ferry run a.c", 0);
+}

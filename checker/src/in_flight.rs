@@ -209,7 +209,7 @@ impl Checker {
             rivals.filter(|it| in_question(it)).filter_map(|it| Some((it, it.bytes.first_shared(bytes)?)));
         let Some((earlier, offset)) = clashes.last() else { return };
         self.log.note(place, 1, None, || Fact::DeferredRace {
-            at: name(page * PAGE + offset).unwrap_or(Byte { object: Object::Unknown, offset: 0 }),
+            at: name(page * PAGE + offset).unwrap_or(Byte::new(Object::Unknown, 0)),
             earlier: earlier.deed.fact(),
             later: deed.fact(),
         });

@@ -41,6 +41,11 @@ impl Fix {
         Self { is_guess, ..self }
     }
 
+    #[must_use]
+    pub fn reworded(self, text: String) -> Self {
+        Self { text, ..self }
+    }
+
     pub fn has_edits_of(&self, other: &Self) -> bool {
         !other.edits.is_empty() && other.edits.iter().all(|edit| self.edits.contains(edit))
     }
@@ -95,9 +100,12 @@ impl CheckedProgram<'_> {
         let ending = if self.sources.file(span.file).text.contains(&b'\r') { "\r\n" } else { "\n" };
         let line = format!("#pragma omp {directive}{ending}");
         let at_line_start = Span { end: before.start, ..before };
+        // C11 5.1.1.2: a backslash joins the line to the one above, where a directive cannot start.
+        let is_joined =
+            self.sources.text(Span { start: 0, ..at_line_start }).trim_ascii_end().ends_with(b"\\");
         if matches!(statement.kind, StatementKind::Declare(..)) {
-            self.replace(at_line_start, line).filter(|_| self.starts_declaration(before))
-        } else if self.sources.text(before).trim_ascii().is_empty() {
+            self.replace(at_line_start, line).filter(|_| !is_joined && self.starts_declaration(before))
+        } else if !is_joined && self.sources.text(before).trim_ascii().is_empty() {
             self.replace(at_line_start, line)
         } else {
             self.replace(Span { end: span.start, ..span }, format!("{ending}{line}"))

@@ -93,7 +93,7 @@ pub struct Named {
 
 impl<'a> CheckedProgram<'a> {
     /// `access` lends its own spelling to an object that has no name.
-    pub fn name(self, Byte { object, offset }: &Byte, access: Option<&Spot>) -> Named {
+    pub fn name(self, Byte { object, offset, .. }: &Byte, access: Option<&Spot>) -> Named {
         let anchor = self.anchor(object);
         let spelt = access.and_then(Spot::lvalue).map(|lvalue| self.text(lvalue.span));
         let element = anchor.as_ref().and_then(|anchor| anchor.designator(*offset)).or(spelt);

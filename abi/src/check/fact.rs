@@ -74,6 +74,14 @@ pub enum Object {
 pub struct Byte {
     pub object: Object,
     pub offset: i64,
+    /// Whether both sides have written its mapping since all of that was last copied.
+    pub is_contested: bool,
+}
+
+impl Byte {
+    pub fn new(object: Object, offset: i64) -> Self {
+        Self { object, offset, is_contested: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -86,6 +86,7 @@ impl CheckedDevice {
         let checker = self.checker;
         let mut host = lock(&checker.host);
         link.is_orphan.store(false, Relaxed);
+        link.note_copy(range);
         host.ledger.sending(&checker.filter, &checker.log, self.number, clause, range);
         storage.shadow.set(&link.on_device(range), Status::AGREED);
         storage.mirror().inspect(|mirror| mirror.reconcile(&link.on_device(range)));
@@ -222,6 +223,7 @@ impl CheckedDevice {
     /// that the two sides differ.
     pub(super) fn fetched(&self, host: &mut Host, Fetch { mapping, clause, range, was_needed, .. }: &Fetch) {
         let MappedStorage { link, storage } = mapping;
+        link.note_copy(range);
         if *range == link.host && link.is_removed() {
             // Every change has reached the host, and the shadow is about to be dropped.
             storage.mirror().map(HostCopy::take_dirty);
@@ -256,6 +258,7 @@ impl CheckedDevice {
                     if news.peek().is_none() || !link.is_readable(serial) {
                         continue;
                     }
+                    link.device_has_written.store(true, Relaxed);
                     host.ledger.forget(&piece);
                     let [ours, theirs] = sides.load(self, link, &piece);
                     link.translate_pointers(&piece, ours, theirs);
@@ -321,7 +324,7 @@ impl Checker {
             None => self.extents.too_short_for(bytes.start, bytes).and_then(|(object, site)| {
                 let first = outside(object.clone())?;
                 let offset = first.wrapping_sub(object.start) as i64;
-                Some((first, Byte { object: Object::Declared { site, bytes: length(&object) }, offset }))
+                Some((first, Byte::new(Object::Declared { site, bytes: length(&object) }, offset)))
             }),
         };
         let (Some((first, at)), Some(site)) = (stray, thread::with(|it| it.library_call)) else {

@@ -48,6 +48,9 @@ pub struct Link {
     pub shortened: Option<Shortened>,
     /// The host's object has ended, so its bytes mean nothing.
     pub is_orphan: AtomicBool,
+    /// Whether each side has written some of it since all was last copied.
+    pub host_has_written: AtomicBool,
+    pub device_has_written: AtomicBool,
     /// The serial number of the last construct that found the host's pages there.
     readable_in: AtomicU32,
     history: Mutex<LinkHistory>,
@@ -87,6 +90,8 @@ impl Link {
             origin,
             extent: None,
             is_orphan: false.into(),
+            host_has_written: false.into(),
+            device_has_written: false.into(),
             readable_in: 0.into(),
             history: Mutex::default(),
         }
@@ -124,7 +129,16 @@ impl Link {
                 (Object::DeviceBlock { bytes: length(block) }, self.host_address(block.start))
             }
         };
-        Byte { object, offset: address.wrapping_sub(origin) as i64 }
+        let is_contested = self.host_has_written.load(Relaxed) && self.device_has_written.load(Relaxed);
+        Byte { object, offset: address.wrapping_sub(origin) as i64, is_contested }
+    }
+
+    /// These host bytes are copied, in either direction.
+    pub fn note_copy(&self, host: &AddressRange) {
+        if covers(host, &self.host) {
+            self.host_has_written.store(false, Relaxed);
+            self.device_has_written.store(false, Relaxed);
+        }
     }
 
     /// The host's object, counted as the offset of the byte at `address` is.

@@ -198,10 +198,10 @@ impl Storage {
             StorageKind::Declared { site, .. } => Object::Declared { site, bytes },
             StorageKind::Mirrored(_) => Object::DeviceBlock { bytes },
             StorageKind::Host(extents) => {
-                return extents.byte(address).unwrap_or(Byte { object: Object::Unknown, offset: 0 });
+                return extents.byte(address).unwrap_or(Byte::new(Object::Unknown, 0));
             }
         };
-        Byte { object, offset: address.wrapping_sub(self.range.start) as i64 }
+        Byte::new(object, address.wrapping_sub(self.range.start) as i64)
     }
 
     #[inline]
@@ -304,6 +304,7 @@ impl Storage {
             let state = if is_agreed { ByteState::Outdated } else { ByteState::Agreed };
             for bytes in parts_where(&run, |address| differs(address) == is_agreed) {
                 self.shadow.replace(&bytes, status.state, Status { state, ..status });
+                link.host_has_written.store(true, Relaxed);
             }
         }
     }

@@ -111,10 +111,7 @@ impl Extents {
 
     pub fn byte(&self, address: u64) -> Option<Byte> {
         let (span, site) = self.at(address)?;
-        Some(Byte {
-            object: Object::Declared { site, bytes: length(&span) },
-            offset: (address - span.start) as i64,
-        })
+        Some(Byte::new(Object::Declared { site, bytes: length(&span) }, (address - span.start) as i64))
     }
 }
 

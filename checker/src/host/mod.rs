@@ -68,6 +68,7 @@ impl Host {
         let status = Status::new(ByteState::Agreed, site.map_or(Note::None, Note::Site));
         for (part, MappedStorage { link, storage }) in self.mappings_over(span) {
             if source.is_none_or(|source| !std::ptr::eq(source, &**link)) && !link.is_orphan.load(Relaxed) {
+                link.host_has_written.store(true, Relaxed);
                 for (run, old) in storage.shadow.runs(&link.on_device(&part)) {
                     if old.state == ByteState::Changed {
                         storage.mirror().inspect(|mirror| mirror.disregard(&run));
@@ -324,8 +325,9 @@ impl Checker {
         let Some((object, _)) = self.extents.at(address) else { return };
         let span = address..object.end;
         let mut host = lock(&self.host);
-        host.ledger.read(&span);
+        host.ledger.forget(&span);
         host.marks.clear(&span);
+        host.mappings_over(&span).for_each(|(_, it)| it.link.host_has_written.store(true, Relaxed));
     }
 
     fn object_ends(&self, span: &AddressRange) {

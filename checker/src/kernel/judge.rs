@@ -213,7 +213,7 @@ impl AccessJudge {
         // A `simd` loop's fault shows at a later access, which may go to another object.
         let at = || match storage.range.contains(&address) {
             true => storage.byte(address),
-            false => Byte { object: Object::Unknown, offset: 0 },
+            false => Byte::new(Object::Unknown, 0),
         };
         let distance = deeds[1].1 - deeds[0].1;
         self.note(("dependence", directive), || Fact::Dependence {
@@ -431,7 +431,7 @@ impl AccessJudge {
         for (lane, span) in lanes_of(group.lanes).map(|lane| (lane, group.span(lane))) {
             let Some((block, site)) = extents.overrun_block(&span) else { continue };
             let object = Object::Declared { site, bytes: length(&block) };
-            let at = Byte { object, offset: span.start.wrapping_sub(block.start) as i64 };
+            let at = Byte::new(object, span.start.wrapping_sub(block.start) as i64);
             self.out_of_bounds(self.access_by(touch, lane, touch.writes()), at, length(&span), None);
         }
     }
@@ -467,8 +467,7 @@ impl AccessJudge {
             (Ok(block), None) => match objects.variable(thread, block.base) {
                 Some(storage) if !is_on_stack(block.base) => self.outside(touch, lane, span, storage),
                 _ => {
-                    let at =
-                        Byte { object: Object::Unknown, offset: span.start.wrapping_sub(block.base) as i64 };
+                    let at = Byte::new(Object::Unknown, span.start.wrapping_sub(block.base) as i64);
                     self.out_of_bounds(access, at, length(span), None);
                 }
             },

@@ -76,7 +76,7 @@ impl Grid {
         bytes: u64,
         at: impl Fn(u64) -> u64,
     ) {
-        let name = |address| Byte { object: Object::Unknown, offset: (address - BASE) as i64 };
+        let name = |address| Byte::new(Object::Unknown, (address - BASE) as i64);
         let target = AccessedObject {
             history: &self.history,
             range: BASE..BASE + BYTES,

@@ -89,8 +89,11 @@ impl Words<'_> {
                 lines[0], lines[1]
             )),
             None => {
-                let unless =
-                    if map_type == "to" { "; make that `tofrom` if a kernel writes it there" } else { "" };
+                let unless = if map_type == "to" {
+                    "; make that `tofrom` if a kernel writes it there, and add a `target update to` where the host changes it"
+                } else {
+                    ""
+                };
                 Fix::in_words(format!(
                     "keep it on the device, with `#pragma omp {directive}` around the calls that get here{unless}"
                 ))

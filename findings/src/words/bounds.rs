@@ -218,7 +218,7 @@ impl<'a> Words<'a> {
     }
 
     pub(super) fn dangling(&self, access: Access, object: &Object) -> Option<Finding> {
-        let named = self.program.name(&Byte { object: object.clone(), offset: 0 }, None);
+        let named = self.program.name(&Byte::new(object.clone(), 0), None);
         let (what, fix) = match object {
             Object::Mapped(item) => (
                 format!("`{}` after it was unmapped", item.name),
@@ -401,7 +401,7 @@ impl<'a> Words<'a> {
         object: &Object,
     ) -> Option<Finding> {
         let code = self.program.code(access.site);
-        let named = self.program.name(&Byte { object: object.clone(), offset: 0 }, code.as_ref());
+        let named = self.program.name(&Byte::new(object.clone(), 0), code.as_ref());
         let what = named.variable.as_ref().map_or(named.element, |variable| format!("`{variable}`"));
         let message = format!(
             "{} {} {what}, which is on the stack of thread {thread} of team {team}",

@@ -29,6 +29,15 @@ fn is_filled_after(listed: &ListItem, item: &Item, kernel: &Construct) -> bool {
     accesses.any(|it| it.writes() && is_between(&it) && it.directive(&Leaf::Target).is_none())
 }
 
+/// A fix that copies all of a mapping would undo what the receiving side has written in it.
+fn minding_both_sides(fix: Fix, at: &Byte) -> Fix {
+    if !at.is_contested {
+        return fix;
+    }
+    let text = format!("{}; both sides have written it, so copy only the part that is stale", fix.text);
+    fix.reworded(text).guessed_if(true)
+}
+
 impl Words<'_> {
     pub(super) fn unwritten(&self, read: Access, at: &Byte) -> Option<Finding> {
         if let Object::Mapped(item) = &at.object
@@ -200,7 +209,7 @@ impl Words<'_> {
             Uncopied::Unmapped(item) => {
                 let listed = self.program.listed(item)?;
                 let map_type = if flags(item).contains(MapFlags::TO) { "tofrom" } else { "from" };
-                let fix = self.program.remap(&listed, &item.name, map_type);
+                let fix = minding_both_sides(self.program.remap(&listed, &item.name, map_type), at);
                 finding.and(listed.span(), "without `from`, this drops the device's copy").with_fix(fix)
             }
             Uncopied::Deferred(item) => {
@@ -342,6 +351,7 @@ impl Words<'_> {
             let listed = self.program.listed(item).filter(|listed| listed.at.is_in_function_of(code))?;
             Some(listed.explicit.map_or(item.name.clone(), |(_, locator)| self.program.spell(locator)))
         };
+        let is_whole = element.is_none();
         let in_scope = mapped
             .into_iter()
             .chain(skipped)
@@ -357,9 +367,11 @@ impl Words<'_> {
         };
         let device = skipped.into_iter().chain(mapped).find_map(device).unwrap_or_default();
         let directive = format!("target update {motion}({name}){device}");
+        let names = if in_scope.is_some() { "" } else { ", with the names that it has there" };
         let edit =
             in_scope.and(before).and_then(|statement| self.program.add_directive(statement, &directive));
-        Fix::new(format!("add `#pragma omp {directive}` before line {line}"), [edit])
+        let fix = Fix::new(format!("add `#pragma omp {directive}` before line {line}{names}"), [edit]);
+        if is_whole { minding_both_sides(fix, at) } else { fix }
     }
 
     pub(super) fn lost_write(&self, capture: Site, write: Site, read: Site) -> Option<Finding> {
