@@ -28,6 +28,8 @@ pub struct Clash {
 struct Run {
     directive: Site,
     is_simd: bool,
+    /// Iterations that are at least so far apart run in order.
+    safelen: u64,
     iteration: u64,
     /// For each mapped address, its first read and its last write.
     seen: FxHashMap<u64, [Option<(Site, u64)>; 2]>,
@@ -50,11 +52,19 @@ impl Iterations {
         self.0.is_empty()
     }
 
-    pub fn open(&mut self, thread: u32, directive: Site, is_simd: bool, shares_variables: bool) {
+    pub fn open(
+        &mut self,
+        thread: u32,
+        directive: Site,
+        is_simd: bool,
+        shares_variables: bool,
+        safelen: u64,
+    ) {
         let (seen, latest, done, suspects) = Default::default();
         self.0.entry(thread).or_default().push(Run {
             directive,
             is_simd,
+            safelen,
             iteration: 0,
             seen,
             latest,
@@ -136,9 +146,13 @@ impl Run {
     }
 
     fn judge(&mut self, address: u64, deed: Deed, earlier: Option<(Deed, u64)>) -> Option<Clash> {
-        let Self { directive, is_simd, iteration, .. } = *self;
-        let clash =
-            earlier.map(|earlier| Clash { directive, is_simd, address, deeds: [earlier, (deed, iteration)] });
+        let Self { directive, is_simd, safelen, iteration, .. } = *self;
+        let clash = earlier.filter(|(_, then)| iteration - then < safelen).map(|earlier| Clash {
+            directive,
+            is_simd,
+            address,
+            deeds: [earlier, (deed, iteration)],
+        });
         if !is_simd {
             return clash;
         }

@@ -16,7 +16,10 @@ pub fn steer(judge: &mut AccessJudge, call: &HookCall, probe: Probe, site: Site)
         let (thread, [address, bytes, other]) =
             (call.first_thread + lane as u32, call.arguments.map(|it| it[lane]));
         match probe {
-            Probe::OpenLanes => iterations.open(thread, site, other == 1, bytes == 1),
+            Probe::OpenLanes => {
+                let safelen = if address == 0 { u64::MAX } else { address };
+                iterations.open(thread, site, other == 1, bytes == 1, safelen)
+            }
             Probe::NextLane => iterations.next(thread),
             Probe::CloseLanes => iterations.close(thread),
             Probe::Depend => tasks.list(thread, (address, other == 1)),

@@ -277,7 +277,8 @@ pub enum ClauseKind {
     /// `order(concurrent)`, unless it is `unconstrained`.
     Reproducible,
     Unconstrained,
-    /// `safelen`. It is also added to a loop that holds `ordered simd`.
+    Safelen(u32),
+    /// `simdlen(1)`. It is also added to a loop that holds `ordered simd`.
     LimitsLanes,
     ProcBind(Affinity),
     Priority(Expression),

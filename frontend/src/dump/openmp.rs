@@ -204,6 +204,7 @@ impl Printer<'_> {
             OnTooFewThreads(call) => ("on too few threads", self.expression(call)),
             Detach(event) => ("detach", self.names[event.variable].clone()),
             MemoryOrder(order) => ("memory_order", words(order)),
+            Safelen(lanes) => ("safelen", lanes.to_string()),
             Hint(name) => ("hint", name.to_string()),
             Ordered | Doacross | Nowait | Nogroup | Reproducible | Unconstrained | LimitsLanes | Inscan
             | TaskModifier | Destroy => {

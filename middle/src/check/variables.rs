@@ -40,7 +40,7 @@ impl Usage {
             let Some(Construct { kind, body: Some(body), .. }) = instruction.as_construct() else { return };
             let stored = usage.stored_in(body);
             usage.contended.extend(shared_by(kind).filter(|variable| stored.contains(variable)));
-            if let ConstructKind::Lanes(Promise::Lockstep | Promise::Independent) = kind {
+            if let ConstructKind::Lanes(Promise::Limited | Promise::Lockstep | Promise::Independent) = kind {
                 let loops = body.instructions().filter_map(Instruction::as_construct).flat_map(|it| &it.body);
                 let carried = Vec::from_iter(loops.flat_map(|body| usage.carried_by(body, &function.locals)));
                 usage.contended.extend(carried);

@@ -194,6 +194,8 @@ pub struct Loop {
     pub is_ordered: bool,
     /// Whether its directive ends in `simd`.
     pub is_simd: bool,
+    /// If its iterations are the program's own, and those that are fewer than so many apart may run at once.
+    pub safelen: Option<u32>,
     /// Whether it has one dimension, whose trips are at most half the range of their type.
     pub is_short: bool,
     /// Whether its length differs from one run to the next by what is in memory, as over the rows of a sparse matrix.

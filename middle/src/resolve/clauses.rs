@@ -85,8 +85,8 @@ sorted_clauses! {
     pub is_doacross: bool,
     pub is_reproducible: bool,
     pub is_concurrent: bool,
-    /// `safelen`, or an `ordered simd` construct inside the loop.
-    pub limits_lanes: bool,
+    /// The most lanes that may run at once: `safelen`, or one if `ordered simd` stands inside the loop.
+    pub most_lanes: Option<u32>,
     pub binding: Option<ast::Binding>,
 
     pub dependences: Vec<(ast::DependKind, &'d Locator)>,
@@ -215,7 +215,8 @@ impl<'d> Sorter<'d> {
             ClauseKind::Doacross => self.is_doacross = true,
             ClauseKind::Reproducible => (self.is_reproducible, self.is_concurrent) = (true, true),
             ClauseKind::Unconstrained => self.is_concurrent = true,
-            ClauseKind::LimitsLanes => self.limits_lanes = true,
+            ClauseKind::Safelen(lanes) => _ = self.most_lanes.get_or_insert(*lanes),
+            ClauseKind::LimitsLanes => self.most_lanes = Some(1),
             ClauseKind::Bind(binding) => self.binding = Some(*binding),
 
             ClauseKind::Depend(kind, items) => {

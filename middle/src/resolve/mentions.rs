@@ -110,7 +110,7 @@ impl Mentions {
             Schedule(_, chunk) | DistSchedule(chunk) => self.expressions(chunk),
             Default(_) | Defaultmap(..) | Ordered | Doacross | Nowait | Nogroup | Bind(_) | Reproducible
             | Unconstrained | LimitsLanes | Inscan | TaskModifier | ProcBind(_) | MemoryOrder(_)
-            | Hint(_) | DependOnAllMemory | Detach(_) | UpdateDependence(_) | Destroy => {}
+            | Safelen(_) | Hint(_) | DependOnAllMemory | Detach(_) | UpdateDependence(_) | Destroy => {}
         }
     }
 

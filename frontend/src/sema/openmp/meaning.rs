@@ -64,7 +64,7 @@ impl Sema<'_> {
                 DistSchedule(self.keyword(clause, words, &SCHEDULES[..1]).and(self.chunk(clause))?)
             }
             Name::Ordered => Ordered,
-            Name::Safelen => self.constant_count(clause, 1).and(Ok(LimitsLanes))?,
+            Name::Safelen => Safelen(self.constant_count(clause, 1)?.try_into().unwrap_or(u32::MAX)),
             Name::Order => self.order(clause, words)?,
             Name::Bind => Bind(self.keyword(clause, words, BINDINGS)?),
 

@@ -90,9 +90,9 @@ impl Instrumenter<'_> {
                 if let Some(promise) = self.state.lanes {
                     self.probe(
                         Probe::OpenLanes,
-                        null(),
+                        number(nest.safelen.unwrap_or(0).into()),
                         Operand::i64((promise == Promise::Collapsed).into()),
-                        number((promise == Promise::Lockstep).into()),
+                        number(matches!(promise, Promise::Lockstep | Promise::Limited).into()),
                     );
                 }
                 let scope =
@@ -194,7 +194,7 @@ impl Instrumenter<'_> {
         let is_region = matches!(kind, ConstructKind::Parallel(_));
         let is_task = matches!(kind, ConstructKind::Task(_));
         let promise = match kind {
-            ConstructKind::Lanes(Promise::Limited) => None,
+            ConstructKind::Lanes(Promise::Limited) if !body.instructions().any(has_safelen) => None,
             ConstructKind::Lanes(promise) => Some(*promise).filter(|_| !body.instructions().any(is_scan)),
             _ => None,
         };
@@ -377,6 +377,10 @@ impl Instrumenter<'_> {
 }
 
 /// Its iterations pass their sums on.
+fn has_safelen(instruction: &Instruction<Construct>) -> bool {
+    matches!(instruction.as_construct(), Some(Construct { kind: ConstructKind::Loop(nest), .. }) if nest.safelen.is_some())
+}
+
 fn is_scan(instruction: &Instruction<Construct>) -> bool {
     matches!(instruction.as_construct(), Some(Construct { kind: ConstructKind::Loop(nest), .. }) if nest.scan.is_some())
 }

@@ -117,20 +117,21 @@ impl DirectiveLowerer<'_, '_> {
     /// What the directive says of the order of its iterations. `None` if it keeps some order.
     pub(super) fn promise(&self) -> Option<Promise> {
         let clauses = &self.directive.clauses;
-        self.promise_alone().filter(|_| !clauses.is_inscan && !clauses.limits_lanes)
+        self.promise_alone().filter(|_| !clauses.is_inscan && clauses.most_lanes.is_none())
     }
 
     /// The same for a whole loop that one thread meets.
     pub(super) fn promise_alone(&self) -> Option<Promise> {
         let Directive { syntax, clauses, .. } = self.directive;
+        let is_only_simd = matches!(syntax.leaves[..], [Leaf::Simd] | [Leaf::Target, Leaf::Simd]);
         let is_ordered = clauses.is_ordered
-            || clauses.is_inscan && clauses.limits_lanes
+            || clauses.is_inscan && clauses.most_lanes.is_some()
             || !clauses.conditional_last_values.is_empty()
             || self.follows_runs_of_body()
-            || syntax.leaves == [Leaf::Simd] && clauses.condition(&Leaf::Simd).is_some();
+            || is_only_simd && clauses.condition(&Leaf::Simd).is_some();
         // In a scan, only its variables may pass from one iteration to another (OpenMP 5.2, 5.6).
-        let is_lockstep = syntax.leaves == [Leaf::Simd] && !clauses.is_concurrent && !clauses.is_inscan;
-        match (is_ordered, clauses.limits_lanes, is_lockstep) {
+        let is_lockstep = is_only_simd && !clauses.is_concurrent && !clauses.is_inscan;
+        match (is_ordered, clauses.most_lanes.is_some(), is_lockstep) {
             (true, ..) => None,
             (_, true, _) => Some(Promise::Limited),
             (.., true) => Some(Promise::Lockstep),

@@ -209,6 +209,9 @@ impl DirectiveLowerer<'_, '_> {
         });
         let is_short = matches!(&bounds.counters[..], [only] if only.never_wraps);
         let is_ordered = clauses.is_ordered;
+        let is_whole =
+            matches!(&self.directive.syntax.body, Body::Loops(it) if it.loops.len() == bounds.trips.len());
+        let safelen = clauses.most_lanes.filter(|lanes| is_whole && *lanes > 1);
         let dimensions = dimensions.collect();
         let among_tasks = task.map(|task| {
             task.map(|saved| {
@@ -224,6 +227,7 @@ impl DirectiveLowerer<'_, '_> {
             among_threads,
             is_ordered,
             is_simd,
+            safelen,
             is_short,
             ..Loop::default()
         }
