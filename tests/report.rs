@@ -99,7 +99,7 @@ fn a_way_that_gives_other_results_says_where() {
 }
 
 #[test]
-fn stale_bytes_are_the_same_with_and_without_probes() {
+fn stale_bytes_are_the_same_with_and_without_the_checker() {
     let folder = Folder::with(&[("a.c", include_str!("report/staleness.c"))]);
     for words in ["report", "report --once"] {
         folder.run(&format!("ferry {words} a.c"));

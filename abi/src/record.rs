@@ -106,6 +106,8 @@ pub struct MappingState {
     pub is_room: bool,
     /// Its distance in bytes from the variable, or from where the item's pointer points.
     pub start: i64,
+    /// If its rows have a run-time length: the bytes by which each index but the last steps.
+    pub row_bytes: Vec<u64>,
     /// The blocks are numbered from 1, in the order of their allocation.
     pub block: Option<u64>,
     pub device: usize,
@@ -178,6 +180,8 @@ pub struct MappingUse {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Way {
     Maps,
+    /// The item is a mapper's.
+    MapsByMapper,
     Updates,
     /// The item is a kernel's.
     Kernel,

@@ -87,13 +87,17 @@ function costs(title, part, withSizes) {
           ...counts.map((count, column) => [number(count), ratio(count, own.counts[column])]),
         ]
       : [absence(variant), "", "", ...(data.estimated_for ? [""] : [])];
-    const [kernel] = kernels;
+    // The results that differ may be another kernel's.
+    const [[kernel], isWhole] = [kernels, kernels.length === variant.kernels.length];
     const sizes = [kernel?.shared_bytes, kernel?.global_bytes_per_team, kernel?.record_bytes];
     return [
       [
         ...name(variant),
         withSizes && kernel && element("small", "", MODES[kernel.mode].name),
-        !variant.failure && variant.message && element("small", "flag status advice", "other results"),
+        isWhole &&
+          !variant.failure &&
+          variant.message &&
+          element("small", "flag status advice", "other results"),
       ],
       ...figures,
       ...(withSizes ? sizes.map((size) => (kernel ? number(size) : "")) : []),
@@ -115,7 +119,8 @@ function costs(title, part, withSizes) {
 }
 
 function absence(/** @type {Variant} */ { failure }) {
-  if (failure) return element("span", "status error", failure);
+  // The failure may be another kernel's.
+  if (failure) return element("span", "status error", `the program ${failure}`);
   return hasTotals ? "never ran" : "unknown";
 }
 

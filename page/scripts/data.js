@@ -43,7 +43,7 @@
  * @typedef {{is_to_device: boolean, bytes: number, runs: {start: number, end: number}[], end: number}} Copies
  * @typedef {{
  *   member: string | null, start: number, block: number | null, device: number, bytes: number, references: number | null,
- *   copies: Copies[], parts: string, tallies: [host: number, device: number, unwritten: number][], windows: Window[]
+ *   row_bytes: number[], copies: Copies[], parts: string, tallies: [host: number, device: number, unwritten: number][], windows: Window[]
  * }} MappingState
  * @typedef {{
  *   name: string, shape: number | null, element: [spelling: string, bytes: number] | null,

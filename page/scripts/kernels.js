@@ -85,7 +85,7 @@ function area(home, title, size, ...contents) {
     "div",
     `area ${home}${isEmpty ? " empty" : ""}`,
     heading,
-    isEmpty ? element("p", "quiet", "Not used.") : contents,
+    isEmpty ? element("p", "quiet", home === "register" ? "No variables." : "Not used.") : contents,
   );
 }
 

@@ -56,7 +56,7 @@ function remarks(/** @type {Mapping} */ mapping, /** @type {Value[]} */ values) 
   return [
     mapping.bytes > compared && `Only its first ${bytes(compared)} is compared.`,
     values[0]?.label.includes("#") &&
-      "Its rows have a run-time length, so # counts elements from the array's start.",
+      "Its rows' length is unknown, so # counts elements from the array's start.",
     values[0]?.label.startsWith("+") &&
       "Its type is unknown, so these are words under their offsets in bytes.",
   ].filter((text) => typeof text === "string");

@@ -7,6 +7,7 @@ import { chosenLine } from "#selection";
 import { lineLink } from "#source";
 
 const FAULTED = "The launch that faulted is not counted.";
+const HEADINGS = ["what", "share", "estimate", "where", "detail"];
 const findings = data.profile?.findings ?? [];
 
 /** @type {import("#tabs").View} */
@@ -27,7 +28,7 @@ export const profileView = {
         "These are the estimates of `ferry profile`, from counts on the simulator. No GPU was timed.",
       ),
       ...(data.run.has_faulted ? [FAULTED] : []).concat(profile.caveats).map(notice),
-      table("wide", ["what", "share", "estimate", "where", "detail"], profile.shares.map(row)),
+      ...(profile.shares.length ? [table("wide", HEADINGS, profile.shares.map(row))] : []),
       ...findings.map(card),
     );
     if (!findings.length && !data.run.has_faulted)

@@ -153,9 +153,15 @@ function hostActions(/** @type {Step} */ { details }) {
       return element("li", "", element("code", "", name), ` ${where(placeOf(place))} ${deed}`);
     }),
   );
-  const unknown =
-    data.is_once && element("li", "quiet", prose("With `--once`, the line that wrote is not known."));
-  return element("ul", "actions", items, unknown);
+  return element("ul", "actions", items);
+}
+
+/** An item of a mapper, or with an iterator, stands for many. */
+function withoutRepeats(/** @type {string[]} */ whats) {
+  return [...new Set(whats)].map((what) => {
+    const times = whats.filter((it) => it === what).length;
+    return times > 1 ? `${what} (${times} times)` : what;
+  });
 }
 
 /** One line for each item, with all that happened to it. */
@@ -174,7 +180,7 @@ function actions(/** @type {Step} */ step) {
         clause && element("code", "", clause),
         rule && element("span", "quiet", ` (${rule})`),
         " ",
-        prose(whats.join("; ")),
+        prose(withoutRepeats(whats).join("; ")),
       );
     }),
   );

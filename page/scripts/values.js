@@ -19,9 +19,10 @@ const WORD = 4;
  * @param {number} at
  * @param {[from: number, to: number]} wanted
  * @param {string} label
+ * @param {number[]} [rowBytes] Those of a flat array, if the run has told them.
  * @returns {Generator<Slot>}
  */
-function* slots(shape, at, wanted, label) {
+function* slots(shape, at, wanted, label, rowBytes = []) {
   const [from, to] = wanted;
   if (shape.kind === "array") {
     const element = data.shapes[shape.element];
@@ -33,7 +34,7 @@ function* slots(shape, at, wanted, label) {
         element,
         at + index * stride,
         wanted,
-        label + (shape.is_flat ? `#${index}` : `[${index}]`),
+        label + (shape.is_flat ? indices(index, stride, rowBytes) : `[${index}]`),
       );
   } else if (shape.kind === "record") {
     let reached = 0;
@@ -47,10 +48,21 @@ function* slots(shape, at, wanted, label) {
   }
 }
 
+/** Those of a flat array's element. */
+function indices(/** @type {number} */ flat, /** @type {number} */ bytes, /** @type {number[]} */ rowBytes) {
+  if (!rowBytes.length) return `#${flat}`;
+  let [text, rest] = ["", flat * bytes];
+  for (const step of [...rowBytes, bytes]) {
+    const index = Math.floor(rest / step);
+    [text, rest] = [`${text}[${index}]`, rest - index * step];
+  }
+  return text;
+}
+
 /** Without a type, they are words under their offsets. */
 function slotsIn(/** @type {Mapping} */ mapping, /** @type {number} */ from, /** @type {number} */ to) {
   const shape = data.shapes[mapping.shape ?? -1];
-  if (shape) return [...slots(shape, -mapping.start, [from, to], "")];
+  if (shape) return [...slots(shape, -mapping.start, [from, to], "", mapping.row_bytes)];
   const first = from - (from % WORD);
   return Array.from({ length: Math.ceil((to - first) / WORD) }, (_, index) => {
     const offset = first + index * WORD;
@@ -91,8 +103,9 @@ export function valuesOf(/** @type {Mapping} */ mapping) {
         0,
       );
       if (flags & UNMAPPED) return [];
-      const [host, device] = [window.host, window.device].map((hex) =>
-        hex ? decode(hex.slice(2 * from, 2 * to), slot.scalar) : "–",
+      const [host, device] = decodeBoth(
+        [window.host, window.device].map((hex) => hex.slice(2 * from, 2 * to)),
+        slot.scalar,
       );
       // A write of the device's would have covered the whole value, so the host's came later.
       const freshness = flags & DEVICE_STALE ? flags & ~HOST_STALE : flags;
@@ -101,15 +114,29 @@ export function valuesOf(/** @type {Mapping} */ mapping) {
   });
 }
 
-function decode(/** @type {string} */ hex, /** @type {Scalar} */ { kind, bytes }) {
+/** Two values that differ get as many digits as it takes to show that. */
+function decodeBoth(/** @type {string[]} */ sides, /** @type {Scalar} */ scalar) {
+  const [host, device] = sides.map((hex) => (hex ? decode(hex, scalar, false) : "–"));
+  return host === device && sides[0] !== sides[1]
+    ? sides.map((hex) => decode(hex, scalar, true))
+    : [host, device];
+}
+
+function decode(
+  /** @type {string} */ hex,
+  /** @type {Scalar} */ { kind, bytes },
+  /** @type {boolean} */ isExact,
+) {
   const digits = (hex.match(/../g) ?? []).reverse().join("");
   const bits = BigInt(`0x${digits}`);
   if (kind === "unsigned") return String(bits);
   if (kind === "signed") return String(BigInt.asIntN(8 * bytes, bits));
-  if (kind === "pointer") return bits ? `0x…${digits.slice(-5)}` : "NULL";
+  if (kind === "pointer") return bits ? `0x${bits.toString(16)}` : "NULL";
   if (kind !== "float") return `0x${digits}`;
   const { buffer } = BigUint64Array.of(bits);
   const value = new (bytes === 4 ? Float32Array : Float64Array)(buffer)[0];
+  if (Object.is(value, -0)) return "-0";
+  if (isExact) return String(bytes === 4 ? Number(value.toPrecision(9)) : value);
   const isTiny = value !== 0 && Math.abs(value) < 1e-3;
   return isTiny || Math.abs(value) >= 1e9 ? value.toExponential(2) : String(Number(value.toPrecision(7)));
 }

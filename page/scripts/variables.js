@@ -98,12 +98,9 @@ function hostReason(
   if (is_on_device) return "Device code uses this static variable, so the device has a copy of its own.";
   if (is_in_kernel) return "The kernel declares it, but the compiled code does without it.";
   if (is_mapped)
-    return "While it is mapped, the device has a copy. No kernel names it, but a pointer can lead one there.";
+    return "While it is mapped, the device has a copy. No kernel keeps a variable for it, but a pointer can lead one there.";
   if (deeds.length) return "No kernel keeps a variable for it.";
-  const unseen = data.is_once
-    ? " With `--once`, the page cannot tell whether a pointer to it is mapped."
-    : "";
-  return `No directive maps it by name, and no kernel keeps a variable for it.${unseen}`;
+  return "No directive maps it by name, and no kernel keeps a variable for it.";
 }
 
 function deeds(/** @type {Variable} */ { deeds }) {

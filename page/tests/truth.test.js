@@ -10,6 +10,7 @@ after(cleanUp);
 
 const runs = report(["runs.c"]);
 const sections = report(["sections.c"]);
+const copies = report(["copies.c"]);
 const sectionsOnce = report(["sections.c", "--once"]);
 
 async function openLoop(/** @type {Page} */ page, /** @type {number} */ line) {
@@ -97,7 +98,7 @@ test("elements have the source's indices, and a step shows those that it moved",
     assert.deepEqual(await labels(page, "a[50:10]"), ["[50]", "[51]", "[52]", "[53]"]);
     assert.deepEqual(await labels(page, "table[2:2][0:3]"), ["[2][0]", "[2][1]", "[2][2]", "[3][0]"]);
     assert.deepEqual((await labels(page, "body.at[30:4]"))[0], ".at[30]");
-    assert.deepEqual(await labels(page, "rows[1:1][:count+1]"), ["#2", "#3"]);
+    assert.deepEqual(await labels(page, "rows[1:1][:count+1]"), ["[1][0]", "[1][1]"]);
     await stepTo(page, /target update/);
     assert.equal(await text(page, ".moved"), "Copied from the device: [57] to [58]");
     assert.deepEqual(await texts(page, ".host .arrived"), ["[57] 57", "[58] 58"]);
@@ -109,23 +110,86 @@ test("elements have the source's indices, and a step shows those that it moved",
   }));
 
 test("the host's last writes in a region have their own lines", async () => {
-  await visitBoth(sections, async (page) => {
-    await show(page, "Transfers");
-    await stepTo(page, /host changes/);
-    assert.equal(await text(page, ".step-title"), "The host changes its own copy at line 23 and line 24");
-    assert.deepEqual(await texts(page, "#source .marked .number"), ["23", "24"]);
-    await page.keyboard.press("ArrowRight");
-    assert.match(
-      await text(page, ".step-title"),
-      /unmaps its data at line 25, where the region of line 17 ends$/,
-    );
-  });
-  await visitBoth(sectionsOnce, async (page) => {
-    await show(page, "Transfers");
-    await stepTo(page, /host changes/);
-    assert.match(await text(page, ".step-title"), /by line 25, where the region of line 17 ends$/);
-  });
+  for (const written of [sections, sectionsOnce]) {
+    await visitBoth(written, async (page) => {
+      await show(page, "Transfers");
+      await stepTo(page, /host changes/);
+      assert.equal(await text(page, ".step-title"), "The host changes its own copy at line 23 and line 24");
+      assert.deepEqual(await texts(page, "#source .marked .number"), ["23", "24"]);
+      await page.keyboard.press("ArrowRight");
+      assert.match(
+        await text(page, ".step-title"),
+        /unmaps its data at line 25, where the region of line 17 ends$/,
+      );
+    });
+  }
 });
+
+test("a loop in a function that a kernel calls has its iterations", () =>
+  visitBoth(copies, async (page) => {
+    await openLoop(page, 9);
+    assert.deepEqual(await texts(page, "#iterations .cells span"), ["0", "0", "1", "1"]);
+  }));
+
+test("a name stands for the copy that its own construct uses", () =>
+  visitBoth(copies, async (page) => {
+    const card = async (/** @type {string} */ name, /** @type {number} */ use) => {
+      await page.locator(`#source .use:text-is("${name}")`).nth(use).click();
+      return text(page, "#variable");
+    };
+    assert.match(await card("total", 2), /sharing reduction/i);
+    assert.match(await card("total", 3), /sharing shared/i);
+    assert.match(await card("scratch", 2), /lives in a register/);
+    assert.match(await card("scratch", 3), /lives in shared memory/);
+    await card("bins", 2);
+    await page.locator("#variable .chip.shared").click();
+    assert.match(await text(page, "#variable .reason"), /^It gathers one team's part of a reduction/);
+  }));
+
+test("mappers and reductions on members are named as such", () =>
+  visitBoth(copies, async (page) => {
+    const deeds = async (/** @type {string} */ name) => {
+      await select(page, name);
+      return text(page, "#variable .deeds li");
+    };
+    assert.equal(await deeds("first"), "line 17 maps it | line 17 maps it by a mapper, as l");
+    assert.match(await deeds("store"), /line 17 maps it by a mapper, as l\.items\[0:l\.length\]/);
+    assert.equal(
+      await deeds("tally"),
+      "line 33 has a reduction that combines private copies into tally.seen[:4] | line 33 maps it",
+    );
+    await show(page, "Transfers");
+    await stepTo(page, /maps its data at line 27/);
+    assert.match(await text(page, "#step .actions"), /pointer attached \(2 times\)/);
+    const values = await texts(page, `${mapping("pair")} .device .value`);
+    assert.equal(new Set(values.filter((it) => it.startsWith("0x"))).size, 2);
+  }));
+
+test("rows of a run-time length have their indices, and a write of the old value has its step", () =>
+  visitBoth(copies, async (page) => {
+    await show(page, "Transfers");
+    await stepTo(page, /maps its data at line 41/);
+    assert.deepEqual(await labels(page, "cube[2:1]"), ["[2][0][0]", "[2][0][1]", "[2][1][0]", "[2][1][1]"]);
+    assert.deepEqual(await labels(page, "whole"), ["[0][0]", "[0][1]", "[0][2]", "[1][0]"]);
+    await stepTo(page, /host changes its own copy at line 43/);
+    assert.deepEqual(await sides(page, "same"), ["up to date 4 4", "1 of 2 stale 5 4", "ref count 1"]);
+  }));
+
+test("a stale value does not read the same as the new one", () =>
+  visitBoth(report(["close.c", "--once"]), async (page) => {
+    await show(page, "Transfers");
+    await stepTo(page, /kernel/);
+    assert.deepEqual((await sides(page, "close")).slice(0, 2), [
+      "2 of 3 stale 0 1 0.1",
+      "up to date -0 1.000000001 0.1",
+    ]);
+  }));
+
+test("a comparison blames no kernel for another's fault", () =>
+  visitBoth(runs, async (page) => {
+    await show(page, "Compare");
+    assert.deepEqual(new Set(await texts(page, "#compare-view td .status")), new Set(["the program fails"]));
+  }));
 
 test("a kernel that writes -1 makes the host stale, and a block from omp_target_alloc shows", async () => {
   for (const written of [sections, sectionsOnce]) {
@@ -145,7 +209,7 @@ test("a kernel that writes -1 makes the host stale, and a block from omp_target_
       assert.equal((await sides(page, "block"))[1], "1 of 4 unwritten -1 10 20 ?");
       await stepTo(page, /omp_target_free/);
       assert.match((await sides(page, "block"))[1], /^freed/);
-      assert.equal(await text(page, ".step-title .link"), written === sections ? "line 33" : "");
+      assert.equal(await text(page, ".step-title .link"), "line 33");
     });
   }
 });
@@ -173,6 +237,8 @@ test("a comparison ranks the totals by estimated time, and shows the line that d
     const [all, first, second] = await times('#compare-view tr:has-text("as built")');
     assert(Math.abs(all - first - second) < all / 50, `${all} is not ${first} and ${second}`);
 
+    assert.equal(await page.locator("#ranking .flag.status").count(), 4);
+    assert.equal(await page.locator("#compare-view .flag.status").count(), 4);
     const lines = await texts(page, ".printed .stream");
     assert.equal(new Set(lines).size, 5);
     for (const line of lines) assert.match(line, /^<took> [\d.]+ from [\d.]+$/);

@@ -20,7 +20,7 @@ use std::collections::HashMap;
 
 use ferry_abi::record::LineCounts;
 use ferry_backend_nvptx::Arch;
-use ferry_diagnostics::Sources;
+use ferry_diagnostics::{Sources, Span};
 use ferry_findings::{FindingRecord, Outcome, Profile, ProfileSummary};
 use ferry_frontend::ast::TranslationUnit;
 use ferry_middle::DeviceConstructs;
@@ -58,10 +58,12 @@ pub struct Material<'a> {
     pub others: Vec<OtherWay<'a>>,
     /// Whether `others` has every way, and not only the other mode.
     pub is_compared: bool,
-    /// Whether the kernels ran only as the command line builds them, and the host's code had no probes.
+    /// Whether the kernels ran only as the command line builds them.
     pub is_once: bool,
     /// The sites of the probes in host code.
-    pub sites: Option<&'a SiteTable>,
+    pub sites: &'a SiteTable,
+    /// The loops that have probes for their iterations, each with its depth.
+    pub marked_loops: &'a [(Span, usize)],
     pub estimates: Option<Estimates<'a>>,
     pub check: CheckResult<'a>,
     pub profile: Option<&'a Profile<'a>>,
@@ -176,7 +178,11 @@ pub fn page(material: &Material) -> String {
         is_compared: material.is_compared,
         is_once: material.is_once,
         estimated_for: material.estimates.as_ref().map(|it| it.gpu),
-        loops: budget.fit(loops::describe(&run.loops, decisions, sources), 150, "loops"),
+        loops: budget.fit(
+            loops::describe(&run.loops, decisions, material.marked_loops, sources),
+            150,
+            "loops",
+        ),
         findings: outcome
             .map(|it| budget.fit(it.findings.iter().map(|it| it.record(sources)), 100, "findings")),
         unwatched: budget.fit(unwatched.map(|part| &*part.what), 20, "parts that were not watched"),

@@ -1,8 +1,8 @@
 //! Which thread got which iteration of each divided loop.
 
 use ferry_abi::record::{Loop, LoopId};
-use ferry_diagnostics::Sources;
-use ferry_middle::device::{KernelDecisions, LoopDecision};
+use ferry_diagnostics::{Sources, Span};
+use ferry_middle::device::{KernelDecisions, loop_id};
 use serde::Serialize;
 
 use crate::source::Located;
@@ -20,27 +20,24 @@ pub struct DividedLoop<'a> {
     is_shared: bool,
 }
 
-/// In the order of the source.
+/// In the order of the source. The kernels' decisions have the loops that ferry spreads, and `marked` also those of the
+/// functions that they call.
 pub fn describe<'a>(
     runs: &'a [Loop],
     kernels: &[KernelDecisions],
+    marked: &[(Span, usize)],
     sources: &Sources,
 ) -> Vec<DividedLoop<'a>> {
-    let decision = |id: LoopId| kernels.iter().flat_map(|kernel| &kernel.loops).find(|it| it.id() == id);
-    let locate = |decision: &LoopDecision| Located::of(decision.span, sources);
+    let find = |id: LoopId| {
+        let decided = kernels.iter().flat_map(|kernel| &kernel.loops).map(|it| (it.span, it.depth));
+        let (span, depth) = decided.chain(marked.iter().copied()).find(|(span, _)| loop_id(*span) == id)?;
+        Some((Located::of(span, sources), depth))
+    };
     let describe = |run: &'a Loop| {
-        let own = decision(run.id)?;
-        let within =
-            run.within.iter().filter_map(|(id, iteration)| Some((locate(decision(*id)?), *iteration)));
+        let (place, depth) = find(run.id)?;
+        let within = run.within.iter().filter_map(|(id, iteration)| Some((find(*id)?.0, *iteration)));
         let Loop { iterations, is_shared, ref workers, .. } = *run;
-        Some(DividedLoop {
-            place: locate(own),
-            depth: own.depth,
-            within: within.collect(),
-            iterations,
-            workers,
-            is_shared,
-        })
+        Some(DividedLoop { place, depth, within: within.collect(), iterations, workers, is_shared })
     };
     runs.iter().filter_map(describe).collect()
 }

@@ -145,6 +145,13 @@ impl<'a> NameResolver<'a> {
         self.named(name).find(|(_, known)| is_it(known)).map(|(index, _)| index)
     }
 
+    /// The variable itself, or for one that stands for a reduced member, such as `s.bins`, that member's variable.
+    pub fn owner_of(&self, Variable { name, span, .. }: &Variable) -> Option<usize> {
+        let Some((outer, _)) = name.split_once(['.', '-']) else { return self.declared_at(name, *span) };
+        let found = self.look_up(&self.sources.path(*span), span.start, outer.trim_matches(['(', '*', ')']));
+        found.map(|(index, _)| index)
+    }
+
     /// The innermost variable of that name, or else this file's own, or else another file's.
     fn look_up(&self, path: &str, offset: u32, name: &str) -> Option<(usize, &Known<'a>)> {
         let distance = |known: &Known| match &known.scope {
@@ -169,8 +176,26 @@ impl<'a> NameResolver<'a> {
             kernel.holds(path, offset) || is_callees
         };
         let homes = known.homes.iter().enumerate().filter(|(_, (kernel, _))| applies(&self.kernels[*kernel]));
-        let fitting = homes.min_by_key(|(_, (kernel, decision))| {
-            self.decisions[*kernel].variables[*decision].is_per_thread != is_threads
+        let homes = Vec::from_iter(homes);
+        // The copy that a clause makes is meant inside its construct, and only there.
+        let (mut here, mut elsewhere) = (Vec::new(), Vec::new());
+        for (construct, unit, text) in self.constructs.iter().filter(|_| homes.len() > 1) {
+            let is_it = |id: VariableId| {
+                let Variable { name, span, .. } = &unit.variables[id];
+                *name == known.variable.name && self.declared_at(name, *span) == Some(index)
+            };
+            let counts = matches!(&construct.body, Body::Loops(nest) if nest.loops.iter().any(|it| is_it(it.variable)));
+            let by_clauses = construct.clauses.iter().filter_map(|clause| copy_made(&clause.kind, is_it));
+            let copies = counts.then_some("private").into_iter().chain(by_clauses);
+            if text.holds(path, offset) { here.extend(copies) } else { elsewhere.extend(copies) }
+        }
+        let fitting = homes.into_iter().min_by_key(|(_, (kernel, decision))| {
+            let home = &self.decisions[*kernel].variables[*decision];
+            let is_misplaced = match here.last() {
+                Some(sharing) => home.sharing != *sharing,
+                None => elsewhere.contains(&home.sharing),
+            };
+            (is_misplaced, home.is_per_thread != is_threads)
         });
         Some((index, fitting.map(|(home, _)| home)))
     }
@@ -210,7 +235,7 @@ impl<'a> NameResolver<'a> {
         };
         let (construct, unit, range) = self.construct_at(place)?;
         match listed(&construct.clauses, text).map(|locator| &unit.variables[locator.root]) {
-            Some(root) => self.declared_at(&root.name, root.span),
+            Some(root) => self.owner_of(root),
             None => self.look_up(&range.path, range.bytes.start, text).map(|(index, _)| index),
         }
     }
@@ -243,6 +268,20 @@ impl<'a> NameResolver<'a> {
             .then(|| pointee.unwrap_or(ty).innermost_element());
         Some(Anchor { ty: pointee.unwrap_or(ty), is_pointed_to: pointee.is_some(), element, types })
     }
+}
+
+/// If the clause gives a variable private copies: the word that the compiler's decisions have for their sharing.
+fn copy_made(clause: &ClauseKind, is_it: impl Fn(VariableId) -> bool) -> Option<&'static str> {
+    let (word, listed) = match clause {
+        ClauseKind::Private(listed) => ("private", listed),
+        ClauseKind::Firstprivate(listed) => ("firstprivate", listed),
+        ClauseKind::Lastprivate(listed) | ClauseKind::ConditionalLastprivate(listed) => {
+            ("lastprivate", listed)
+        }
+        ClauseKind::Linear(listed, _) => ("linear", listed),
+        other => return other.reduced_items().iter().any(|it| is_it(it.root)).then_some("reduction"),
+    };
+    listed.iter().any(|it| is_it(it.variable)).then_some(word)
 }
 
 /// The list item with this spelling, in the clauses or in their mappers'.

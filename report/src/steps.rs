@@ -34,11 +34,11 @@ struct MappingDetails {
 pub fn describe<'a>(
     steps: &'a [Step],
     names: &'a NameResolver<'a>,
-    sites: Option<&SiteTable>,
+    sites: &SiteTable,
     sources: &Sources,
 ) -> (Vec<ShownStep<'a>>, Vec<Shape>) {
     let mut typer = Typer::new(steps, names);
-    let locate = |site: Site| Some(Located::of(sites?.get(site)?.span, sources));
+    let locate = |site: Site| Some(Located::of(sites.get(site)?.span, sources));
     let mut details = |mapping: &'a MappingState| {
         let writes =
             mapping.host_writes.iter().filter_map(|write| Some((locate(write.site)?, write.is_indirect)));

@@ -41,7 +41,7 @@ pub fn describe<'a>(
     names: &'a NameResolver,
     program: Option<&DeviceProgram>,
     uses: &[MappingUse],
-    sites: Option<&SiteTable>,
+    sites: &SiteTable,
     sources: &Sources,
 ) -> Vec<DeclaredVariable<'a>> {
     let mut all = vec![Deeds::default(); names.variables.len()];
@@ -81,7 +81,7 @@ fn add_clauses(all: &mut [Deeds], names: &NameResolver, sources: &Sources) {
             };
             for item @ Locator { root, text, .. } in items {
                 let root = &unit.variables[*root];
-                let Some(index) = names.declared_at(&root.name, root.span) else { continue };
+                let Some(index) = names.owner_of(root) else { continue };
                 let (deeds, is_whole) = (&mut all[index], *text == root.name);
                 deeds.is_mapped |= verb == MAPS && item.pointer().is_none();
                 let what = if is_whole { format!("{verb} it") } else { verb.into() };
@@ -104,9 +104,9 @@ fn verb(construct: &Construct, kind: MapKind) -> &'static str {
 }
 
 /// What the run shows of a variable under other names.
-fn add_use(all: &mut [Deeds], found: &MappingUse, names: &NameResolver, sites: Option<&SiteTable>) {
+fn add_use(all: &mut [Deeds], found: &MappingUse, names: &NameResolver, sites: &SiteTable) {
     let Some(place) = &found.by.directive else { return };
-    let declaration = found.declared.and_then(|site| sites?.get(site));
+    let declaration = found.declared.and_then(|site| sites.get(site));
     let object = declaration.and_then(|it| names.declared_at(&it.variable.as_ref()?.0, it.span));
     // The variable that the mapping is named after may only point to its bytes.
     let namesake = names.root_of(&found.origin).filter(|index| Some(*index) != object);
@@ -124,6 +124,7 @@ fn add_use(all: &mut [Deeds], found: &MappingUse, names: &NameResolver, sites: O
         }
         let deed = match found.way {
             Way::Maps => format!("maps {what} as"),
+            Way::MapsByMapper => format!("maps {what} by a mapper, as"),
             Way::Updates => format!("copies {what} as"),
             Way::Kernel => format!("runs a kernel that reaches {what} through a pointer, as"),
             Way::KernelByPointers => format!("runs a kernel that can reach {what} through the pointers in"),

@@ -248,7 +248,7 @@ fn the_status_is_the_programs() {
     assert_has(&folder.ferry("profile slow.c", 3).stderr, "[low-parallelism]");
     let host = folder.ferry("profile host.c", 0);
     assert_eq!(host.stdout, "only this\n");
-    assert_has(&host.stderr, "launched no kernel");
+    assert_has(&host.stderr, "completed no launch");
     assert_has(&folder.ferry("profile crash.c", 128 + 6).stderr, "there is no profile");
     assert_has(&folder.ferry("profile fault.c", 1).stderr, "fault.c:4");
     assert_has(&folder.ferry("profile slow.c --json=slow.c", 2).stderr, "slow.c");

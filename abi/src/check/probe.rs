@@ -74,7 +74,7 @@ pub enum Probe {
     /// Device: a [`crate::record::LoopEvent`]. Only a report asks for it.
     Iteration,
     /// Device: the thread begins a loop whose iterations may run at once, though it runs them all. `other` is 1 for `simd`,
-    /// and `bytes` is 1 if the iterations have no private copies of their own.
+    /// `bytes` is 1 if the iterations have no private copies of their own, and `address` is the `safelen`, or 0.
     OpenLanes,
     NextLane,
     CloseLanes,
@@ -108,10 +108,13 @@ pub enum Probe {
     /// Host: the thread starts the body of a `task`.
     EnterTask,
     LeaveTask,
+    /// Host, with no site: the next device construct maps some of the array at `address`, whose rows have a run-time
+    /// length. Its index number `other`, counted from the left, steps by `bytes`.
+    Row,
 }
 
 impl Probe {
-    const ALL: [Self; 39] = {
+    const ALL: [Self; 40] = {
         use Probe::*;
         [
             Read,
@@ -153,6 +156,7 @@ impl Probe {
             Delegate,
             EnterTask,
             LeaveTask,
+            Row,
         ]
     };
 
@@ -170,10 +174,8 @@ impl Probe {
     }
 
     pub fn concerns_device(self) -> bool {
-        !matches!(
-            self,
-            Self::Original | Self::Defer | Self::Wait | Self::Delegate | Self::EnterTask | Self::LeaveTask
-        )
+        use Probe::*;
+        !matches!(self, Original | Defer | Wait | Delegate | EnterTask | LeaveTask | Row)
     }
 }
 

@@ -115,7 +115,7 @@ impl Profile<'_> {
         let is_empty = self.kernels.is_empty() && self.run.transfers.is_empty();
         capped
             .chain(on_host)
-            .chain(is_empty.then(|| "The run launched no kernel and copied nothing.".into()))
+            .chain(is_empty.then(|| "The run completed no launch, and copied nothing.".into()))
             .collect()
     }
 

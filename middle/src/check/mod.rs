@@ -4,5 +4,5 @@ mod instrument;
 mod variables;
 mod warn;
 
-pub use instrument::{SiteSource, SiteTable, instrument, mark_iterations};
+pub use instrument::{SiteSource, SiteTable, drop_read_probes, instrument, mark_iterations};
 pub use warn::certain_mistakes;

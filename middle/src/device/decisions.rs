@@ -92,10 +92,6 @@ impl LoopDecision {
         Self { span, depth, how, handling, in_variant: None }
     }
 
-    pub fn id(&self) -> LoopId {
-        loop_id(self.span)
-    }
-
     pub fn handling_in(&self, is_variant: bool) -> Handling {
         self.in_variant.filter(|_| is_variant).unwrap_or(self.handling)
     }
@@ -107,7 +103,7 @@ impl LoopDecision {
     }
 }
 
-pub(super) fn loop_id(span: Span) -> LoopId {
+pub fn loop_id(span: Span) -> LoopId {
     (span.file.index() as u64) << 32 | u64::from(span.start)
 }
 

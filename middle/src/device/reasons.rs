@@ -192,10 +192,14 @@ impl Explainer<'_> {
                 );
                 let is_small_and_named =
                     witness.trail.is_none() && decision.bytes.is_some_and(|bytes| bytes <= 8);
+                let is_teams_part = decision.sharing == sharing_word(Sharing::Reduction, false);
+                let role = if is_teams_part { "it gathers one team's part of a reduction, and " } else { "" };
+                // What the directive itself writes, its clauses ask for.
+                let is_by_clause = witness.access == witness.region;
                 (
-                    format!("{} writes it", self.region(&witness)),
+                    format!("{role}{} writes it", self.region(&witness)),
                     access(witness, "threads write it"),
-                    is_small_and_named.then_some(advice),
+                    (is_small_and_named && !is_by_clause).then_some(advice),
                 )
             }
             Cause::Read(witness, why) => {

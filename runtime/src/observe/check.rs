@@ -10,7 +10,7 @@ use ferry_abi::check::{FINDINGS_VARIABLE, Gap, Line};
 use ferry_abi::manifest::{Kernel, Teams, ThreadsCause};
 use ferry_checker::{Checker, Clause};
 
-use super::record::host_writes;
+use super::record::{host_writes, rows};
 use super::{Action, Direction, Event, Observer, Reason};
 use crate::construct::{Construct, Directive, DirectiveSite, Item};
 use crate::error::{Error, Result};
@@ -49,6 +49,7 @@ pub fn passes(tag: u32, address: u64, bytes: u64) -> bool {
 #[inline(never)]
 pub unsafe extern "C" fn probe(tag: u32, address: u64, bytes: u64, other: u64) {
     host_writes::hear(tag, address, bytes);
+    rows::hear(tag, address, bytes, other);
     // SAFETY: the caller's promise.
     checker()
         .inspect(|checker| unsafe { checker.probe(tag, address, bytes, other, || libgomp::omp_get_level()) });

@@ -6,8 +6,9 @@
 use clap::ValueEnum;
 use ferry_abi::manifest::Teams;
 use ferry_abi::record::{OtherBuild, OtherBuilds, Purpose};
+use ferry_diagnostics::Span;
 use ferry_frontend::ast::TranslationUnit;
-use ferry_middle::check::mark_iterations;
+use ferry_middle::check::{SiteTable, drop_read_probes, mark_iterations};
 use ferry_middle::device::Mode;
 use ferry_middle::ir::{Construct, Module};
 use ferry_middle::{DeviceConstructs, Unit};
@@ -21,25 +22,31 @@ use crate::kernel_options::KernelOptions;
 use crate::settings::Settings;
 use crate::whole_program::WholeProgram;
 
+/// Which other builds there are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Once,
+    Usual,
+    Compared,
+}
+
 pub struct Builds<'a> {
     pub executable: Executable,
     /// The executable's.
     ptx: String,
     pub constructs: DeviceConstructs,
-    pub checked: Option<CheckedBuild<'a>>,
+    checker: CheckedBuild<'a>,
+    /// Whether the run is checked, rather than the host's probes only telling where it writes.
+    is_checked: bool,
+    /// Those that have probes for their iterations, each with its depth.
+    pub marked_loops: Vec<(Span, usize)>,
     /// The flags of each, and unless it does not compile, its device program and its index in `others`.
     variants: Vec<(String, Option<(CompiledDevice, usize)>)>,
     others: Vec<OtherBuild>,
 }
 
 impl<'a> Builds<'a> {
-    /// The program as the command line builds it, and nothing else.
-    pub fn plain(compiler: &mut Compiler, whole: &WholeProgram) -> Result<Self> {
-        let units = compiler.split(compiler.lower_without_warnings(&whole.trees)?)?;
-        Self::link(compiler, units)
-    }
-
-    pub fn all(compiler: &mut Compiler, whole: &'a WholeProgram, compares: bool) -> Result<Self> {
+    pub fn new(compiler: &mut Compiler, whole: &'a WholeProgram, extent: Extent) -> Result<Self> {
         let mut units = compiler.split(compiler.lower_without_warnings(&whole.trees)?)?;
         let settings = compiler.settings.clone();
         let (checker, checked) = CheckedBuild::instrument(compiler, whole)?;
@@ -48,11 +55,15 @@ impl<'a> Builds<'a> {
             (unit.host, unit.device_constructs) = (checked.host.clone(), checked.device_constructs.clone());
         }
         register_alike(&mut units, &checked);
-        let mut builds = Self::link(compiler, units)?;
+        if extent == Extent::Once {
+            units.iter_mut().for_each(|unit| drop_read_probes(&mut unit.host));
+            return Self::link(compiler, units, checker);
+        }
+        let (mut builds, compares) = (Self::link(compiler, units, checker)?, extent == Extent::Compared);
         // That build has shown the warnings.
         compiler.settings.warnings.are_silenced = true;
         let Some(device) = &builds.executable.device else {
-            return Ok(Self { checked: Some(checker), ..builds });
+            return Ok(Self { is_checked: true, ..builds });
         };
         let (ways, has_threads) =
             (other_options(&compiler.settings.code.kernels, device, compares), has_threads(device));
@@ -67,20 +78,30 @@ impl<'a> Builds<'a> {
         }
         if has_threads {
             // The checked build cannot tell who gets which iteration, as it divides loops its own way.
-            let units = other.units(mark_iterations)?;
+            let units = other.units(|modules| builds.marked_loops = mark_iterations(modules))?;
             other.add(Purpose::Iterations, other.compiler.settings.clone(), units)?;
         }
         let checked = std::mem::take(&mut other.checked);
-        builds.checked = other.add(Purpose::Check, checked_settings, checked)?.map(|_| checker);
+        builds.is_checked = other.add(Purpose::Check, checked_settings, checked)?.is_some();
         Ok(builds)
     }
 
-    fn link(compiler: &mut Compiler, units: Vec<Unit>) -> Result<Self> {
+    fn link(compiler: &mut Compiler, units: Vec<Unit>, checker: CheckedBuild<'a>) -> Result<Self> {
         let constructs = DeviceConstructs::of(&units);
         let executable = Executable::link(compiler, units)?;
         let ptx = executable.device.as_ref().map(|device| compiler.generated(device.ptx(&compiler.sources)));
         let ptx = ptx.transpose()?.unwrap_or_default();
-        Ok(Self { executable, ptx, constructs, checked: None, variants: Vec::new(), others: Vec::new() })
+        let (marked_loops, variants, others) = Default::default();
+        Ok(Self { executable, ptx, constructs, checker, is_checked: false, marked_loops, variants, others })
+    }
+
+    pub fn checked(&self) -> Option<&CheckedBuild<'a>> {
+        self.is_checked.then_some(&self.checker)
+    }
+
+    /// Of the probes in host code.
+    pub fn sites(&self) -> &SiteTable {
+        &self.checker.places
     }
 
     pub fn own(&self) -> Option<KernelBuild<'_>> {

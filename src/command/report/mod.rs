@@ -19,7 +19,7 @@ use ferry_findings::{Profile, ProfiledProgram, Unwatched};
 use ferry_report::explained::Explained;
 use ferry_report::{Captured, CheckResult, Estimates, Material, RecordedRun};
 
-use self::builds::Builds;
+use self::builds::{Builds, Extent};
 use super::run::program;
 use crate::arguments::Compilation;
 use crate::compile::Compiler;
@@ -53,18 +53,20 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
     output::check_destination(output, &compilation.files)?;
     let whole = WholeProgram::parse(&mut compiler)?;
     output::check_is_no_source(output, &compiler.sources)?;
-    let builds = match once {
-        true => Builds::plain(&mut compiler, &whole)?,
-        false => Builds::all(&mut compiler, &whole, *compare)?,
+    let extent = match (once, compare) {
+        (true, _) => Extent::Once,
+        (_, true) => Extent::Compared,
+        _ => Extent::Usual,
     };
+    let builds = Builds::new(&mut compiler, &whole, extent)?;
     let mut command = program(&builds.executable, compilation, arguments);
-    builds.checked.iter().for_each(|checked| checked.prepare(&mut command));
+    builds.checked().inspect(|checked| checked.prepare(&mut command));
     let profiled =
         (!once).then(|| ProfiledRun::prepare(&mut command, builds.executable.device.as_ref(), &compiler));
     let (profiled, run) = (profiled.transpose()?, record_run(command, builds.for_runtime())?);
 
     let mut outcome =
-        builds.checked.as_ref().map(|checked| checked.outcome(run.status, &mut compiler)).transpose()?;
+        builds.checked().map(|checked| checked.outcome(run.status, &mut compiler)).transpose()?;
     let sources = &compiler.sources;
     if let Some(outcome) = &mut outcome {
         outcome.unwatched.extend(run.has_faulted().then(Unwatched::after_fault));
@@ -91,7 +93,8 @@ pub fn report(Report { output, compare, once, compilation, arguments }: &Report)
         others: builds.other_ways(),
         is_compared: *compare,
         is_once: *once,
-        sites: builds.checked.as_ref().map(|checked| &checked.places),
+        sites: builds.sites(),
+        marked_loops: &builds.marked_loops,
         estimates,
         check: match &outcome {
             Some(outcome) => CheckResult::Done(outcome),

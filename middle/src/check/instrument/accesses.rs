@@ -133,6 +133,17 @@ impl Instrumenter<'_> {
     }
 }
 
+/// For host code that is only to tell where it writes.
+pub fn drop_read_probes(host: &mut Module<Lowered>) {
+    let is_read = |it: &Instruction<Lowered>| {
+        matches!(it.as_plain(), Some(Plain { operation: Operation::Call(call), .. })
+            if matches!(call.as_probe(), Some((Probe::Read, _))))
+    };
+    for block in host.functions.values_mut().flat_map(|function| &mut function.body.blocks) {
+        block.instructions.retain(|it| !is_read(it));
+    }
+}
+
 fn acquires(order: Order) -> bool {
     !matches!(order, Order::Relaxed | Order::Release)
 }

@@ -26,6 +26,7 @@ use ferry_diagnostics::Span;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+pub use accesses::drop_read_probes;
 pub use iterations::mark_iterations;
 
 use super::variables::{Usage, Variables};

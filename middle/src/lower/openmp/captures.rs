@@ -84,6 +84,7 @@ impl DirectiveLowerer<'_, '_> {
             Attribute::ImplicitlyMapped(flags) => {
                 let mut item = self.whole_variable(symbol, &template, flags | MapFlags::IMPLICIT | cause);
                 let (ty, own_flags) = (&self.c.unit.variables[variable].ty, item.flags);
+                self.tell_rows(&item.base, ty);
                 let mapper = self.default_mapper(ty);
                 // As after `map(s.data[0:n])`, the region uses a structure of which nothing is mapped yet.
                 let is_left_out = mapper.as_ref().is_some_and(|it| !it.maps_own_bytes());

@@ -1,6 +1,8 @@
 //! From what a directive maps to the runtime's items, with their addresses and sizes.
 
 use ferry_abi::call::{MapFlags, SCATTERED};
+use ferry_abi::check::{PROBE, Probe, Site};
+use ferry_frontend::ast::{Length, Type, TypeKind};
 use indexmap::IndexMap;
 
 use super::DirectiveLowerer;
@@ -89,7 +91,25 @@ impl DirectiveLowerer<'_, '_> {
                 (self.c.builder.load(Scalar::Pointer, &cell), cell)
             }
         };
+        let ty = mapping.followed_pointer().map_or(&self.c.unit.variables[item.root].ty, |it| &it.ty);
+        self.tell_rows(&base, ty);
         MapItem { base, begin, bytes, base_pointer, flags: MapFlags::AS_HOLDER, name: item.text.clone() }
+    }
+
+    /// A report needs the rows' sizes to give an element's indices. `ty` is that of the array at `base`, or of a pointer to it.
+    pub(super) fn tell_rows(&mut self, base: &Operand, ty: &Type) {
+        let (TypeKind::Array(first, _) | TypeKind::Pointer(first)) = &ty.kind else { return };
+        if !self.c.is_checked || self.c.unit.types.size_of(first).is_some() {
+            return;
+        }
+        let (mut row, mut index): (&Type, _) = (first, 0);
+        while let TypeKind::Array(element, Length::Fixed(_) | Length::Variable(_)) = &row.kind {
+            let tag = Operand::Constant(Constant::new(Scalar::I32, Probe::Row.tag(Site(0)).into()));
+            let (bytes, number) =
+                (self.c.size_value(row), Operand::Constant(Constant::new(Scalar::Pointer, index)));
+            self.c.builder.call(PROBE, vec![tag, base.clone(), bytes, number]);
+            (row, index) = (element, index + 1);
+        }
     }
 
     /// The runtime's item for some of a mapping's bytes. Its mapper's items go to `maps`.

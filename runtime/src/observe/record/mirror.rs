@@ -33,6 +33,7 @@ pub struct Mirror {
     member: Option<String>,
     is_room: bool,
     start: i64,
+    pub row_bytes: Vec<u64>,
     pub references: References,
     /// The attached pointers, which rightly differ, and the room between members.
     exceptions: Vec<Meaning>,
@@ -52,6 +53,13 @@ struct Seen {
     meanings: Vec<Meaning>,
 }
 
+impl Seen {
+    /// How many bytes the device was the last to write.
+    fn newer_on_device(&self) -> usize {
+        self.meanings.iter().filter(|(_, it)| *it == Freshness::HOST_STALE).map(|(run, _)| run.len()).sum()
+    }
+}
+
 impl Mirror {
     pub fn of_block(device: usize, block: Range<u64>, number: u64) -> Self {
         Self {
@@ -63,6 +71,7 @@ impl Mirror {
             member: None,
             is_room: false,
             start: 0,
+            row_bytes: Vec::new(),
             references: References::Infinite,
             exceptions: Vec::new(),
             copies: Vec::new(),
@@ -158,13 +167,18 @@ impl Mirror {
             .collect()
     }
 
-    /// Reads both sides, and says whether the host's has changed.
+    /// Reads both sides, and says whether the host has changed its copy, or has made that the newer one.
     pub fn look(&mut self) -> bool {
         let (host, device) = self.read(0..self.bytes().min(COMPARED_BYTES));
         let mut now = Seen { host, device, meanings: self.meanings() };
         let on_host = first_difference(&now.host, &self.seen.host);
-        if on_host.is_some() {
-            self.host_writes = host_writes::writes_to(&self.on_host);
+        let writes = host_writes::writes_to(&self.on_host);
+        // Writing the old value again changes no byte, but it overrules what the device wrote.
+        let has_overruled =
+            writes.iter().any(|it| !it.is_indirect) && now.newer_on_device() < self.seen.newer_on_device();
+        let has_written = on_host.is_some() || has_overruled;
+        if has_written {
+            self.host_writes = writes;
             self.note_unseen_host_writes(&now);
             now.meanings = self.meanings();
         }
@@ -174,7 +188,7 @@ impl Mirror {
             self.seen = now;
         }
         self.exceptions.iter().for_each(|(run, freshness)| self.comparison.set(run, *freshness));
-        on_host.is_some()
+        has_written
     }
 
     /// The checked build of a kernel goes on after a stray access, and so writes what the program's own never did.
@@ -242,6 +256,7 @@ impl Mirror {
             member: self.member.clone(),
             is_room: self.is_room,
             start: self.start,
+            row_bytes: self.row_bytes.clone(),
             block: self.is_block().then_some(self.serial),
             device: self.device,
             bytes: self.bytes(),

@@ -8,6 +8,7 @@ pub mod host_writes;
 mod iterations;
 mod mirror;
 mod routines;
+pub mod rows;
 mod uses;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -24,6 +25,7 @@ use ferry_simulator::{LineCounts, Profile, Profiler, Watcher};
 
 use self::mirror::Mirror;
 use self::routines::{Block, OpenCopy};
+use self::rows::Rows;
 use super::wording::{self, ListedItems};
 use super::{Action, Direction, Event, Observer};
 use crate::construct::{Directive, DirectiveSite, Item};
@@ -93,6 +95,7 @@ struct Open {
     /// These two are empty unless it is recorded.
     items: Vec<Item>,
     listed: ListedItems,
+    rows: Rows,
     /// The kind of its next step.
     next: StepKind,
     kernel: &'static str,
@@ -157,7 +160,19 @@ impl Recorder {
         };
         let items = if is_recorded { items.to_vec() } else { Vec::new() };
         let (listed, actions, copied) = (ListedItems::among(&items), Actions::default(), Vec::new());
-        Open { site, directive, title, is_recorded, items, listed, next, kernel: "", actions, copied }
+        Open {
+            site,
+            directive,
+            title,
+            is_recorded,
+            items,
+            listed,
+            rows: rows::take(),
+            next,
+            kernel: "",
+            actions,
+            copied,
+        }
     }
 
     fn continue_with(&mut self, open: &mut Open, event: &Event) {
@@ -217,11 +232,10 @@ impl Recorder {
             if self.mirrors.len() < MOST_MAPPINGS && !self.mirrors.iter().any(|it| it.is_of(device, mapping))
             {
                 let is_own = matches!(mapping.origin, Origin::Clause { site, .. } if site == open.site);
-                self.mirrors.push(Mirror::of_mapping(
-                    device,
-                    mapping,
-                    if is_own { &open.items } else { &[] },
-                ));
+                let mut mirror = Mirror::of_mapping(device, mapping, if is_own { &open.items } else { &[] });
+                mirror.row_bytes =
+                    open.rows.get(&mapping.base).filter(|_| is_own).cloned().unwrap_or_default();
+                self.mirrors.push(mirror);
             }
         }
         let copied = std::mem::take(&mut open.copied);

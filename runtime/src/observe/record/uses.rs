@@ -71,6 +71,8 @@ pub fn find(
             }),
             (false, _) => None,
         };
+        let is_mappers = item.cause() == Cause::Mapper && way != Way::Updates;
+        let way = if is_mappers { Way::MapsByMapper } else { way };
         let (mut reached, mut seen) = (Vec::from_iter(mapping.map(|it| (it, way))), HashSet::new());
         while let Some((mapping, way)) = reached.pop().filter(|_| seen.len() < MOST_FOLLOWED) {
             if !seen.insert(mapping.host.start) {
