@@ -194,7 +194,7 @@ pub struct Loop {
     pub is_ordered: bool,
     /// Whether its directive ends in `simd`.
     pub is_simd: bool,
-    /// If its iterations are the program's own, and those that are fewer than so many apart may run at once.
+    /// Iterations that are fewer than so many apart may run at once. `None` too if its body holds some of the nest's loops.
     pub safelen: Option<u32>,
     /// Whether it has one dimension, whose trips are at most half the range of their type.
     pub is_short: bool,
