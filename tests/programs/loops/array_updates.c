@@ -39,7 +39,7 @@ int main(void) {
   AGREES(double complex, +, 40, I, h[k] += CMPLX(x, j), h[j] = h[j] + x);
   AGREES(int, +, 8, 1, h[k % 8]++);
   AGREES(double, max, 40, -30, if (x > h[k]) h[k] = x);
-  AGREES(float, min, 40, 0, h[k] = MIN(h[k], -x));
+  AGREES(float, min, 40, 0, h[k] = MIN(-x, h[k]));
   AGREES(double, min, 40, 40, h[k] = fmin(fabs(x) - 9, h[k]));
   AGREES(unsigned, max, 40, 3, if (h[k] <= (unsigned)(int)x) h[k] = (unsigned)(int)x);
   // This one is too large for a team's copy. A NaN neither wins nor loses.
@@ -48,6 +48,8 @@ int main(void) {
   AGREES(long, +, 40, 0, h[i] = 2 * h[i] + j);
   AGREES(int, +, 40, 0, h[i] = (short)(h[i] + 9000));
   AGREES(int, +, 40, 0, h[i] += x / 4);
+  AGREES(int, +, 40, 0, h[i] = *(unsigned char *)&h[i] + 50);
+  AGREES(double, min, 40, INFINITY, x = j == 20 ? NAN : x; h[i] = MIN(h[i], x));
   AGREES(double, max, 40, -INFINITY, if (x > h[i]) h[i] = x - 9);
   AGREES(double, max, 40, -INFINITY, if (j == 0) h[i] = x; if (x < h[i]) h[i] = x);
   AGREES(double, max, 80, -INFINITY, if (x > h[i]) h[i] = x, h[ROWS + i] = fmax(h[ROWS + i], j));

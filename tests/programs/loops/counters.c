@@ -99,11 +99,22 @@ KERNEL(step_changes) {
   OUTER for (int j = 0, by = 1; j < n; j += by) AT(j), by = 1 + j % 2;
 }
 
+// Only one thread has iterations, so only that one may store the count.
+KERNEL(follower_is_shared) {
+  TEAMS {
+    int count = 0;
+#pragma omp parallel for
+    for (int t = 0; t < 64; t++)
+      for (int j = 0, length = t == 9 * i ? n : 0; j < length; j++) a[i * COLUMNS + j] = count++;
+    for (int j = 0; j < n; j++) a[i * COLUMNS + j] += count;
+  }
+}
+
 int main(void) {
   Kernel *kernels[] = {below_the_end,           up_to_the_end,      back_to_the_start,     pointer_is_used_after,
                        pointers_into_a_private_array, counts_down_in_its_test, unsigned_countdown,
                        steps_before_its_test,   counter_is_used_after, variable_step,
-                       followers_by_variable_steps, wraps_to_its_end, step_changes};
+                       followers_by_variable_steps, wraps_to_its_end, step_changes, follower_is_shared};
   // The length, the step, and where the second array starts in the first. Rows never reach into each other.
   int cases[][3] = {{64, 1, -1}, {37, 3, -1}, {0, 2, -1}, {1, 1, -1}, {50, 2, 0}, {50, 2, 2}};
   for (int kernel = 0; kernel < sizeof kernels / sizeof *kernels; kernel++)

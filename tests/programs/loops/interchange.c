@@ -29,4 +29,9 @@ int main(void) {
   for (int i = 0; i < NX; i++)
     for (int j = 0; j < NY; j++) last = a[j * NX + i] + i * NY + j;
   assert(least.place == 1 * NY + 4 && last == NX * NY);
+
+#pragma omp target teams distribute parallel for collapse(2) num_teams(1) thread_limit(1)
+  for (int i = 1; i < NX; i++)
+    for (int j = 0; j < 5; j++) a[j * NX + i] = a[(j + 1) * NX + i - 1] + 1;
+  assert(a[NX - 1] == 6);
 }

@@ -11,7 +11,8 @@ use crate::ir::*;
 /// that way, the old value last.
 pub(super) fn accumulation(
     definitions: &Definitions,
-    operator: ReductionOperator,
+    locals: &Locals,
+    (operator, element): (ReductionOperator, Element),
     value: &Operand,
     is_old: &impl Fn(&Operation) -> bool,
 ) -> Option<Vec<Temp>> {
@@ -21,8 +22,9 @@ pub(super) fn accumulation(
         _ => value,
     };
     let mut steps = steps_to(definitions, operator, wide, is_old)?;
+    let is_whole = [value.ty(locals), locals.temps[steps[0]]] == [element.scalar(); 2];
     steps.reverse();
-    Some(steps)
+    is_whole.then_some(steps)
 }
 
 /// The old value first.
@@ -85,7 +87,7 @@ pub(super) fn as_reduction(op: BinaryOp) -> Option<(ReductionOperator, bool)> {
 }
 
 /// Whether all that a graph does with a private copy is to accumulate in it.
-pub(super) fn only_accumulates(graph: &Code, item: &Reduction) -> bool {
+pub(super) fn only_accumulates(graph: &Code, locals: &Locals, item: &Reduction) -> bool {
     let (definitions, private) = (Definitions::of(graph), &item.private);
     let (mut loads, mut stores, mut is_named_otherwise) = (Vec::new(), Vec::new(), false);
     graph.visit_operands(&mut |operand, plain| match plain.filter(|_| operand == private) {
@@ -112,9 +114,11 @@ pub(super) fn only_accumulates(graph: &Code, item: &Reduction) -> bool {
             };
             loads.is_empty() && stores.iter().all(decides)
         }
-        Combination::Predefined(operator, _) => {
+        Combination::Predefined(operator, element) => {
             loads.len() == stores.len()
-                && stores.iter().all(|new| accumulation(&definitions, operator, new, &is_old).is_some())
+                && stores.iter().all(|new| {
+                    accumulation(&definitions, locals, (operator, element), new, &is_old).is_some()
+                })
         }
         Combination::Declared { .. } => loads.is_empty() && stores.is_empty(),
     }

@@ -12,13 +12,15 @@
 use super::behaviour::{Behaviour, ScopeId};
 use super::edit::{Code, each_construct_mut};
 use super::legality::index_of;
-use super::plan::{Planner, nearness_of, root};
+use super::plan::{Planner, is_several, nearness_of, root};
 use crate::ir::*;
 
 /// The loop among teams and the dimension that should change fastest, if that is not its last.
 pub(super) fn better_dimension(planner: &Planner) -> Option<(ScopeId, usize)> {
     let (legality, found) = (&planner.legality, planner.legality.found);
     let root = root(found).filter(|root| planner.may_rearrange(*root).is_ok())?;
+    // One team of one thread keeps the order that is written.
+    (is_several(planner.num_teams) || is_several(planner.thread_limit)).then_some(())?;
     let last = found.scopes[root].trips.len() - 1;
     let best = (0..=last).max_by_key(|place| nearness_of(found, &[(root, *place)], &[root]))?;
     let carries_nothing = |variable: VariableId| {

@@ -289,8 +289,8 @@ impl Legality<'_> {
         // What the loop does through a pointer to the copy is not examined.
         let is_named = item.private == variable.into()
             && self.found.events_of(variable).all(|(_, it)| it.action != Action::Mention);
-        let is_accumulated =
-            self.only_updated.contains(&variable) || is_named && only_accumulates(self.body_of(inner), item);
+        let is_accumulated = self.only_updated.contains(&variable)
+            || is_named && only_accumulates(self.body_of(inner), self.locals, item);
         let is_allowed = self.promise(inner) == Promise::Collapsed
             || merges_alike && is_accumulated && !self.is_region(wrapper);
         is_allowed && self.found.is_confined(variable, holder)

@@ -286,7 +286,7 @@ impl Job<'_> {
         loop {
             let (mut body, origins, exact) = (inlined.clone(), FxHashMap::default(), FxHashSet::default());
             let mut raiser = Raiser { excluded: &excluded, address_taken: &address_taken, origins, exact };
-            raiser.graph(&mut body, &mut draft.builder);
+            raiser.graph(&mut body, &mut draft.builder, &[]);
             let Raiser { origins, exact, .. } = raiser;
             draft.marks.exact = exact;
             sums::reduce_sums(&mut body, &mut draft.builder, &address_taken);

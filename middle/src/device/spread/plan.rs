@@ -124,9 +124,7 @@ impl Planner<'_> {
             .hindrances()
             .next()
             .map_or(Ok(()), |(hindrance, span)| Err(Obstacle::Hindrance(hindrance, span)))?;
-        let is_several = |count: Option<&Operand>| {
-            count.is_none_or(|it| it.as_constant().is_some_and(|it| it.signed() > 1))
-        };
+
         // These clauses stay in force, so a combined construct never has more workers than the program allows it.
         let holder = found.parent(root);
         let nest = found.scopes[root].nest().expect("the root is a loop");
@@ -387,6 +385,11 @@ pub(super) fn root(found: &Behaviour) -> Option<ScopeId> {
         .outwards(root)
         .all(|scope| found.scopes[scope].runs_once && (scope == root || is_fork(scope)))
         .then_some(root)
+}
+
+/// Whether a clause's count is sure to be over one, or left to ferry.
+pub(super) fn is_several(count: Option<&Operand>) -> bool {
+    count.is_none_or(|it| it.as_constant().is_some_and(|it| it.signed() > 1))
 }
 
 fn is_chosen(schedule: &Schedule) -> bool {

@@ -107,7 +107,11 @@ impl Finder<'_> {
             let combination = Combination::Predefined(operator, Element::Unsigned(ty));
             Some(Reduction { combination, private: original.clone(), original, count: Operand::i64(1) })
         };
-        operators.into_iter().filter_map(sum).filter(|item| only_accumulates(body, item)).collect()
+        operators
+            .into_iter()
+            .filter_map(sum)
+            .filter(|item| only_accumulates(body, &self.builder.locals, item))
+            .collect()
     }
 }
 

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use crate::device::spread::accumulation::{accumulation, extreme_of};
 use crate::device::spread::definitions::Definitions;
-use crate::device::spread::edit::{Code, constructs};
+use crate::device::spread::edit::Code;
 use crate::ir::*;
 
 pub(super) struct Update<'a> {
@@ -21,6 +21,10 @@ pub(super) struct Update<'a> {
     pub loads: Vec<Temp>,
     /// The results on the way from the load to the store.
     pub steps: Vec<Temp>,
+    /// Whether a NaN takes the element's place, as in `MAX(h[k], x)`, so that the order of two updates matters.
+    pub takes_nan: bool,
+    /// Whether one iteration of a divided loop may run it more than once.
+    pub is_repeated: bool,
 }
 
 pub(super) struct Finder<'a> {
@@ -36,14 +40,18 @@ pub(super) struct Finder<'a> {
 type Instructions = [Instruction<Construct>];
 
 impl<'a> Finder<'a> {
-    pub fn graph(&self, graph: &'a Code, found: &mut Vec<Update<'a>>) {
-        let ways_in = graph.ways_in();
-        for block in &graph.blocks {
-            let code = &block.instructions;
-            found.extend((0..code.len()).filter_map(|at| self.straight(&code[..at], &code[at])));
-            found.extend(self.contest(graph, &ways_in.raw, block));
+    pub fn graph(&self, graph: &'a Code, is_repeated: bool, found: &mut Vec<Update<'a>>) {
+        let (ways_in, depths) = (graph.ways_in(), graph.loop_depths());
+        for (id, block) in graph.blocks.iter_enumerated() {
+            let (code, is_repeated) = (&block.instructions, is_repeated || depths[id] > 0);
+            let straight = (0..code.len()).filter_map(|at| self.straight(&code[..at], &code[at]));
+            let updates = straight.chain(self.contest(graph, &ways_in.raw, block));
+            found.extend(updates.map(|update| Update { is_repeated, ..update }));
+            for Construct { kind, body, .. } in code.iter().filter_map(Instruction::as_construct) {
+                let is_repeated = is_repeated || matches!(kind, ConstructKind::Lanes(_));
+                body.iter().for_each(|body| self.graph(body, is_repeated, found));
+            }
         }
-        constructs(graph).flat_map(|it| &it.body).for_each(|body| self.graph(body, found));
     }
 
     /// An update without a branch.
@@ -57,9 +65,17 @@ impl<'a> Finder<'a> {
                 (extreme_of(call) == Some(self.operator)).then_some(())?;
                 vec![call.operands().into_iter().find_map(|it| self.old_value(it, &is_old))?]
             }
-            operator => accumulation(self.definitions, operator, value, &is_old)?,
+            operator => {
+                accumulation(self.definitions, self.locals, (operator, self.element), value, &is_old)?
+            }
         };
-        Some(Update { store, loads: Vec::from_iter(steps.pop()), steps })
+        Some(Update {
+            store,
+            loads: Vec::from_iter(steps.pop()),
+            steps,
+            takes_nan: false,
+            is_repeated: false,
+        })
     }
 
     /// An update that starts with the test at the end of `head`, and stores the better of its two sides.
@@ -106,7 +122,9 @@ impl<'a> Finder<'a> {
             let is_rounded = won.ty(self.locals) == self.element.scalar() && is_rival(self.unresized(won));
             (is_rival(won) || is_rounded).then_some(())?;
             let loads = std::iter::once(old).chain(kept).map(|it| self.old_value(it, &is_old));
-            Some(Update { store, loads: loads.collect::<Option<_>>()?, steps: Vec::new() })
+            let (loads, takes_nan) =
+                (loads.collect::<Option<_>>()?, wins == *otherwise && self.element.scalar().is_float());
+            Some(Update { store, loads, steps: Vec::new(), takes_nan, is_repeated: false })
         })
     }
 
@@ -128,7 +146,10 @@ impl<'a> Finder<'a> {
     fn old_value(&self, value: &Operand, is_old: &impl Fn(&Operation) -> bool) -> Option<Temp> {
         let (loaded, is_wide) = (self.unresized(value), value.ty(self.locals).size() >= self.element.size());
         let Operand::Temp(temp) = loaded else { return None };
-        (is_wide && is_old(self.definitions.sole(loaded)?)).then_some(*temp)
+        (is_wide
+            && self.locals.temps[*temp] == self.element.scalar()
+            && is_old(self.definitions.sole(loaded)?))
+        .then_some(*temp)
     }
 
     fn unresized<'o>(&self, value: &'o Operand) -> &'o Operand

@@ -49,7 +49,10 @@ impl Uses {
             element,
             is_math_function,
         }
-        .graph(graph, &mut updates);
+        .graph(graph, false, &mut updates);
+        // An iteration with one update may have a copy to itself, whatever that update does.
+        let is_alone = updates.len() == 1;
+        updates.retain(|it| !it.takes_nan || is_alone && !it.is_repeated);
         let is_identity = |value: &Operand| match definitions.get(value) {
             Some(Operation::Cast(_, narrow)) => narrow.as_constant().is_some(),
             _ => value.as_constant().is_some(),

@@ -43,11 +43,21 @@ pub(super) struct Raiser<'a> {
 }
 
 impl Raiser<'_> {
-    pub fn graph(&mut self, graph: &mut Code, builder: &mut CodeBuilder) {
-        while let Some((cycle, counted)) = self.find(graph, &builder.locals) {
+    /// `shared` is what the innermost fork or task shares.
+    pub fn graph(&mut self, graph: &mut Code, builder: &mut CodeBuilder, shared: &[Operand]) {
+        while let Some((cycle, mut counted)) = self.find(graph, &builder.locals) {
+            // A follower is stored back even by a thread that has no iterations, which must not touch a shared one.
+            counted.followers.retain(|(variable, _)| !shared.contains(&(*variable).into()));
             self.raise(graph, builder, &cycle, counted);
         }
-        constructs_mut(graph).flat_map(|it| &mut it.body).for_each(|body| self.graph(body, builder));
+        for Construct { kind, body, .. } in constructs_mut(graph) {
+            let shared = match &*kind {
+                ConstructKind::Teams(fork) | ConstructKind::Parallel(fork) => &fork.shared,
+                ConstructKind::Task(task) => &task.shared,
+                _ => shared,
+            };
+            body.iter_mut().for_each(|body| self.graph(body, builder, shared));
+        }
     }
 
     fn find(&self, graph: &Code, locals: &Locals) -> Option<(Cycle, Counted)> {
