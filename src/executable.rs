@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use crate::compile::{CompiledDevice, CompiledProgram, Compiler};
 use crate::failure::{Failure, Result};
-use crate::linker::{self, Attempt, GCC_DATA_CONSTRUCTS};
+use crate::linker::{self, Attempt};
 use crate::output::{self, FileMode};
 use crate::process::temporary_directory;
 use crate::render;
@@ -55,7 +55,6 @@ impl Executable {
         } else {
             executable.link_once(compiler, units)?
         };
-        let attempt = executable.take_over_data_constructs(compiler, attempt)?;
         attempt.finish(&executable.temporary_files(compiler))?;
         let weak_symbols = executable.device.as_ref().map_or(&[][..], |device| &device.weak_symbols);
         match ferry_stored::first_overridden(&executable.path(), weak_symbols) {
@@ -78,30 +77,8 @@ impl Executable {
     }
 
     fn offloads(&self, attempt: &Attempt) -> bool {
-        self.device.is_some()
-            || ferry_stored::offloads(&self.path())
+        ferry_stored::offloads(&self.path())
             || attempt.inputs.iter().any(|input| ferry_stored::has_runtime(input))
-    }
-
-    /// Links again so that the data constructs of GCC's objects map for ferry's kernels. Beside a `target` region
-    /// from GCC, which runs on the host, they must leave the data there.
-    fn take_over_data_constructs(&self, compiler: &Compiler, attempt: Attempt) -> Result<Attempt> {
-        if !ferry_stored::imports_any(&self.path(), &GCC_DATA_CONSTRUCTS) || !self.offloads(&attempt) {
-            return Ok(attempt);
-        }
-        let inputs = Vec::from_iter(attempt.inputs.iter().filter(|it| !self.objects.contains(it)).cloned());
-        let library = inputs.iter().find(|input| ferry_stored::has_foreign_kernels(input));
-        let foreign = Catalogue::with_foreign_kernels(&inputs)?.pop();
-        if let Some(foreign) = foreign.or(library.map(|it| it.display().to_string())) {
-            let effect = "so the data constructs in GCC's objects map nothing for ferry's kernels";
-            render::message(
-                "warning",
-                format!("`{foreign}` has `target` regions from another compiler, {effect}"),
-            );
-            return Ok(attempt);
-        }
-        let wrapped = GCC_DATA_CONSTRUCTS.map(|name| format!("--wrap={name}"));
-        Attempt::run(&compiler.settings.link, &self.objects, &wrapped, &self.path())
     }
 
     /// The code that [`Executable::link`] would generate. Of a program that does not link, as when it has no
@@ -253,7 +230,7 @@ impl Executable {
     }
 
     fn attempt(&self, compiler: &Compiler) -> Result<Attempt> {
-        Attempt::run(&compiler.settings.link, &self.objects, &[], &self.path())
+        Attempt::run(&compiler.settings.link, &self.objects, &self.path())
     }
 }
 

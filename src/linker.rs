@@ -24,8 +24,8 @@ const RUNTIME_PREFIXES: [&str; 4] = ["__ferry_", "omp_", "GOMP_", "__wrap_GOMP_"
 /// Set for `cc`, so that a script of that name which runs ferry does not do so for ever.
 pub const CALLED_BY_FERRY: &str = "FERRY_CALLED_CC";
 
-/// The data constructs of GCC's objects, which the runtime can take over from libgomp.
-pub const GCC_DATA_CONSTRUCTS: [&str; 4] =
+/// The data constructs of GCC's objects, which the runtime takes over from libgomp.
+const GCC_DATA_CONSTRUCTS: [&str; 4] =
     ["GOMP_target_data_ext", "GOMP_target_end_data", "GOMP_target_enter_exit_data", "GOMP_target_update_ext"];
 
 /// The first program of this name on the PATH that is not a link to ferry.
@@ -90,16 +90,17 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// Links ferry's `objects` with the user's. `more` are options in the linker's own spelling.
-    pub fn run(link: &LinkOptions, objects: &[PathBuf], more: &[String], output: &Path) -> Result<Self> {
+    /// Links ferry's `objects` with the user's.
+    pub fn run(link: &LinkOptions, objects: &[PathBuf], output: &Path) -> Result<Self> {
         let exported = RUNTIME_PREFIXES.map(|it| format!("--export-dynamic-symbol={it}*"));
+        let wrapped = GCC_DATA_CONSTRUCTS.map(|name| format!("--wrap={name}"));
         let own = match (objects, link.is_shared) {
-            ([], _) => &[][..],
+            ([], _) => Vec::new(),
             // The runtime keeps pointers into a library, which therefore stays loaded.
-            (_, true) => &["-znodelete".into()],
-            (_, false) => &exported,
+            (_, true) => [&wrapped[..], &["-znodelete".into()]].concat(),
+            (_, false) => exported.into(),
         };
-        let options = own.iter().chain(more).map(String::as_str).chain(["--trace"]);
+        let options = own.iter().map(String::as_str).chain(["--trace"]);
         let mut cc = link.linker.as_ref().map_or_else(system_compiler, Command::new);
         // Its own temporary files then go with ferry's, even if it is killed.
         cc.envs(output.parent().map(|directory| ("TMPDIR", directory)));

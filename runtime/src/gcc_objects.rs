@@ -1,18 +1,21 @@
 //! What objects from `g++` and `gfortran` call, so that a mixed program has one set of devices and mappings.
 //!
-//! The link turns their calls of libgomp's data constructs into calls of the `__wrap_` functions. These get three
-//! parallel arrays, which become a [`Request`].
+//! The runtime stands in front of libgomp's data constructs. These get three parallel arrays, which become a [`Request`].
+//! Another compiler's kernels cannot see ferry's mappings, so once the program has any, libgomp does the mapping.
 
 use std::cell::RefCell;
 use std::ffi::{c_int, c_uint};
 use std::ptr::null_mut;
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferry_abi::call::{ConstructId, DEFAULT_DEVICE, HOST_DEVICE, MapFlags, MapItem, Request};
 
 use crate::entry::{__ferry_enter_data, __ferry_exit_data, __ferry_update};
 use crate::error::{Error, Result};
-use crate::process::or_exit;
-use crate::routines;
+use crate::libgomp::ORIGINALS;
+use crate::process::{or_exit, to_stderr};
+use crate::{foreign_kernels, image, routines};
 
 /// What one entry of the arrays asks for.
 #[derive(Clone, Copy, PartialEq)]
@@ -147,15 +150,36 @@ unsafe fn wait_for(dependences: *const usize) {
     }
 }
 
+/// Whether ferry has taken a construct. What that mapped must come back even if a library then brings other kernels.
+static HAS_SERVED: AtomicBool = AtomicBool::new(false);
+
+fn is_left_to_libgomp() -> bool {
+    static WARNING: Once = Once::new();
+    let Some(file) = foreign_kernels::file() else {
+        HAS_SERVED.store(true, Ordering::Relaxed);
+        return false;
+    };
+    if image::nth(0).is_some() {
+        WARNING.call_once(|| {
+            let file = if file.is_empty() { "the program".into() } else { format!("`{file}`") };
+            let effect = "so the data constructs in GCC's objects map nothing for ferry's kernels";
+            to_stderr(&format!(
+                "ferry: warning: {file} has `target` regions from another compiler, {effect}\n"
+            ));
+        });
+    }
+    true
+}
+
 thread_local! {
-    /// The `target data` regions that this thread is in.
-    static REGIONS: RefCell<Vec<DataConstruct>> = const { RefCell::new(Vec::new()) };
+    /// The `target data` regions that this thread is in. Those that libgomp has are `None`.
+    static REGIONS: RefCell<Vec<Option<DataConstruct>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// # Safety
 /// The arguments must be as GCC makes them.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __wrap_GOMP_target_data_ext(
+unsafe extern "C" fn GOMP_target_data_ext(
     device: c_int,
     count: usize,
     addresses: *mut *mut u8,
@@ -164,28 +188,35 @@ unsafe extern "C" fn __wrap_GOMP_target_data_ext(
 ) {
     // SAFETY: the caller's promise. GCC's code reads each translation from the place of the host's address.
     unsafe {
+        if is_left_to_libgomp() {
+            REGIONS.with_borrow_mut(|regions| regions.push(None));
+            return (ORIGINALS.target_data)(device, count, addresses, sizes, kinds);
+        }
         let mut region = DataConstruct::new(device, count, addresses, sizes, kinds);
         region.items.iter_mut().for_each(|item| item.flags |= MapFlags::STRUCTURED);
         let mut request = region.request();
         __ferry_enter_data(&raw mut request);
         region.device = request.device;
         region.translated.iter().for_each(|&(own, theirs)| *addresses.add(theirs) = region.items[own].base);
-        REGIONS.with_borrow_mut(|regions| regions.push(region));
+        REGIONS.with_borrow_mut(|regions| regions.push(Some(region)));
     }
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn __wrap_GOMP_target_end_data() {
-    if let Some(mut region) = REGIONS.with_borrow_mut(Vec::pop) {
-        // SAFETY: the region began with the same items.
-        unsafe { __ferry_exit_data(&region.request()) }
+extern "C" fn GOMP_target_end_data() {
+    // SAFETY: the region began in the same place, with the same items.
+    unsafe {
+        match REGIONS.with_borrow_mut(Vec::pop).flatten() {
+            Some(mut region) => __ferry_exit_data(&region.request()),
+            None => (ORIGINALS.target_end_data)(),
+        }
     }
 }
 
 /// # Safety
 /// The arguments must be as GCC makes them.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __wrap_GOMP_target_enter_exit_data(
+unsafe extern "C" fn GOMP_target_enter_exit_data(
     device: c_int,
     count: usize,
     addresses: *mut *mut u8,
@@ -198,6 +229,12 @@ unsafe extern "C" fn __wrap_GOMP_target_enter_exit_data(
     const EXITS: c_uint = 2;
     // SAFETY: the caller's promise.
     unsafe {
+        if is_left_to_libgomp() {
+            (ORIGINALS.target_enter_exit_data)(device, count, addresses, sizes, kinds, flags, dependences);
+            if flags & EXITS == 0 || !HAS_SERVED.load(Ordering::Relaxed) {
+                return;
+            }
+        }
         wait_for(dependences);
         let mut construct = DataConstruct::new(device, count, addresses, sizes, kinds);
         let mut request = construct.request();
@@ -208,17 +245,23 @@ unsafe extern "C" fn __wrap_GOMP_target_enter_exit_data(
 /// # Safety
 /// The arguments must be as GCC makes them.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __wrap_GOMP_target_update_ext(
+unsafe extern "C" fn GOMP_target_update_ext(
     device: c_int,
     count: usize,
     addresses: *mut *mut u8,
     sizes: *const usize,
     kinds: *const u16,
-    _flags: c_uint,
+    flags: c_uint,
     dependences: *const usize,
 ) {
     // SAFETY: the caller's promise.
     unsafe {
+        if is_left_to_libgomp() {
+            (ORIGINALS.target_update)(device, count, addresses, sizes, kinds, flags, dependences);
+            if !HAS_SERVED.load(Ordering::Relaxed) {
+                return;
+            }
+        }
         wait_for(dependences);
         __ferry_update(&DataConstruct::new(device, count, addresses, sizes, kinds).request());
     }

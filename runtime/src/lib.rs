@@ -13,6 +13,7 @@ mod device;
 pub mod entry;
 mod error;
 mod fault;
+mod foreign_kernels;
 mod gcc_objects;
 mod heap;
 mod host_blocks;

@@ -28,17 +28,6 @@ pub type TaskBody = unsafe extern "C" fn(*mut c_void);
 
 #[link(name = "gomp")]
 unsafe extern "C" {
-    fn GOMP_target_ext(
-        device: c_int,
-        region: TaskBody,
-        map_count: usize,
-        addresses: *mut u64,
-        sizes: *mut usize,
-        kinds: *mut u16,
-        flags: c_uint,
-        depend: *const usize,
-        arguments: *mut usize,
-    );
     pub safe fn omp_get_level() -> c_int;
     pub safe fn omp_get_cancellation() -> c_int;
     pub safe fn omp_get_max_task_priority() -> c_int;
@@ -55,7 +44,7 @@ pub unsafe fn run_region(region: TaskBody, addresses: &mut [u64], thread_limit: 
     let (addresses, arguments) = (addresses.as_mut_ptr(), arguments.as_mut_ptr());
     // SAFETY: with nothing to map, libgomp only hands `addresses` to the region. Zero ends `arguments`.
     unsafe {
-        GOMP_target_ext(HOST_FALLBACK, region, 0, addresses, null_mut(), null_mut(), 0, null(), arguments)
+        (ORIGINALS.target)(HOST_FALLBACK, region, 0, addresses, null_mut(), null_mut(), 0, null(), arguments)
     }
 }
 
@@ -70,7 +59,7 @@ pub fn spawn<F: FnOnce() + Send + 'static>(dependences: DependenceList, body: F)
     let list = if dependences.is_empty() { null() } else { dependences.as_ptr() };
     // SAFETY: libgomp copies the one item and the list. It keeps a pointer to the arguments, so there are none.
     unsafe {
-        GOMP_target_ext(
+        (ORIGINALS.target)(
             HOST_FALLBACK,
             run::<F>,
             1,
@@ -150,7 +139,7 @@ impl<'a> DependenceList<'a> {
     }
 }
 
-/// libgomp's own versions of the functions that the runtime defines too.
+/// libgomp's own versions of the functions that the runtime defines too, or must not be seen to link to.
 pub struct Originals {
     get_default_device: extern "C" fn() -> c_int,
     set_default_device: extern "C" fn(c_int),
@@ -164,8 +153,32 @@ pub struct Originals {
     pub task: CreateTask,
     pub taskloop: CreateTaskloop,
     pub taskloop_ull: CreateTaskloop,
+    /// A file that links to this one is taken to have [another compiler's kernels](crate::foreign_kernels).
+    target: RunRegion,
+    pub target_data: unsafe extern "C" fn(c_int, usize, *mut *mut u8, *const usize, *const u16),
+    pub target_end_data: unsafe extern "C" fn(),
+    pub target_enter_exit_data: MoveData,
+    pub target_update: MoveData,
     library: Library,
 }
+
+/// After the device and the region come the count, addresses, sizes and kinds of the items, and then flags,
+/// dependences and arguments.
+type RunRegion = unsafe extern "C" fn(
+    c_int,
+    TaskBody,
+    usize,
+    *mut u64,
+    *mut usize,
+    *mut u16,
+    c_uint,
+    *const usize,
+    *mut usize,
+);
+
+/// The same, without a region and arguments.
+type MoveData =
+    unsafe extern "C" fn(c_int, usize, *mut *mut u8, *const usize, *const u16, c_uint, *const usize);
 
 type CreateTask = unsafe extern "C" fn(
     TaskBody,
@@ -212,6 +225,11 @@ pub static ORIGINALS: LazyLock<Originals> = LazyLock::new(|| {
             task: *library.get(b"GOMP_task")?,
             taskloop: *library.get(b"GOMP_taskloop")?,
             taskloop_ull: *library.get(b"GOMP_taskloop_ull")?,
+            target: *library.get(b"GOMP_target_ext")?,
+            target_data: *library.get(b"GOMP_target_data_ext")?,
+            target_end_data: *library.get(b"GOMP_target_end_data")?,
+            target_enter_exit_data: *library.get(b"GOMP_target_enter_exit_data")?,
+            target_update: *library.get(b"GOMP_target_update_ext")?,
             library,
         })
     };

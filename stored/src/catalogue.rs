@@ -253,23 +253,15 @@ pub fn offloads(path: &Path) -> bool {
     linked_units(path).iter().any(|unit| unit.offloads)
 }
 
-/// Whether a linked program or library needs one of these symbols from another.
-pub fn imports_any(path: &Path, names: &[&str]) -> bool {
-    has_dynamic_symbol(path, |name, is_defined| !is_defined && names.contains(&name))
-}
-
 /// Whether it is a shared library that ferry has linked.
 pub fn has_runtime(path: &Path) -> bool {
     exports(path, "__ferry_target")
 }
 
 pub fn exports(library: &Path, symbol: &str) -> bool {
-    has_dynamic_symbol(library, |name, is_defined| is_defined && name == symbol)
-}
-
-/// Whether it is a shared library from another compiler, with `target` regions.
-pub fn has_foreign_kernels(path: &Path) -> bool {
-    imports_any(path, &FOREIGN_LAUNCHES) && !has_runtime(path)
+    let file = open(library);
+    let elf = file.as_ref().and_then(|file| ElfFile64::<LittleEndian, _>::parse(file).ok());
+    elf.iter().flat_map(|elf| elf.dynamic_symbols()).any(|it| !it.is_undefined() && it.name() == Ok(symbol))
 }
 
 /// The symbols that a linked program needs, and that `library` exports.
@@ -279,13 +271,6 @@ pub fn imports_from(program: &Path, library: &Path) -> Vec<String> {
     let needed = elf.iter().flat_map(|elf| elf.dynamic_symbols()).filter(|symbol| symbol.is_undefined());
     let names = needed.filter_map(|symbol| symbol.name().ok());
     names.filter(|name| exports(library, name)).map(str::to_owned).collect()
-}
-
-fn has_dynamic_symbol(path: &Path, is_wanted: impl Fn(&str, bool) -> bool) -> bool {
-    let file = open(path);
-    let elf = file.as_ref().and_then(|file| ElfFile64::<LittleEndian, _>::parse(file).ok());
-    let mut symbols = elf.iter().flat_map(|elf| elf.dynamic_symbols());
-    symbols.any(|symbol| symbol.name().is_ok_and(|name| is_wanted(name, !symbol.is_undefined())))
 }
 
 fn is_relocatable<'a>(file: impl ReadRef<'a>) -> bool {

@@ -21,8 +21,8 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::catalogue::{
-    Catalogue, LinkedObject, exports, first_overridden, has_foreign_kernels, has_runtime, imports_any,
-    imports_from, is_object, is_shared_library, linked_units, offloads, reporting_marks,
+    Catalogue, LinkedObject, exports, first_overridden, has_runtime, imports_from, is_object,
+    is_shared_library, linked_units, offloads, reporting_marks,
 };
 use self::snapshot::Snapshot;
 

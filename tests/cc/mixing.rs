@@ -23,6 +23,7 @@ fn cmake_links_kernels_with_other_languages() {
     let folder = project();
     folder.run("cmake -S . -B 'out here' -DCMAKE_C_COMPILER=ferry; cmake --build 'out here'");
     assert_eq!(folder.run("'out here'/from_cpp"), CPP_PRINTS);
+    assert_eq!(folder.run("'out here'/through_shared"), CPP_PRINTS);
     assert_eq!(folder.run("'out here'/from_fortran"), "1 3 6 12\n");
 }
 
@@ -35,6 +36,7 @@ fn another_compiler_links_through_ferry() {
     for link in [
         "ferry main.o kernels.o -lstdc++",
         "g++ -Blinks main.o kernels.o",
+        "ferry -shared kernels.o -o libkernels.so; g++ -fopenmp main.o ./libkernels.so",
         "g++ -Blinks -shared kernels.o -o libkernels.so; g++ -Blinks -fopenmp main.o ./libkernels.so",
     ] {
         assert_eq!(folder.run(&format!("rm -f a.out; {link}; ./a.out")), CPP_PRINTS, "{link}");
@@ -77,6 +79,29 @@ fn data_stays_on_the_host_beside_another_compilers_kernel() {
           return v[0];
         }"#;
     folder.write("main.cpp", main);
-    let said = folder.expect("g++ -fopenmp -c main.cpp; ferry main.o kernels.c -lstdc++; ./a.out", 8).stderr;
-    assert_has(&said, "`main.o` has `target` regions from another compiler");
+    folder.run("g++ -fopenmp -c main.cpp; ferry -shared kernels.c -o libkernels.so");
+    for link in ["ferry main.o kernels.c -lstdc++", "g++ -fopenmp main.o ./libkernels.so"] {
+        let said = folder.expect(&format!("{link}; ./a.out"), 8).stderr;
+        assert_has(&said, "the program has `target` regions from another compiler");
+    }
+}
+
+#[test]
+fn what_was_mapped_comes_back_after_another_compilers_kernel_is_loaded() {
+    let folder = project();
+    let main = r#"#include <dlfcn.h>
+        extern "C" void twice(int, double *);
+        int main() {
+          double v[1] = {3};
+          #pragma omp target enter data map(to: v)
+          twice(1, v);
+          int before = v[0], other = ((int (*)())dlsym(dlopen("./plugin.so", RTLD_NOW), "other"))();
+          #pragma omp target exit data map(from: v)
+          return 10 * before + v[0] + 100 * other;
+        }"#;
+    folder.write("main.cpp", main);
+    folder.write("plugin.c", "int other(void) {\nint n = 0;\n#pragma omp target data map(n)\n#pragma omp target map(n)\nn++;\nreturn n;\n}");
+    folder.run("g++ -fopenmp -c main.cpp; cc -fopenmp -foffload=disable -shared -fPIC plugin.c -o plugin.so");
+    let said = folder.expect("ferry main.o kernels.c -lstdc++; ./a.out", 136).stderr;
+    assert_has(&said, "`./plugin.so` has `target` regions from another compiler");
 }

@@ -8,5 +8,9 @@ target_link_libraries(kernels PUBLIC OpenMP::OpenMP_C)
 add_executable(from_cpp main.cpp)
 target_link_libraries(from_cpp kernels OpenMP::OpenMP_CXX)
 
+add_library(shared SHARED kernels.c)
+add_executable(through_shared main.cpp)
+target_link_libraries(through_shared shared OpenMP::OpenMP_CXX)
+
 add_executable(from_fortran main.f90 kernels.c)
 target_link_libraries(from_fortran OpenMP::OpenMP_Fortran)
