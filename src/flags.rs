@@ -26,7 +26,7 @@ const HARMLESS: &str = "
     -fsigned-bitfields -fno-stack-check -fno-openmp-cuda-mode -Mnovect -Mpreprocess --offload-host-device
     -fopenmp-use-tls -fnoopenmp-use-tls -fopenmp-enable-irbuilder -mieee-fp -mrecip -fdollars-in-identifiers
     -fexec-charset=UTF-8 -fexec-charset=utf-8 -ftrack-macro-expansion=* -fstrict-flex-arrays=* -fwhole-program
-    -fno-canonical-system-headers -no-canonical-prefixes";
+    -fno-canonical-system-headers -no-canonical-prefixes -mcpu=* -gz=* -gsplit-dwarf -pass-exit-codes -fsimd-cost-model=*";
 
 /// Likewise `-fNAME` and `-fno-NAME`. The front end knows those that the `optimize` attribute can name too.
 const HARMLESS_FEATURES: &str = "
@@ -34,7 +34,9 @@ const HARMLESS_FEATURES: &str = "
     openmp-target-fast openmp-target-debug openmp-target-jit openmp-target-new-runtime openmp-new-driver
     openmp-nonaliased-maps openmp-optimistic-collapse openmp-relocatable-target openmp-extensions openmp-assume-*
     gpu-rdc gpu-flush-denormals-to-zero cuda-flush-denormals-to-zero use-linker-plugin visibility-inlines-hidden
-    float-store graphite* merge-all-constants merge-constants var-tracking* verbose-asm zero-initialized-in-bss";
+    float-store graphite* merge-all-constants merge-constants var-tracking* verbose-asm zero-initialized-in-bss
+    analyzer conserve-stack debug-types-section force-addr guess-branch-probability permissive rtti split-wide-types
+    variable-expansion-in-unroller working-directory";
 
 /// GCC's names for ferry's warnings, where they differ.
 const WARNING_NAMES: [(&str, &str); 8] = [

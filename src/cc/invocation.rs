@@ -38,7 +38,7 @@ const VALUED: [&str; 17] = [
 ];
 
 /// Options for the link alone, which the system's compiler gets as they are.
-const FOR_THE_LINK: [&str; 12] = [
+const FOR_THE_LINK: [&str; 13] = [
     "-rdynamic",
     "-pie",
     "-no-pie",
@@ -49,6 +49,7 @@ const FOR_THE_LINK: [&str; 12] = [
     "-static-libgcc",
     "-shared-libgcc",
     "-static-libstdc++",
+    "-static-libgfortran",
     "-static-libasan",
     "-static-libubsan",
 ];

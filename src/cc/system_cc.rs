@@ -31,7 +31,7 @@ const FOR_GCC: &str = "-f* -m* -g* -O* -std=* --std=* -ansi -pthread -pedantic* 
 const NOT_FOR_GCC: &str = "-fast -fopenmp* -fno-openmp* -fnoopenmp* -fiopenmp -foffload* -fgpu-* -fno-gpu-* -fcuda-* \
     -fno-cuda-* -fcolor-diagnostics -fno-color-diagnostics -ferror-limit=* -flto* -ffat-lto-objects -fwhole-program -fstrict-flex-arrays=* -mrecip -fuse-l* -fopt-info* \
     -fslp-vectorize -fno-slp-vectorize -fvectorize -fno-vectorize -fvisibility-inlines-hidden -fpic -fPIE -fpie -fno-PI* -fno-pi* \
-    -mp -mp=* -gpu=* -gopt -gline-tables-only -Wl,* -Wp,* -Wsystem-headers";
+    -mp -mp=* -gpu=* -gopt -gsplit-dwarf -mcpu=* -gline-tables-only -Wl,* -Wp,* -Wsystem-headers";
 
 /// What GCC is to get for an option that ferry has accepted.
 pub fn option_for_gcc(word: &str) -> Option<String> {

@@ -8,7 +8,10 @@ fn other_compilers_offload_flags_choose_the_architecture() {
     for (flags, arch) in [
         ("-fopenmp -fopenmp-targets=nvptx64-nvidia-cuda -Xopenmp-target -march=sm_80", "sm_80"),
         ("-fopenmp=libomp --offload-arch=sm_90a,sm_86 -pipe -funroll-loops -mtune=native", "sm_86"),
-        ("-fopenmp -foffload=nvptx-none=-lm -foffload=-O3 -fno-stack-protector -flto -Wextra", "sm_70"),
+        (
+            "-fopenmp -foffload=nvptx-none=-lm -foffload=-O3 -fno-stack-protector -flto -Wextra -mcpu=native -fpermissive",
+            "sm_70",
+        ),
         ("-fast -mp=gpu -gpu=cc75,lineinfo,pinned -Minfo=mp", "sm_75"),
     ] {
         assert_has(
