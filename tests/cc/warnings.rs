@@ -57,12 +57,17 @@ int subscripts(struct packet *p) {
   return p->head[2] + end[-1]; // array-bounds
 }
 
+static int left_over; // unused-variable
+static int named, renamed, sized;
+static const int constant = sizeof sized;
+extern int other_name __attribute__((alias("renamed")));
+
 int idles(int parameter) {
   int measured, spare __attribute__((unused));
   int idle = 1; // unused-variable
 #pragma omp target
   { static int forgotten; } // unused-variable
-  return sizeof measured;
+  return sizeof measured + named;
 }
 
 void guards(int *best, int *each) {

@@ -1,5 +1,7 @@
 //! From each clause as it is written to what it means in the typed tree.
 
+use ferry_diagnostics::Diagnostic;
+
 use super::keywords::*;
 use crate::Format;
 use crate::ast::*;
@@ -8,6 +10,18 @@ use crate::syntax::{self, Directive};
 use crate::vocabulary::{ClauseName, DirectiveKind, DirectiveName};
 
 impl Sema<'_> {
+    /// An implementation may add hints to its `omp.h`, and none changes a program's meaning (15.1).
+    fn warns_of_foreign_hint(&mut self, clause: &syntax::Clause) -> bool {
+        let [argument] = &clause.arguments[..] else { return false };
+        let syntax::ExpressionKind::Name(word) = &argument.expression.kind else { return false };
+        let is_foreign = !word.name.starts_with("omp_") && self.lookup(&word.name).is_none();
+        if is_foreign {
+            let message = format!("the hint `{}` is not one of OpenMP's, and is ignored", word.name);
+            self.diagnostics.push(Diagnostic::warning("not-portable", word.span, message));
+        }
+        is_foreign
+    }
+
     /// Most clauses become one `ClauseKind`. One whose items differ in kind becomes several, as
     /// `reduction(+: count, sum)` does when `sum` has a declared reduction. One that shapes the construct itself,
     /// such as `collapse`, becomes none.
@@ -104,6 +118,7 @@ impl Sema<'_> {
             // Every atomic operation and flush holds for the whole device.
             Name::Memscope => self.keyword(clause, words, MEMORY_SCOPES).and(Ok(hint))?,
             Name::Priority => self.count(clause, 0).and(Ok(hint))?,
+            Name::Hint if self.warns_of_foreign_hint(clause) => hint,
             Name::Hint => self.constant_count(clause, 0).and(Ok(hint))?,
             Name::Simdlen if self.constant_count(clause, 1)? == 1 => LimitsLanes,
             Name::Simdlen => hint,

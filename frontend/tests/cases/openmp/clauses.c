@@ -64,3 +64,10 @@ void names(int map, int to, int always, int *private) {
 #pragma omp target map(to: to, always) map(map, private[to ? 0 : 1 : map]) if(to ? map : always)
   ;
 }
+
+void hints(int n) {
+#pragma omp atomic hint(ompx_fast) // WARNING: not one of OpenMP's
+  n++;
+#pragma omp atomic hint(omp_sync_hint_fast) // ERROR: is not declared
+  n++;
+}
