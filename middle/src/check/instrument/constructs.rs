@@ -376,11 +376,11 @@ impl Instrumenter<'_> {
     }
 }
 
-/// Its iterations pass their sums on.
 fn has_safelen(instruction: &Instruction<Construct>) -> bool {
     matches!(instruction.as_construct(), Some(Construct { kind: ConstructKind::Loop(nest), .. }) if nest.safelen.is_some())
 }
 
+/// Its iterations pass their sums on.
 fn is_scan(instruction: &Instruction<Construct>) -> bool {
     matches!(instruction.as_construct(), Some(Construct { kind: ConstructKind::Loop(nest), .. }) if nest.scan.is_some())
 }
