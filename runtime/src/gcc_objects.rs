@@ -159,7 +159,7 @@ fn is_left_to_libgomp() -> bool {
         HAS_SERVED.store(true, Ordering::Relaxed);
         return false;
     };
-    if image::nth(0).is_some() {
+    if image::nth(0).is_some() || HAS_SERVED.load(Ordering::Relaxed) {
         WARNING.call_once(|| {
             let file = if file.is_empty() { "the program".into() } else { format!("`{file}`") };
             let effect = "so the data constructs in GCC's objects map nothing for ferry's kernels";
