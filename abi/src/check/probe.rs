@@ -247,6 +247,6 @@ mod tests {
         for probe in Probe::ALL {
             assert_eq!(Probe::from_tag(probe.tag(site)), Some((probe, site)));
         }
-        assert_eq!(Probe::ALL.len(), Probe::LeaveTask as usize + 1);
+        assert_eq!(Probe::ALL.len(), Probe::Row as usize + 1);
     }
 }
