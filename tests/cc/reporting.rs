@@ -157,8 +157,8 @@ fn a_profile_covers_a_library_and_leaves_the_status_alone() {
     folder.write(
         "race.c",
         "static float grid[256][256];\nint total(int *v, int n) {\n\
-         #pragma omp target teams distribute parallel for collapse(2) map(alloc: grid)\n  \
-         for (int x = 0; x < 256; x++) for (int y = 0; y < 256; y++) grid[y][x] = x;\n  return 5;\n}\n",
+         #pragma omp target teams distribute parallel for map(alloc: grid)\n  \
+         for (int i = 0; i < 256 * 256; i++) grid[i % 256][i / 256] = i;\n  return 5;\n}\n",
     );
     folder.run("ferry --profile -O3 -shared race.c -o librace.so; ferry --profile -O3 -c main.c; ferry main.o -L. -lrace");
     assert_has(
