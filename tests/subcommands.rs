@@ -17,6 +17,23 @@ fn run_passes_arguments_and_status_and_leaves_nothing_behind() {
 }
 
 #[test]
+fn no_schedule_starves_a_thread_that_polls_under_a_lock() {
+    let folder = Folder::with(&[("a.c", include_str!("programs/sharing/polling_under_a_lock.c"))]);
+    for mode in ["", "--mode=generic"] {
+        folder.run(&format!("ferry build {mode} a.c -o a"));
+        folder.run("FERRY_DEVICE=sim ./a");
+        (1..6).for_each(|seed| _ = folder.run(&format!("FERRY_DEVICE=sim FERRY_SIM_SEED={seed} ./a")));
+    }
+}
+
+#[test]
+fn polling_in_vain_under_a_lock_is_a_deadlock() {
+    let text = "int main(void) {\n#pragma omp target\n{ int turn = 0;\n#pragma omp parallel num_threads(70)\n\
+                for (int is_done = 0; !is_done;) {\n#pragma omp critical\nis_done = turn == 1; } } }";
+    assert_has(&Folder::with(&[("a.c", text)]).ferry("run --device=sim a.c", 1).stderr, "deadlock");
+}
+
+#[test]
 fn a_signal_is_named() {
     let folder = Folder::with(&[("a.c", "#include <signal.h>\nint main(void) { raise(SIGSEGV); }")]);
     assert_has(&folder.ferry("run a.c", 128 + 11).stderr, "SIGSEGV");

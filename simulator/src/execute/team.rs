@@ -2,6 +2,9 @@
 //!
 //! A team that runs for long is watched. If its whole state recurs while it has changed no global memory,
 //! it will go round for ever unless another team helps it, and it says so to the grid.
+//!
+//! Where threads poll under a lock, the cycle may be the schedule's fault, if one never gets the lock. Such a team is first
+//! *shaken*: for a while, chance picks who goes first. It is stuck only if that leaves its memory as it was.
 
 use super::Launch;
 use super::barrier::Barriers;
@@ -11,7 +14,7 @@ use super::warp::{Outcome, Pause, Warp};
 use crate::fault::{Fault, FaultKind, WaitReason, Waiter};
 use crate::program::LANES;
 use fastrand::Rng;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 /// Loop turns before a group is preempted. Rare preemption keeps lanes together; frequent shakes out races.
 const SLICE: u32 = 1 << 16;
@@ -19,6 +22,7 @@ const SEEDED_SLICE: u32 = 61;
 /// The team's state is sampled after this much effort, where a warp's plain run is one unit.
 const EFFORT_PER_SAMPLE: u32 = 1 << 13;
 const SAMPLES_IN_FIRST_TURN: u64 = 32;
+const SHAKEN_SAMPLES: u32 = 32;
 
 /// How a turn ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +44,10 @@ pub struct Team<'a> {
     order: Vec<usize>,
     random: Option<Rng>,
     samples_per_turn: u64,
+    /// For how many more samples it is shaken.
+    shaken_samples: u32,
+    /// A hash of its shared memory as each shaking began, since it last wrote global memory.
+    shaken_at: Vec<u64>,
 }
 
 impl<'a> Team<'a> {
@@ -61,6 +69,8 @@ impl<'a> Team<'a> {
             barriers: Barriers::default(),
             random: None,
             samples_per_turn: 0,
+            shaken_samples: 0,
+            shaken_at: Vec::new(),
         }
     }
 
@@ -80,25 +90,31 @@ impl<'a> Team<'a> {
             .config
             .schedule_seed
             .map(|seed| Rng::with_seed(Rng::with_seed(seed).u64(..) ^ number));
-        self.samples_per_turn = SAMPLES_IN_FIRST_TURN;
+        (self.samples_per_turn, self.shaken_samples) = (SAMPLES_IN_FIRST_TURN, 0);
+        self.shaken_at.clear();
     }
 
     /// Runs for a turn, which ends early once `is_cancelled`.
     pub fn run(&mut self, is_cancelled: impl Fn() -> bool) -> Outcome<Turn> {
         let (mut effort, mut samples, mut helped) = (0, 0u64, false);
-        let mut remembered = None;
+        let (mut remembered, mut dice) = (None, Rng::with_seed(self.samples_per_turn));
         while self.live_warps > 0 {
-            effort += self.round()?;
+            effort += if self.shaken_samples > 0 { self.shaken_round(&mut dice)? } else { self.round()? };
             if effort < EFFORT_PER_SAMPLE || self.live_warps == 0 {
                 continue;
             }
             (effort, samples) = (0, samples + 1);
-            if std::mem::take(&mut self.state.wrote_global) {
+            let wrote_global = std::mem::take(&mut self.state.wrote_global);
+            if wrote_global {
                 (helped, remembered) = (true, None);
-            } else {
+                self.shaken_at.clear();
+            }
+            if self.shaken_samples > 0 {
+                (self.shaken_samples, remembered) = (self.shaken_samples - 1, None);
+            } else if !wrote_global {
                 // Brent's method: compare with one earlier sample, renewed at ever longer intervals.
                 let digest = Some(self.digest());
-                if digest == remembered {
+                if digest == remembered && !self.starts_shaking() {
                     return Ok(if helped { Turn::Paused } else { Turn::Stuck });
                 } else if remembered.is_none() || samples.is_power_of_two() {
                     remembered = digest;
@@ -112,6 +128,25 @@ impl<'a> Team<'a> {
         self.state.watcher.iter_mut().for_each(|watcher| watcher.end());
         self.meter.iter_mut().for_each(|meter| meter.end_team());
         Ok(Turn::Finished)
+    }
+
+    /// Whether its cycle passes a lock round, in memory that no shaking has started from.
+    fn starts_shaking(&mut self) -> bool {
+        let memory = BuildHasherDefault::<DefaultHasher>::new().hash_one(&self.state.shared);
+        let is_new = self.warps.iter().any(Warp::takes_turns) && !self.shaken_at.contains(&memory);
+        if is_new {
+            self.shaken_at.push(memory);
+            self.shaken_samples = SHAKEN_SAMPLES;
+        }
+        is_new
+    }
+
+    fn shaken_round(&mut self, dice: &mut Rng) -> Outcome<u32> {
+        self.warps.iter_mut().for_each(|warp| warp.put_first(dice.u32(..LANES as u32)));
+        dice.shuffle(&mut self.order);
+        let effort = self.round();
+        self.order.sort_unstable();
+        effort
     }
 
     /// Runs each warp that can run, and returns the effort.

@@ -94,6 +94,18 @@ impl<'a> Warp<'a> {
         !(self.ready.is_empty() && self.spinning.is_empty() && self.preempted.is_empty())
     }
 
+    /// Whether it has released a lock after polling.
+    pub fn takes_turns(&self) -> bool {
+        self.state.first_in_line != 0
+    }
+
+    /// Has its next run start with one lane's group.
+    pub fn put_first(&mut self, lane: u32) {
+        self.state.first_in_line = lane + 1;
+        self.spinning.append(&mut self.ready);
+        self.spinning.append(&mut self.preempted);
+    }
+
     /// Runs until every lane has ended, waits or has stepped aside. A group gets `slice` loop turns and calls.
     pub fn run(
         &mut self,
