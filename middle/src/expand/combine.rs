@@ -193,11 +193,22 @@ pub fn combine_atomically<C>(
     into: Operand,
     from: Operand,
 ) {
+    combine_parts(builder, combination, into, from, update_atomically)
+}
+
+/// The same, with a given way to update each part of the element.
+pub fn combine_parts<C>(
+    builder: &mut Builder<C>,
+    combination: &Combination,
+    into: Operand,
+    from: Operand,
+    update: fn(&mut Builder<C>, ReductionOperator, Element, Operand, Operand),
+) {
     let (operator, element) = atomic_form(combination).expect("the caller has asked");
     for offset in (0..combination.size()).step_by(element.size() as usize) {
         let [into, from] = [&into, &from].map(|start| builder.field(start, offset));
         let value = builder.load(element.scalar(), from);
-        update_atomically(builder, operator, element, into, value);
+        update(builder, operator, element, into, value);
     }
 }
 

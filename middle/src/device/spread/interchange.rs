@@ -12,13 +12,13 @@
 use super::behaviour::{Behaviour, ScopeId};
 use super::edit::{Code, each_construct_mut};
 use super::legality::index_of;
-use super::plan::{Planner, is_several, nearness_of, root};
+use super::plan::{Planner, is_several, nearness_of};
 use crate::ir::*;
 
-/// The loop among teams and the dimension that should change fastest, if that is not its last.
-pub(super) fn better_dimension(planner: &Planner) -> Option<(ScopeId, usize)> {
+/// The dimension of the loop among teams that should change fastest, if that is not its last.
+pub(super) fn better_dimension(planner: &Planner, root: ScopeId) -> Option<usize> {
     let (legality, found) = (&planner.legality, planner.legality.found);
-    let root = root(found).filter(|root| planner.may_rearrange(*root).is_ok())?;
+    planner.may_rearrange(root).ok()?;
     // One team of one thread keeps the order that is written.
     (is_several(planner.num_teams) || is_several(planner.thread_limit)).then_some(())?;
     let last = found.scopes[root].trips.len() - 1;
@@ -31,8 +31,7 @@ pub(super) fn better_dimension(planner: &Planner) -> Option<(ScopeId, usize)> {
     };
     // A pointer may write to any variable of the worker that it can reach.
     let reached = found.escaped.iter().copied().filter(|it| found.is_confined(*it, found.parent(root)));
-    (best != last && found.written_in(root).into_iter().chain(reached).all(carries_nothing))
-        .then_some((root, best))
+    (best != last && found.written_in(root).into_iter().chain(reached).all(carries_nothing)).then_some(best)
 }
 
 pub(super) fn make_fastest(body: &mut Code, found: &mut Behaviour, root: ScopeId, place: usize) {

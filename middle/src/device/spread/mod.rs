@@ -203,10 +203,13 @@ impl Job<'_> {
         choices::join_choices(&mut inlined, &mut draft.builder);
         limits::join_limits(&mut inlined, &mut draft.builder);
         let (mut body, mut found, excluded) = self.analyse(draft, &inlined)?;
-        let better = interchange::better_dimension(&self.planner(draft, &body, &found, false, false));
-        better
-            .into_iter()
-            .for_each(|(root, place)| interchange::make_fastest(&mut body, &mut found, root, place));
+        let collapsed = plan::root(&found).filter(|root| found.scopes[*root].trips.len() > 1);
+        let better = collapsed.and_then(|root| {
+            interchange::better_dimension(&self.planner(draft, &body, &found, false, false), root)
+        });
+        if let Some((root, place)) = collapsed.zip(better) {
+            interchange::make_fastest(&mut body, &mut found, root, place);
+        }
         let is_variant = self.kernel.assumes.is_some();
         let mut planner = self.planner(draft, &body, &found, false, is_variant);
         let plan = planner.plan();

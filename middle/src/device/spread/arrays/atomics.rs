@@ -8,7 +8,8 @@ use crate::ir::*;
 /// `*address = *address op value`
 pub(super) fn update(
     builder: &mut CodeBuilder,
-    (operator, element): (ReductionOperator, Element),
+    operator: ReductionOperator,
+    element: Element,
     address: Operand,
     value: Operand,
 ) {

@@ -21,7 +21,7 @@ use super::edit::*;
 use super::inline::{DEEPEST, Inliner, Wanted};
 use super::walk::{Marks, Reordered};
 use super::{Draft, Input};
-use crate::expand::combine::{identity, initialise};
+use crate::expand::combine::{combine_parts, identity, initialise};
 use crate::ir::*;
 
 /// A thread keeps an array of at most this size in registers, or at least in the cache.
@@ -122,7 +122,7 @@ impl Sharer<'_> {
                 && let Some(at) = items.iter().position(|it| it.private == item.private)
             {
                 items.remove(at);
-                buffer.iter().for_each(|buffer| buffer.close(builder, item, uses.form));
+                buffer.iter().for_each(|buffer| buffer.close(builder, item));
                 return reduce(builder, *scope, std::mem::take(items));
             }
             builder.push(instruction);
@@ -179,7 +179,7 @@ impl Sharer<'_> {
                 // Adding a real number to a complex one stores the imaginary part back.
                 Operation::Store { value: Operand::Temp(same), .. } if uses.loads.contains(&same) => {}
                 Operation::Store { address, value, .. } => {
-                    atomics::update(builder, uses.form, address, value)
+                    atomics::update(builder, uses.form.0, uses.form.1, address, value)
                 }
                 _ => unreachable!("an update ends in a store"),
             }
@@ -232,13 +232,9 @@ impl Buffer {
         builder.select(fits, self.array, &item.original)
     }
 
-    fn close(&self, builder: &mut CodeBuilder, item: &Reduction, form: (ReductionOperator, Element)) {
+    fn close(&self, builder: &mut CodeBuilder, item: &Reduction) {
         self.each_element(builder, item, self.indices[1], |builder, original, own| {
-            for offset in (0..item.combination.size()).step_by(form.1.size() as usize) {
-                let [into, from] = [&original, &own].map(|start| builder.field(start, offset));
-                let value = builder.load(form.1.scalar(), from);
-                atomics::update(builder, form, into, value);
-            }
+            combine_parts(builder, &item.combination, original, own, atomics::update)
         });
     }
 
